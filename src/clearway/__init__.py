@@ -1,0 +1,2 @@
+from clearway.tasks import register_tasks
+register_tasks()

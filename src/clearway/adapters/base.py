@@ -1,0 +1,56 @@
+"""What the single and the vector environment share."""
+
+import dataclasses
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from gymnasium.envs.registration import EnvSpec
+
+from clearway.core.batch import Batch
+from clearway.core.config import Config
+from clearway.core.errors import InputError
+
+
+class BatchAdapter:
+    """An environment whose state is a `Batch`."""
+
+    _spec: EnvSpec | None = None
+
+    def __init__(self, batch: Batch, render_mode: str | None) -> None:
+        if render_mode is not None:
+            raise InputError(f"render_mode must be None, not {render_mode!r}")
+        self.batch = batch
+        self._fields = (batch.task.episode.names or ())[:-2]  # all but `terms` and `status`
+        self._details = list(_slices(batch.layout.details))
+
+    @property
+    def config(self) -> Config:
+        return self.batch.config
+
+    @property
+    def mask_offset(self) -> int | None:
+        """Where the observation's copy of the mask starts; None if it has none, or is a hook's."""
+        hooks = self.batch.hooks
+        return None if hooks and hooks.defines("observe") else self.batch.layout.mask_offset
+
+    @property
+    def spec(self) -> EnvSpec | None:
+        return self._spec
+
+    @spec.setter
+    def spec(self, spec: EnvSpec | None) -> None:
+        # Wrappers copy the spec and pickle stores it. Neither can take a module; both can take `Hooks`.
+        if spec is not None and "hooks" in spec.kwargs:
+            spec = dataclasses.replace(spec, kwargs={**spec.kwargs, "hooks": self.batch.hooks})
+        self._spec = spec
+
+    def _refuse_options(self, options: Mapping[str, Any]) -> None:
+        if options:
+            raise InputError(f"{self.batch.task.name} has no reset option {next(iter(options))!r}")
+
+
+def _slices(lengths: Mapping[str, int]) -> Iterator[tuple[str, slice]]:
+    start = 0
+    for name, length in lengths.items():
+        yield name, slice(start, start + length)
+        start += length

@@ -1,0 +1,95 @@
+"""A Gymnasium vector environment: the compiled batch, with autoreset."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from clearway.adapters.base import BatchAdapter
+from clearway.core.batch import Batch, Frame
+from clearway.core.compile import Array
+from clearway.core.errors import ResetNeededError, unknown
+from clearway.core.hooks import read_only
+from clearway.core.seeds import check_seed, consecutive_seeds
+from clearway.core.task import Task
+
+
+class TaskVectorEnv(BatchAdapter, VectorEnv[Array, Any, Array]):
+    """`num_envs` episodes of any task, stepped in one compiled call per thread."""
+
+    def __init__(
+        self,
+        task: Task[Any],
+        num_envs: int = 1,
+        *,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        threads: int = 1,
+        hooks: object = None,
+        render_mode: str | None = None,
+        **settings: Any,
+    ) -> None:
+        try:
+            self.autoreset_mode = AutoresetMode(autoreset_mode)
+        except ValueError:
+            raise unknown("autoreset_mode", autoreset_mode, [mode.value for mode in AutoresetMode]) from None
+        super().__init__(Batch(task, task.configure(settings), num_envs, threads=threads, hooks=hooks), render_mode)
+        self.metadata = {"render_modes": [], "autoreset_mode": self.autoreset_mode}
+        self.num_envs = self.batch.size
+        self.single_observation_space = self.batch.observation_space
+        self.single_action_space = self.batch.action_space
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
+        self._everyone = read_only(np.ones(self.num_envs, bool))
+
+    def reset(
+        self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Array, dict[str, Any]]:
+        """Reset all environments, or those in `options["reset_mask"]`. One `seed` means seed, seed + 1, ..."""
+        options = dict(options or {})
+        mask = options.pop("reset_mask", None)
+        self._refuse_options(options)
+        if seed is None or isinstance(seed, Sequence | np.ndarray):
+            frame = self.batch.reset(mask, seed)
+        else:
+            frame = self.batch.reset(mask, consecutive_seeds(seed, self.num_envs))
+            super().reset(seed=check_seed(seed))
+        return frame.observation, self._info(frame, self._everyone if mask is None else np.array(mask))
+
+    def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
+        mode = self.autoreset_mode
+        if mode is AutoresetMode.DISABLED and not self.batch.running.all():
+            raise ResetNeededError(
+                f"environment {self.batch.running.argmin()} has no running episode: "
+                "call reset(), with options={'reset_mask': ...} to keep the others"
+            )
+        frame = latest = self.batch.step(actions, restart=mode is AutoresetMode.NEXT_STEP)
+        finals = {}
+        if mode is AutoresetMode.SAME_STEP and (ended := frame.terminated | frame.truncated).any():
+            latest, finals = self.batch.reset(ended), self._finals(frame, ended)
+        info = self._info(latest, self._everyone) | finals
+        return latest.observation, frame.reward, frame.terminated, frame.truncated, info
+
+    def action_masks(self) -> Array:
+        """Which actions are legal now, a row per environment."""
+        return self.batch.action_masks()
+
+    def _finals(self, frame: Frame, ended: Array) -> dict[str, Any]:
+        observations = np.full(self.num_envs, None, object)
+        for row, observation in zip(np.flatnonzero(ended).tolist(), frame.observation[ended], strict=True):
+            observations[row] = observation
+        return _flagged({"final_obs": observations, "final_info": self._info(frame, ended)}, ended)
+
+    def _info(self, frame: Frame, present: Array) -> dict[str, Any]:
+        info: dict[str, Any] = {name: frame.report[name] for name in self._fields}
+        for name, columns in self._details:
+            info[name] = frame.details[:, columns]
+        terms = dict(zip(self.batch.task.terms, frame.report["terms"].T, strict=True))
+        info["reward_terms"] = _flagged(terms, present)
+        return _flagged(info, present)
+
+
+def _flagged(info: dict[str, Any], present: Array) -> dict[str, Any]:
+    """Gymnasium's convention: beside each key, `_key` says which environments have a value."""
+    return info | {f"_{name}": present for name in info}

@@ -1,0 +1,129 @@
+"""The rule-based controller: move the most urgent conflict apart, and resume each aircraft once clear."""
+
+import math
+
+import numpy as np
+
+from clearway.air import observe as feature
+from clearway.air.config import (
+    FL_DEC,
+    FL_INC,
+    IDLE,
+    LEVEL_SEPARATION,
+    MAX_SPEED,
+    MIN_SPEED,
+    N_LEVELS,
+    RESUME,
+    SECTOR,
+    SEPARATION,
+    TICK,
+)
+from clearway.air.geometry import closest_approach, to_boundary
+from clearway.air.rules import action_for
+from clearway.core.compile import Array, Record, kernel, record, rule
+
+# What the controller reads from the observation about each aircraft, in metres, seconds and levels.
+_TRACK = record(
+    *[(name, np.float64) for name in ("x", "y", "east", "north", "speed", "to_exit")],
+    *[(name, np.int64) for name in ("level", "plan_level")],
+)
+
+
+class Priority4DController:
+    """Gives converging aircraft levels two apart in order of urgency, and resumes each once it is clear.
+
+    It sees only the observation and remembers nothing, so one instance serves any number of
+    aircraft and episodes.
+    """
+
+    batched = True
+
+    def predict(self, observation: Array, deterministic: bool = True) -> tuple[Array, None]:
+        """The action for one observation, or for each row of several."""
+        rows = np.array(observation, np.float32, order="C", ndmin=2)
+        tracks = np.empty(feature.count_flights(rows.shape[-1]), _TRACK)
+        actions = np.empty(len(rows), np.int64)
+        _decide_each(rows, tracks, actions)
+        return actions if np.ndim(observation) > 1 else actions[0], None
+
+
+@rule
+def _decide(tracks: Array, legal: Array) -> int:
+    # 1. Of the aircraft in conflict, move the one whose conflict is soonest. Between the two
+    #    of a pair, move the one that is nearer to a level where it meets nobody.
+    action, best = IDLE, (math.inf, 0)
+    for i in range(len(tracks)):
+        urgency = _first_conflict(tracks, i, tracks[i].level)
+        if urgency < math.inf:
+            climb = _nearest_free_level(tracks, i) - tracks[i].level
+            move = action_for(i, FL_INC if climb > 0 else FL_DEC)
+            if climb and legal[move] and (urgency, abs(climb)) < best:
+                action, best = move, (urgency, abs(climb))
+    if action != IDLE:
+        return action
+
+    # 2. Otherwise resume an aircraft whose way back is clear, the nearest to its exit first.
+    soonest = math.inf
+    for i in range(len(tracks)):
+        if legal[action_for(i, RESUME)] and tracks[i].to_exit < soonest and _may_resume(tracks, i):
+            action, soonest = action_for(i, RESUME), tracks[i].to_exit
+    return action
+
+
+@rule
+def _meeting(a: Record, b: Record, after: float) -> float:
+    """When two tracks come closest, if that is within the separation; otherwise infinity."""
+    window = min(a.to_exit, b.to_exit)
+    time, closest = closest_approach(a, b, after, window + TICK)
+    return time if window > 0 and closest <= SEPARATION**2 else math.inf
+
+
+@rule
+def _first_conflict(tracks: Array, i: int, level: int) -> float:
+    """When aircraft i would first meet another, were it at `level` from the end of this step."""
+    first = math.inf
+    for j in range(len(tracks)):
+        if j != i and abs(tracks[j].level - level) < LEVEL_SEPARATION:
+            first = min(first, _meeting(tracks[i], tracks[j], TICK))
+    return first
+
+
+@rule
+def _nearest_free_level(tracks: Array, i: int) -> int:
+    """The nearest level at which aircraft i meets nobody, or its own if there is none."""
+    own = int(tracks[i].level)
+    for distance in range(1, N_LEVELS):
+        for level in (own + distance, own - distance):
+            if 0 <= level < N_LEVELS and _first_conflict(tracks, i, level) == math.inf:
+                return level
+    return own
+
+
+@rule
+def _may_resume(tracks: Array, i: int) -> bool:
+    """Whether the plan's level is free, and nobody close by is on a level on the way there."""
+    own = tracks[i]
+    low, high = min(own.level, own.plan_level), max(own.level, own.plan_level)
+    for j in range(len(tracks)):
+        if j != i and low <= tracks[j].level <= high and _meeting(own, tracks[j], 0.0) <= TICK:
+            return False
+    return _first_conflict(tracks, i, own.plan_level) == math.inf
+
+
+@rule
+def _read_track(features: Array, track: Record) -> None:
+    track.x, track.y = features[feature.X] * SECTOR, features[feature.Y] * SECTOR
+    track.east, track.north = features[feature.SIN_HDG], features[feature.COS_HDG]
+    track.speed = MIN_SPEED + (features[feature.VEL] + 1) / 2 * (MAX_SPEED - MIN_SPEED)
+    track.level = round((features[feature.ALT] + 1) / 2 * (N_LEVELS - 1))
+    track.plan_level = track.level - round(2 * math.atanh(features[feature.D_ALT]))
+    to_go = to_boundary(track.x, track.y, track.east, track.north)
+    track.to_exit = to_go / track.speed if features[feature.ACTIVE] else 0.0
+
+
+@kernel
+def _decide_each(observations: Array, tracks: Array, actions: Array) -> None:
+    for b in range(len(observations)):
+        for i in range(len(tracks)):
+            _read_track(observations[b, feature.N_FEATS * i :], tracks[i])
+        actions[b] = _decide(tracks, observations[b, feature.mask_offset(len(tracks)) :])

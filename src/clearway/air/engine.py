@@ -1,0 +1,41 @@
+"""The `flight4d` kernel: its rules, handed to the shared loop."""
+
+from clearway.air.config import IDLE
+from clearway.air.observe import write_observation
+from clearway.air.reward import charge
+from clearway.air.rules import begin, ending, fly
+from clearway.air.scenario import generate
+from clearway.core.compile import Array, Record, kernel, rule
+from clearway.core.engine import Buffers, World, drive
+
+
+@rule
+def _start(world: World, b: int, episode: Record) -> bool:
+    settings, fleet, stream = world[0][0], world[1][b], world[2][b]
+    n = generate(stream, episode.seed, settings.n_range[0], settings.n_range[1], fleet)
+    episode.n, episode.m = n, len(fleet) - n
+    begin(settings, episode, fleet)
+    return n >= 0
+
+
+@rule
+def _step(world: World, b: int, episode: Record, action: int, mask: Array) -> tuple[float, int]:
+    settings, fleet = world[0][0], world[1][b]
+    episode.invalids += not mask[action]
+    action = action if mask[action] else IDLE
+    severities = fly(settings, episode, fleet, action)
+    return charge(settings, episode, fleet, severities, action != IDLE), ending(settings, episode)
+
+
+@rule
+def _observe(world: World, b: int, episode: Record, observation: Array, mask: Array, details: Array) -> None:
+    fleet = world[1][b]
+    write_observation(world[0][0], episode, fleet, observation, mask)
+    for i in range(len(fleet)):
+        details[i] = fleet[i].dt_exit
+        details[len(fleet) + i] = fleet[i].level - fleet[i].plan_level
+
+
+@kernel
+def advance(command: int, first: int, last: int, buffers: Buffers, world: World) -> int:
+    return drive(_start, _step, _observe, command, first, last, buffers, world)

@@ -1,0 +1,232 @@
+"""The rules of `flight4d`, over one episode: clearances, flight, separation and prediction."""
+
+import math
+
+from clearway.air.config import (
+    FL_DEC,
+    FL_DEC2_T,
+    FL_INC,
+    FL_INC2_T,
+    IDLE,
+    LEVEL_SEPARATION,
+    MAX_SPEED,
+    MID_AIR,
+    MIN_SPEED,
+    N_CLEARANCES,
+    N_LEVELS,
+    RESUME,
+    SEPARATION,
+    SPD_DN_T,
+    SPD_UP_T,
+    SPEED_STEP,
+    TICK,
+)
+from clearway.air.geometry import closest_approach, distance_squared, is_inside, to_boundary
+from clearway.core.compile import Array, Record, rule
+from clearway.core.engine import RUNNING, TERMINATED, TRUNCATED
+
+_TOLERANCE = 1e-6
+_MID_AIR_REACH = MID_AIR + 2 * MAX_SPEED * TICK  # a pair further apart did not meet in the last step
+
+
+@rule
+def action_for(aircraft: int, clearance: int) -> int:
+    """The action that gives a clearance to the aircraft with this index."""
+    return 1 + N_CLEARANCES * aircraft + clearance
+
+
+@rule
+def file_plan(aircraft: Record) -> None:
+    """Make the present level and speed the plan, at time 0."""
+    aircraft.plan_level = aircraft.last_level = aircraft.level
+    aircraft.plan_speed = aircraft.speed
+    aircraft.slot = to_boundary(aircraft.x, aircraft.y, aircraft.east, aircraft.north) / aircraft.speed
+    aircraft.flown = aircraft.dt_exit = aircraft.lateness = aircraft.severity = aircraft.t_cpa = 0.0
+    aircraft.timer = aircraft.pulse = aircraft.n_clearances = 0
+    aircraft.active = aircraft.moved = is_inside(aircraft.x, aircraft.y)
+
+
+@rule
+def exit_time(aircraft: Record) -> float:
+    return float(aircraft.slot + aircraft.dt_exit)
+
+
+@rule
+def distance_to_go(aircraft: Record) -> float:
+    return float(aircraft.slot * aircraft.plan_speed - aircraft.flown)
+
+
+@rule
+def legal_clearances(aircraft: Record, now: float, hold: int) -> tuple[bool, ...]:
+    """Whether each clearance may be given, in the order of their numbers."""
+    free = aircraft.active & (aircraft.timer == 0)
+    pulse_time = 2 * hold * TICK
+    time = aircraft.slot - now - pulse_time
+    distance = distance_to_go(aircraft) - pulse_time * aircraft.speed
+    in_reach = (MIN_SPEED * time - _TOLERANCE <= distance) & (distance <= MAX_SPEED * time + _TOLERANCE)
+    may_pulse = free & (time >= 0) & in_reach
+    return (
+        free & (aircraft.level >= 1),
+        free & (aircraft.level < N_LEVELS - 1),
+        free & (aircraft.level >= 2),
+        free & (aircraft.level < N_LEVELS - 2),
+        may_pulse & (aircraft.speed > MIN_SPEED),
+        may_pulse & (aircraft.speed < MAX_SPEED),
+        free & (aircraft.level != aircraft.plan_level),  # with no timer, the speed is on plan
+    )
+
+
+@rule
+def set_speed(aircraft: Record, speed: float, now: float, hold: int) -> None:
+    """Change speed, and with it the projected exit."""
+    aircraft.speed = speed
+    behind = now * aircraft.plan_speed - aircraft.flown
+    to_lose = distance_to_go(aircraft) * (aircraft.plan_speed - speed) / speed
+    aircraft.dt_exit = (behind + to_lose) / aircraft.plan_speed
+    aircraft.lateness = math.tanh(aircraft.dt_exit / (TICK * hold))
+
+
+@rule
+def give_clearance(aircraft: Record, clearance: int, now: float, hold: int) -> None:
+    way = 1 if clearance in (FL_INC, FL_INC2_T, SPD_UP_T) else -1
+    if clearance in (FL_DEC, FL_INC):
+        aircraft.level += way
+    elif clearance in (FL_DEC2_T, FL_INC2_T):
+        aircraft.level += 2 * way
+        aircraft.timer = hold
+    elif clearance in (SPD_DN_T, SPD_UP_T):
+        set_speed(aircraft, aircraft.speed + way * SPEED_STEP, now, hold)
+        aircraft.timer, aircraft.pulse = 2 * hold + 1, way
+    elif clearance == RESUME:
+        aircraft.level = aircraft.plan_level
+    aircraft.n_clearances += 1
+
+
+@rule
+def run_timer(aircraft: Record, now: float, hold: int) -> None:
+    running = aircraft.timer > 0
+    aircraft.timer -= running
+    expired = running & (aircraft.timer == 0)
+    aircraft.level = aircraft.plan_level if expired else aircraft.level
+    if (aircraft.pulse != 0) & (expired | (aircraft.timer == hold)):
+        aircraft.pulse *= not expired
+        repaying = aircraft.plan_speed - aircraft.pulse * SPEED_STEP
+        set_speed(aircraft, min(max(repaying, MIN_SPEED), MAX_SPEED), now, hold)
+
+
+@rule
+def move(aircraft: Record, now: float) -> None:
+    """Fly the step that starts at `now`, and hand off at the boundary."""
+    aircraft.moved = aircraft.active
+    distance = aircraft.speed * TICK * aircraft.active
+    aircraft.x += aircraft.east * distance
+    aircraft.y += aircraft.north * distance
+    aircraft.flown += distance
+    aircraft.active &= now + TICK < exit_time(aircraft)
+    aircraft.timer *= aircraft.active
+    aircraft.pulse *= aircraft.active
+
+
+@rule
+def lost_separation(a: Record, b: Record) -> bool:
+    return bool((abs(a.level - b.level) < LEVEL_SEPARATION) & (distance_squared(a, b) <= SEPARATION**2))
+
+
+@rule
+def met(a: Record, b: Record) -> bool:
+    """Whether a pair had a mid-air at any instant of the step just flown."""
+    before, after = a.last_level - b.last_level, a.level - b.level
+    if (before * after > 0) | (distance_squared(a, b) > _MID_AIR_REACH**2):
+        return False
+    # The gap in levels moves linearly. Find the part of the step in which it is under one.
+    earliest, latest = -TICK, 0.0
+    if before != after:
+        pace = TICK / (after - before)
+        low, high = (-1 - after) * pace, (1 - after) * pace
+        earliest, latest = max(min(low, high), earliest), min(max(low, high), latest)
+    return closest_approach(a, b, earliest, latest)[1] <= MID_AIR**2
+
+
+@rule
+def predicted_conflict(a: Record, b: Record, now: float, horizon: float) -> tuple[float, float]:
+    """The severity of a pair's predicted conflict, 0 with none, and the time until it is closest."""
+    gap = abs(a.level - b.level)
+    window = min(horizon, exit_time(a), exit_time(b)) - now  # not positive once either is handed off
+    time, closest = closest_approach(a, b, 0.0, window)
+    if (gap < LEVEL_SEPARATION) & (window > 0) & (closest < SEPARATION**2):
+        return math.exp(-math.sqrt(closest) / SEPARATION - gap / 2), time
+    return 0.0, 0.0
+
+
+@rule
+def survey(fleet: Array, now: float, horizon: float) -> tuple[int, bool, float]:
+    """Judge the step that ended at `now`, and note each aircraft's worst predicted conflict.
+
+    Returns the pairs in loss of separation, whether any had a mid-air, and the sum of severities.
+    """
+    losses, mid_air, severities = 0, False, 0.0
+    for i in range(len(fleet)):
+        fleet[i].severity = fleet[i].t_cpa = 0.0
+    for i in range(len(fleet)):
+        a = fleet[i]
+        for j in range(i + 1, len(fleet)):
+            b = fleet[j]
+            gap = a.level - b.level
+            near = (abs(gap) < LEVEL_SEPARATION) | (gap * (a.last_level - b.last_level) <= 0)
+            if near & a.moved & b.moved:
+                losses += lost_separation(a, b)
+                mid_air |= met(a, b)
+                severity, time = predicted_conflict(a, b, now, horizon)
+                severities += severity
+                _note_conflict(a, severity, time)
+                _note_conflict(b, severity, time)
+    return losses, mid_air, severities
+
+
+@rule
+def _note_conflict(aircraft: Record, severity: float, time: float) -> None:
+    aircraft.t_cpa = time if severity > aircraft.severity else aircraft.t_cpa
+    aircraft.severity = max(severity, aircraft.severity)
+
+
+@rule
+def begin(settings: Record, episode: Record, fleet: Array) -> None:
+    """Open the books on a fleet that has just filed its plans."""
+    episode.congestion_events = episode.congestion_total = episode.clearances = 0
+    episode.invalids = episode.aircraft_involved = 0
+    episode.collided, episode.exit_miss = False, 0.0
+    survey(fleet, 0.0, settings.max_steps * TICK)
+
+
+@rule
+def fly(settings: Record, episode: Record, fleet: Array, action: int) -> float:
+    """Fly step number `episode.step` with a legal action. Returns the sum of severities after it."""
+    now, hold = (episode.step - 1) * TICK, settings.hold_steps
+    for i in range(len(fleet)):
+        fleet[i].last_level = fleet[i].level
+    if action != IDLE:
+        cleared = fleet[(action - 1) // N_CLEARANCES]
+        episode.clearances += 1
+        episode.aircraft_involved += cleared.n_clearances == 0
+        give_clearance(cleared, (action - 1) % N_CLEARANCES, now, hold)
+    late, off_level = 0.0, 0
+    for i in range(len(fleet)):
+        aircraft = fleet[i]
+        run_timer(aircraft, now, hold)
+        move(aircraft, now)
+        late += abs(aircraft.dt_exit)
+        off_level += abs(aircraft.level - aircraft.plan_level)
+    episode.exit_miss = (late / (TICK * hold) + off_level) / len(fleet)
+    losses, episode.collided, severities = survey(fleet, now + TICK, settings.max_steps * TICK)
+    episode.congestion_events = losses
+    episode.congestion_total += losses
+    return severities
+
+
+@rule
+def ending(settings: Record, episode: Record) -> int:
+    if episode.collided:
+        return TERMINATED
+    if episode.step >= settings.max_steps or episode.clearances >= settings.max_clearances:
+        return TRUNCATED
+    return RUNNING

@@ -1,0 +1,25 @@
+"""The board of `flight4d`."""
+
+from clearway.core.compile import Array
+from clearway.core.hooks import StateView
+from clearway.core.task import Column
+
+COLUMNS = (
+    Column("failed", "count", "lower"),
+    Column("congestion", "total", "lower"),
+    Column("exit_miss", "mean", "lower", decimals=3, rank_decimals=2),
+    Column("clearances", "total", "lower"),
+    Column("touched", "total", "lower"),
+)
+
+
+def outcome(state: StateView) -> dict[str, Array]:
+    """Each finished episode's value in each column."""
+    return {
+        # Without a mid-air, only a spent budget ends an episode early.
+        "failed": state.collided | (state.step < state.settings.max_steps),
+        "congestion": state.congestion_total,
+        "exit_miss": state.exit_miss,
+        "clearances": state.clearances,
+        "touched": state.aircraft_involved,
+    }

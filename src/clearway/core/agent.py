@@ -1,0 +1,95 @@
+"""What an agent is, and the two that every task has."""
+
+from abc import ABC, abstractmethod
+from typing import Any, Protocol, runtime_checkable
+
+import numpy as np
+
+from clearway.core.batch import Batch
+from clearway.core.compile import Array, kernel
+from clearway.core.errors import InputError
+from clearway.core.noise import AGENT, noise_key, unit
+
+
+@runtime_checkable
+class Agent(Protocol):
+    """Stable-Baselines3's interface: it sees only the observation.
+
+    It is given one episode at a time, with `reset()` called before each if it has one.
+    With `batched = True` it is given a row per episode instead, and returns an action per row.
+    """
+
+    def predict(self, observation: Array, deterministic: bool = True) -> tuple[Any, Any]: ...
+
+
+class Controller(ABC):
+    """An agent that needs more than the observation: the seeds, the mask or the state."""
+
+    batched = True
+    hooks: object = None
+    """The observation and mask that it was made for."""
+
+    def start(self, batch: Batch) -> None:  # noqa: B027 (optional)
+        """Called when `batch` has just been reset."""
+
+    @abstractmethod
+    def act(self, batch: Batch, observation: Array) -> Array:
+        """An action per episode. Those for episodes that have ended are ignored."""
+
+
+class Noop(Controller):
+    """Always action 0."""
+
+    def act(self, batch: Batch, observation: Array) -> Array:
+        return np.zeros(batch.size, np.int64)
+
+
+class Random(Controller):
+    """Uniform over the legal actions. Its draws depend on the episode's seed and step alone."""
+
+    def act(self, batch: Batch, observation: Array) -> Array:
+        actions = np.empty(batch.size, np.int64)
+        _draw_legal(batch.state.seed.copy(), batch.state.step.copy(), batch.action_masks(), actions)
+        return actions
+
+
+@kernel
+def _draw_legal(seeds: Array, steps: Array, masks: Array, actions: Array) -> None:
+    for b in range(len(actions)):
+        legal = 0
+        for allowed in masks[b]:
+            legal += allowed
+        skip = int(unit(noise_key(seeds[b]), steps[b], AGENT) * legal)
+        for action in range(masks.shape[1]):
+            skip -= masks[b, action]
+            if skip < 0:
+                actions[b] = action
+                break
+
+
+class Predictor(Controller):
+    """An `Agent`, as a controller."""
+
+    def __init__(self, agent: Agent) -> None:
+        self.agent = agent
+        self.batched = bool(getattr(agent, "batched", False))
+        self.hooks = getattr(agent, "hooks", None)
+
+    def start(self, batch: Batch) -> None:
+        if hasattr(self.agent, "reset"):
+            self.agent.reset()
+
+    def act(self, batch: Batch, observation: Array) -> Array:
+        answer = self.agent.predict(observation if self.batched else observation[0], deterministic=True)
+        if not isinstance(answer, tuple) or len(answer) != 2:
+            raise InputError(f"predict() must return (action, state), not {type(answer).__name__}")
+        action = np.asarray(answer[0])
+        return action if self.batched else action.reshape(-1)
+
+
+def as_controller(agent: object) -> Controller:
+    if isinstance(agent, Controller):
+        return agent
+    if isinstance(agent, Agent) and not isinstance(agent, type):
+        return Predictor(agent)
+    raise InputError(f"an agent is an object with predict(observation, deterministic=True), not {agent!r}")

@@ -1,0 +1,218 @@
+"""`Batch`: many episodes of one task, stepped together. Every interface is a view on it."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from gymnasium import spaces
+
+from clearway.core import engine
+from clearway.core.compile import Array
+from clearway.core.config import Config
+from clearway.core.errors import InputError, ResetNeededError, whole_number
+from clearway.core.hooks import Hooks, StateView
+from clearway.core.seeds import check_seed, follow_seeds, fresh_seeds
+from clearway.core.task import Task
+from clearway.core.threads import MAX_THREADS, spread
+
+MAX_BATCH_BYTES = 2 * 2**30  # the state and one frame
+
+
+class Frame(NamedTuple):
+    """What one call returns, with a row per episode. The batch never writes to it again."""
+
+    observation: Array
+    reward: Array
+    terminated: Array
+    truncated: Array
+    report: Array
+    """Copies of the episodes' records."""
+    details: Array
+    """The arrays that `Layout.details` names, side by side."""
+
+
+class Batch:
+    """The state of `size` episodes, and the checks that stand between callers and the kernel."""
+
+    def __init__(
+        self, task: Task[Any], config: Config, size: int, *, threads: int = 1, hooks: object = None
+    ) -> None:
+        self.task, self.config, self.hooks = task, config, Hooks.of(hooks)
+        self.layout = task.layout(config)
+        self.action_space = self.layout.action_space
+        self._n_actions = int(self.action_space.n)
+        self._n_details = sum(self.layout.details.values())
+        row_bytes = sum(array.nbytes for array in (*self._allocate(1).values(), *self._blank_frame(1)))
+        limit = f"the number of environments (a batch may take {MAX_BATCH_BYTES >> 30} GiB)"
+        self.size = whole_number(limit, size, 1, MAX_BATCH_BYTES // row_bytes)
+        self.threads = min(whole_number("threads", threads, 1, MAX_THREADS), self.size)
+        self._arrays = self._allocate(self.size)
+        self._episodes, self._masks = self._arrays["episodes"], self._arrays["mask"]
+        self._status = self._episodes["status"]
+        self._no_actions = np.zeros(self.size, np.int64)
+        self._started = False
+        self.reconfigure(config)
+        self.observation_space = self._observation_space()
+
+    def reconfigure(self, config: Config) -> None:
+        """Swap in settings that have the same layout and state shapes."""
+        self.config = config
+        self.world: engine.World = (*self.task.constants(config), *list(self._arrays.values())[2:])
+        self.state = StateView(config, self._arrays.items())
+
+    def reset(self, mask: Array | None = None, seeds: Array | Sequence[int | None] | None = None) -> Frame:
+        """Start new episodes where `mask` is true, or everywhere, and observe all of them.
+
+        `seeds` has an entry per episode of the batch. An episode without one takes the seed
+        that follows its last.
+        """
+        rows = self._check_rows(mask)
+        self._episodes["seed"][rows] = self._seeds_for(rows, seeds)
+        self._status[rows] = engine.PENDING
+        return self._run(engine.LOOK, self._no_actions)
+
+    def step(self, actions: object, *, restart: bool = False) -> Frame:
+        """Step the running episodes. One that has ended stays as it is, or with `restart` is reset."""
+        self._require_reset()
+        return self._run(engine.STEP_OR_RESTART if restart else engine.STEP, self.check_actions(actions))
+
+    def look(self) -> Frame:
+        """Observe without stepping."""
+        self._require_reset()
+        return self._run(engine.LOOK, self._no_actions)
+
+    @property
+    def running(self) -> Array:
+        running: Array = self._status == engine.RUNNING
+        return running
+
+    def action_masks(self) -> Array:
+        self._require_reset()
+        return self._masks.copy()
+
+    def check_actions(self, actions: object) -> Array:
+        """The actions as the kernel takes them. Whole numbers of any numeric type are accepted."""
+        array = np.asarray(actions)
+        if array.shape != (self.size,):
+            raise InputError(f"expected {self.size} actions, of shape ({self.size},), not {array.shape}")
+        if array.dtype.kind not in "iuf":
+            raise self._bad_action(array.tolist()[0])
+        if self.size == 1:  # reductions cost more than a single environment's whole step
+            lowest = highest = array.item()
+        else:
+            lowest, highest = array.min(), array.max()
+        if not 0 <= lowest <= highest < self._n_actions:
+            raise self._bad_action(np.asarray(highest if lowest >= 0 else lowest).item())
+        if array.dtype.kind == "f" and (array % 1).any():
+            raise self._bad_action(array[array % 1 != 0][0].item())
+        return array.astype(np.int64)
+
+    def snapshot(self) -> dict[str, Array]:
+        """A copy of the whole state, for `restore`."""
+        return {name: array.copy() for name, array in self._arrays.items()}
+
+    def restore(self, snapshot: Mapping[str, Array]) -> None:
+        """Go back to a snapshot of a batch with the same task, settings and size."""
+        for name, array in self._arrays.items():
+            if name not in snapshot or (snapshot[name].shape, snapshot[name].dtype) != (array.shape, array.dtype):
+                raise InputError("the snapshot is of a batch with another task, size or settings")
+        for name, array in self._arrays.items():
+            array[...] = snapshot[name]
+        self._started = bool((self._status != engine.EMPTY).all())
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        return self.task, self.config, self.size, self.threads, self.hooks, self._arrays
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        # Copied into new arrays, because Numba is slow to recognise an unpickled dtype.
+        task, config, size, threads, hooks, arrays = state
+        Batch.__init__(self, task, config, size, threads=threads, hooks=hooks)
+        self.restore(arrays)
+
+    def _run(self, command: int, actions: Array) -> Frame:
+        frame = self._blank_frame(self.size)
+        buffers = (actions, self._episodes, self._masks, *frame)
+        stepped = self.running if self.hooks and command != engine.LOOK else None
+        advance = type(self.task).advance
+        if self.threads == 1:
+            failures = advance(command, 0, self.size, buffers, self.world)
+        else:
+            failures = spread(advance, command, self.size, self.threads, buffers, self.world)
+        self._started = not failures
+        if failures:
+            seed = self._episodes["seed"][self._status == engine.EMPTY][0]
+            raise InputError(f"seed {seed} gives no valid scenario under these settings; use less traffic")
+        return self._apply_hooks(self.hooks, frame, stepped) if self.hooks else frame
+
+    def _apply_hooks(self, hooks: Hooks, frame: Frame, stepped: Array | None) -> Frame:
+        if hooks.defines("allow"):
+            self._masks[...] = hooks.allow(self.state, self._masks)
+            if self.layout.mask_offset is not None:
+                frame.observation[:, self.layout.mask_offset :] = self._masks
+        reward = frame.reward
+        if stepped is not None:
+            terms = dict(zip(self.task.terms, frame.report["terms"].T, strict=True))
+            reward = np.where(stepped, hooks.reward(self.state, terms, reward), 0.0)
+        return frame._replace(observation=hooks.observe(self.state, frame.observation), reward=reward)
+
+    def _observation_space(self) -> spaces.Box:
+        if self.hooks is None or not self.hooks.defines("observe"):
+            return self.layout.observation_space
+        blank = self.snapshot()
+        shape = self.reset(seeds=np.arange(self.size)).observation.shape[1:]
+        self.restore(blank)
+        space = self.hooks.observation_space or spaces.Box(-np.inf, np.inf, shape, np.float32)
+        if not isinstance(space, spaces.Box) or (space.shape, space.dtype) != (shape, np.float32):
+            raise InputError(f"observation_space must be a float32 Box of shape {shape}, not {space}")
+        return space
+
+    def _allocate(self, size: int) -> dict[str, Array]:
+        return {
+            "episodes": np.zeros(size, self.task.episode),
+            "mask": np.ones((size, self._n_actions), bool),
+            **self.task.allocate(self.config, size),
+        }
+
+    def _blank_frame(self, size: int) -> Frame:
+        return Frame(
+            np.empty((size, *self.layout.observation_space.shape), np.float32),
+            np.empty(size),
+            np.empty(size, bool),
+            np.empty(size, bool),
+            np.empty(size, self.task.episode),
+            np.empty((size, self._n_details)),
+        )
+
+    def _require_reset(self) -> None:
+        if not self._started:
+            raise ResetNeededError("no episode has started: call reset() first")
+
+    def _check_rows(self, mask: Array | None) -> Array:
+        if mask is None:
+            return np.arange(self.size)
+        mask = np.asarray(mask)
+        if mask.dtype != bool or mask.shape != (self.size,):
+            raise InputError(f"a reset mask must be {self.size} booleans, not {mask.dtype} of {mask.shape}")
+        if not self._started and not mask.all():
+            raise ResetNeededError("reset every episode once before resetting only some")
+        return np.flatnonzero(mask)
+
+    def _seeds_for(self, rows: Array, seeds: Array | Sequence[int | None] | None) -> Array:
+        if seeds is not None and len(seeds) != self.size:
+            raise InputError(f"expected {self.size} seeds, one per environment, not {len(seeds)}")
+        if isinstance(seeds, np.ndarray) and seeds.dtype == np.int64 and seeds.ndim == 1:
+            check_seed(int(seeds.min()))
+            return seeds[rows]
+        if self._started:
+            chosen = self._episodes["seed"][rows]
+            follow_seeds(chosen)
+        else:
+            chosen = fresh_seeds(len(rows))
+        if seeds is not None:
+            for k, row in enumerate(rows):
+                if seeds[row] is not None:
+                    chosen[k] = check_seed(seeds[row])
+        return chosen
+
+    def _bad_action(self, action: object) -> InputError:
+        return InputError(f"an action must be a whole number from 0 to {self._n_actions - 1}, not {action!r}")

@@ -1,0 +1,78 @@
+"""The decorators that turn rules into machine code, and the disk cache behind them.
+
+Compiled code allocates nothing, counts no references and checks no bounds: Python hands it
+checked input and every buffer that it writes. Fast-math stays off, so that an episode does
+not depend on the processor.
+"""
+
+import hashlib
+import logging
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeAlias, TypeVar, cast
+
+import numba
+import numpy as np
+from numba.core.caching import FunctionCache, NullCache
+from numba.extending import register_jitable
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Record: TypeAlias = Any  # one element of an array of records; its fields are attributes
+F = TypeVar("F", bound=Callable[..., Any])
+
+_OPTIONS = {"error_model": "numpy", "_nrt": False}
+_PACKAGE = Path(__file__).parents[1]
+
+
+def record(*fields: tuple[Any, ...]) -> np.dtype[Any]:
+    """The dtype of a struct whose fields read as attributes, in Python and in compiled code."""
+    return np.dtype((np.record, np.dtype(list(fields), align=True)))
+
+
+def rule(function: F) -> F:
+    """Compile a function into each kernel that calls it. Called from Python, it runs as written."""
+    return cast(F, register_jitable(forceinline=True, **_OPTIONS)(function))
+
+
+def template(function: F) -> F:
+    """Like `rule`, for a function that takes rules as arguments and would otherwise miss the cache."""
+    return cast(F, numba.njit(inline="always", **_OPTIONS)(function))
+
+
+def kernel(function: F) -> F:
+    """Compile an entry point from Python. It releases the GIL and is cached on disk."""
+    compiled = numba.njit(nogil=True, **_OPTIONS)(function)
+    if not numba.config.DISABLE_JIT:
+        compiled._cache = _SourceCache(function)
+    return cast(F, compiled)
+
+
+class _SourceCache(NullCache):  # type: ignore[misc]
+    """Numba's cache, keyed on every source that a kernel can reach and not just on its own file."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._name = f"{function.__module__}.{function.__name__}"
+        try:
+            self._disk = FunctionCache(function)
+        except RuntimeError:  # no folder is writable, so each process compiles for itself
+            self._disk = NullCache()
+        else:
+            world = function.__module__.split(".")[1]
+            self._disk._cache_file._source_stamp = _digest("core") + _digest(world)
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        found = self._disk.load_overload(signature, context)
+        if found is None:
+            logging.getLogger("clearway").warning("Compiling %s; later runs reuse it ...", self._name)
+        return found
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        self._disk.save_overload(signature, compiled)
+
+
+@cache
+def _digest(folder: str) -> bytes:
+    sources = sorted((_PACKAGE / folder).rglob("*.py"))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).digest()

@@ -1,0 +1,58 @@
+"""A task's settings: typed, frozen, and checked before compiled code sees them."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, ClassVar, Self, TypeVar
+
+import numpy as np
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, field_validator
+
+from clearway.core.compile import Array
+from clearway.core.errors import InputError, unknown
+
+T = TypeVar("T", int, float)
+
+
+def _ascending(bounds: tuple[T, T]) -> tuple[T, T]:
+    if bounds[0] > bounds[1]:
+        raise ValueError("the lower bound should come first")
+    return bounds
+
+
+Range = Annotated[tuple[T, T], AfterValidator(_ascending)]  # inclusive
+
+
+class Config(BaseModel):
+    """The base of each rule set's settings. A field's docstring is its help text."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
+
+    weights: ClassVar[tuple[str, ...]] = ()
+    """The settings that change the reward and nothing else. Boards put them back to standard."""
+
+    def __init__(self, **settings: Any) -> None:
+        for name in settings.keys() - type(self).model_fields.keys():
+            raise unknown("setting", name, type(self).model_fields)
+        try:
+            super().__init__(**settings)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            cause = fault["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+            if fault["loc"]:
+                name = str(fault["loc"][0])
+                cause = f"bad setting {name}={settings[name]!r}: {cause}"
+            raise InputError(cause) from None
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _refuse_booleans(cls, value: Any, field: Any) -> Any:
+        if isinstance(value, bool) and cls.model_fields[field.field_name].annotation is not bool:
+            raise ValueError("it should be a number")
+        return value
+
+    def replace(self, changes: Mapping[str, Any]) -> Self:
+        """A copy with some settings changed, checked like a new one."""
+        return type(self)(**{**dict(self), **changes})
+
+    def pack(self, dtype: np.dtype[Any]) -> Array:
+        """The attributes that `dtype` names, as the one-record array that kernels read."""
+        return np.array([tuple(getattr(self, name) for name in dtype.names or ())], dtype)

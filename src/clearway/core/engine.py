@@ -1,0 +1,81 @@
+"""The loop over a batch that every rule set shares.
+
+A rule set's kernel is one call to `drive`, with three rules for the episode at index `b`:
+
+    start(world, b, episode) -> bool                  False if the seed gives no scenario
+    step(world, b, episode, action, mask) -> (reward, status)
+    observe(world, b, episode, observation, mask, details)
+
+`world` is the task's constants followed by its state arrays.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from clearway.core.compile import Array, record, template
+from clearway.core.seeds import next_seed
+
+# An episode's status.
+EMPTY = 0  # not reset yet, or its seed gave no scenario
+PENDING = 1  # it has a seed, and starts in the next call
+RUNNING = 2
+TERMINATED = 3
+TRUNCATED = 4
+
+# What a call does, besides starting pending episodes and observing all of them.
+LOOK = 0  # nothing
+STEP = 1  # step the running episodes
+STEP_OR_RESTART = 2  # and start the next episode in place of each that has ended
+
+World: TypeAlias = tuple[Array, ...]
+# actions, episodes, masks; then what is written for the caller, as `Frame` lists it
+Buffers: TypeAlias = tuple[Array, ...]
+
+
+def episode_record(*info: tuple[Any, ...], terms: int) -> np.dtype[Any]:
+    """The record of one episode: the keys of its `info`, its last reward terms and its status."""
+    return record(
+        ("seed", np.int64), ("step", np.int64), *info, ("terms", np.float64, (terms,)), ("status", np.int8)
+    )
+
+
+@template
+def drive(
+    start: Callable[..., bool],
+    step: Callable[..., tuple[float, int]],
+    observe: Callable[..., None],
+    command: int,
+    first: int,
+    last: int,
+    buffers: Buffers,
+    world: World,
+) -> int:
+    """Carry out `command` on episodes first..last - 1. Returns how many have no scenario."""
+    actions, episodes, masks, observations, rewards, terminated, truncated, reports, details = buffers
+    failures = 0
+    for b in range(first, last):
+        episode = episodes[b]
+        reward, status = 0.0, int(episode.status)
+        if status == RUNNING:
+            if command != LOOK:
+                episode.step += 1
+                reward, status = step(world, b, episode, actions[b], masks[b])
+        elif status == PENDING or command == STEP_OR_RESTART:
+            if status != PENDING:
+                episode.seed = next_seed(episode.seed)
+            episode.step = 0
+            for term in range(len(episode.terms)):
+                episode.terms[term] = 0.0
+            status = RUNNING if start(world, b, episode) else EMPTY
+        episode.status = status
+        if status == EMPTY:
+            failures += 1
+            continue
+        observe(world, b, episode, observations[b], masks[b], details[b])
+        rewards[b] = reward
+        terminated[b] = status == TERMINATED
+        truncated[b] = status == TRUNCATED
+        reports[b] = episode
+    return failures

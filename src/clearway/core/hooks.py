@@ -1,0 +1,117 @@
+"""Users' NumPy hooks, which reshape a task's observation, mask and reward."""
+
+import importlib
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from clearway.core.compile import Array
+from clearway.core.config import Config
+from clearway.core.errors import InputError
+from clearway.core.usercode import load_module
+
+_NAMES = ("observe", "allow", "reward")
+
+
+class StateView:
+    """A batch's state as read-only arrays, one attribute per field, each with a row per episode.
+
+    The arrays are live: they change when the batch steps. `settings` holds the task's settings.
+    """
+
+    def __init__(self, settings: Config, arrays: Iterable[tuple[str, Array]]) -> None:
+        self.settings: Any = settings
+        for name, array in arrays:
+            if name.startswith("_"):
+                continue
+            fields = {key: array[key] for key in array.dtype.names} if array.dtype.names else {name: array}
+            for key, values in fields.items():
+                setattr(self, key, read_only(values))
+
+    def __getattr__(self, name: str) -> Any:
+        raise AttributeError(f"the state has no field {name!r}; it has {', '.join(vars(self))}")
+
+
+def read_only(array: Array) -> Array:
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+class Hooks:
+    """Calls whichever of `observe`, `allow` and `reward` an object, module or file defines.
+
+    Each method takes the task's own result, and returns it unchanged if there is no such hook.
+    """
+
+    def __init__(self, source: object) -> None:
+        self.source = Path(source).resolve() if isinstance(source, str | Path) else source
+        owner = load_module(self.source) if isinstance(self.source, Path) else source
+        if isinstance(owner, type):
+            raise InputError(f"hooks must be an instance, not the class: pass {owner.__name__}()")
+        self._calls = {name: getattr(owner, name) for name in _NAMES if hasattr(owner, name)}
+        if not self._calls or not all(map(callable, self._calls.values())):
+            raise InputError(f"hooks must define a function named observe, allow or reward; got {source!r}")
+        self.observation_space = getattr(owner, "observation_space", None)
+
+    @classmethod
+    def of(cls, source: object) -> "Hooks | None":
+        return source if source is None or isinstance(source, Hooks) else cls(source)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if isinstance(self.source, ModuleType):
+            return _module_hooks, (self.source.__name__,)
+        return Hooks, (self.source,)
+
+    def defines(self, name: str) -> bool:
+        return name in self._calls
+
+    def allow(self, state: StateView, mask: Array) -> Array:
+        if "allow" not in self._calls:
+            return mask
+        allowed = np.asarray(self._calls["allow"](state))
+        if allowed.dtype != bool or allowed.shape not in (mask.shape, mask.shape[1:]):
+            raise InputError(
+                f"allow() must return booleans of shape {mask.shape}, not {allowed.dtype} of {allowed.shape}"
+            )
+        narrowed: Array = mask & allowed
+        if not narrowed.any(axis=-1).all():
+            raise InputError("allow() left an episode with no legal action; keep at least one")
+        return narrowed
+
+    def observe(self, state: StateView, observation: Array) -> Array:
+        if "observe" not in self._calls:
+            return observation
+        own = _finite("observe", self._calls["observe"](state, read_only(observation)), np.float32)
+        if own.ndim < 2 or len(own) != len(observation):
+            raise InputError(
+                f"observe() must return a row per episode, shape ({len(observation)}, ...), not {own.shape}"
+            )
+        return own
+
+    def reward(self, state: StateView, terms: Mapping[str, Array], reward: Array) -> Array:
+        if "reward" not in self._calls:
+            return reward
+        terms = {name: read_only(values) for name, values in terms.items()}
+        own = _finite("reward", self._calls["reward"](state, terms), np.float64)
+        if own.shape != reward.shape:
+            raise InputError(f"reward() must return one per episode, shape {reward.shape}, not {own.shape}")
+        return own
+
+
+def _module_hooks(name: str) -> Hooks:
+    return Hooks(importlib.import_module(name))
+
+
+def _finite(hook: str, values: object, dtype: type[np.floating[Any]]) -> Array:
+    """A copy of what a hook returned, which may be a view on state that is about to change."""
+    array = np.asarray(values)
+    if array.dtype.kind not in "biuf":
+        raise InputError(f"{hook}() must return an array of numbers, not {type(values).__name__}")
+    array = array.astype(dtype, order="C")
+    if not np.isfinite(array).all():
+        raise InputError(f"{hook}() returned NaN or infinity; every value must be finite")
+    return array

@@ -1,0 +1,98 @@
+"""`Task`: all that the shared layers know about a world."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Generic, Literal, TypeVar
+
+import numpy as np
+from gymnasium import spaces
+
+from clearway.core.compile import Array
+from clearway.core.config import Config
+from clearway.core.hooks import StateView
+
+C = TypeVar("C", bound=Config)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The sizes that follow from a task's settings."""
+
+    observation_space: spaces.Box
+    action_space: spaces.Discrete[np.int64]
+    horizon: int
+    """No episode has more steps."""
+    mask_offset: int | None = None
+    """Where the observation's copy of the mask starts; None if the task allows every action."""
+    details: Mapping[str, int] = field(default_factory=dict)
+    """The `info` arrays whose length depends on the settings, and their lengths."""
+
+
+@dataclass(frozen=True)
+class Column:
+    """One column of the board, made from one number per episode."""
+
+    name: str
+    kind: Literal["count", "total", "mean"]
+    """`count` is the number of episodes in which something happened."""
+    better: Literal["lower", "higher"] | None = None
+    """The board ranks by the columns that have a direction, in their order."""
+    decimals: int = 0
+    """Shown in the table."""
+    rank_decimals: int | None = None
+    """Rounded to this for ranking, so that later columns settle near-ties."""
+
+
+@dataclass(frozen=True)
+class Task(ABC, Generic[C]):
+    """A rule set with its default settings. A subclass per rule set; an instance per task."""
+
+    name: str
+    id: str
+    """The Gymnasium id. Its version changes whenever trajectories do."""
+    summary: str
+    defaults: C
+
+    episode: ClassVar[np.dtype[Any]]
+    """From `episode_record`."""
+    terms: ClassVar[tuple[str, ...]]
+    """The names of the reward terms, which add up to the reward."""
+    columns: ClassVar[tuple[Column, ...]]
+    advance: ClassVar[Callable[..., int]]
+    """The kernel: see `clearway.core.engine`."""
+    env_class: ClassVar[str] = "clearway.adapters.env:TaskEnv"
+    vector_env_class: ClassVar[str] = "clearway.adapters.vector:TaskVectorEnv"
+
+    @abstractmethod
+    def layout(self, config: C) -> Layout: ...
+
+    @abstractmethod
+    def constants(self, config: C) -> tuple[Array, ...]:
+        """What the kernel reads and never writes, such as the packed settings."""
+
+    @abstractmethod
+    def allocate(self, config: C, size: int) -> dict[str, Array]:
+        """The state of `size` episodes, beyond their records. Each array has a row per episode.
+
+        Hooks see the arrays, or their fields, unless the name starts with an underscore.
+        """
+
+    @abstractmethod
+    def outcome(self, state: StateView) -> Mapping[str, Array]:
+        """Each column's value for each finished episode."""
+
+    @abstractmethod
+    def agents(self) -> Mapping[str, Callable[[C], object]]:
+        """Makers of the controllers that a board compares by default, besides `noop` and `random`."""
+
+    def more_agents(self) -> Mapping[str, Callable[[C], object]]:
+        """Makers of the controllers that take part only when they are named."""
+        return {}
+
+    def configure(self, settings: Mapping[str, Any]) -> C:
+        return self.defaults.replace(settings)
+
+    def standard(self, config: C) -> C:
+        """`config` with the task's standard reward weights."""
+        return config.replace({name: getattr(self.defaults, name) for name in config.weights})
