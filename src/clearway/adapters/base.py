@@ -20,7 +20,7 @@ class BatchAdapter:
         if render_mode is not None:
             raise InputError(f"render_mode must be None, not {render_mode!r}")
         self.batch = batch
-        self._fields = (batch.task.episode.names or ())[:-2]  # all but `terms` and `status`
+        self._fields = batch.task.info_fields
         self._details = list(_slices(batch.layout.details))
 
     @property

@@ -3,12 +3,11 @@
 from typing import Any
 
 import gymnasium as gym
-import numpy as np
 
 from clearway.adapters.base import BatchAdapter
 from clearway.core.batch import Batch, Frame
 from clearway.core.compile import Array
-from clearway.core.errors import InputError, ResetNeededError
+from clearway.core.errors import ResetNeededError
 from clearway.core.seeds import check_seed
 from clearway.core.task import Task
 
@@ -39,10 +38,7 @@ class TaskEnv(BatchAdapter, gym.Env[Array, Any]):
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         if self._ended:
             raise ResetNeededError("the episode has ended: call reset() before stepping again")
-        actions = np.array((action,))
-        if actions.ndim != 1:
-            raise InputError(f"expected one action, not an array of shape {actions.shape[1:]}")
-        frame = self.batch.step(actions)
+        frame = self.batch.step((action,))
         terminated, truncated = frame.terminated.item(), frame.truncated.item()
         self._ended = terminated or truncated
         return frame.observation[0], frame.reward.item(), terminated, truncated, self._info(frame)

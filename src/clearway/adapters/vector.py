@@ -34,7 +34,9 @@ class TaskVectorEnv(BatchAdapter, VectorEnv[Array, Any, Array]):
             self.autoreset_mode = AutoresetMode(autoreset_mode)
         except ValueError:
             raise unknown("autoreset_mode", autoreset_mode, [mode.value for mode in AutoresetMode]) from None
-        super().__init__(Batch(task, task.configure(settings), num_envs, threads=threads, hooks=hooks), render_mode)
+        super().__init__(
+            Batch(task, task.configure(settings), num_envs, threads=threads, hooks=hooks), render_mode
+        )
         self.metadata = {"render_modes": [], "autoreset_mode": self.autoreset_mode}
         self.num_envs = self.batch.size
         self.single_observation_space = self.batch.observation_space
@@ -46,7 +48,7 @@ class TaskVectorEnv(BatchAdapter, VectorEnv[Array, Any, Array]):
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
-        """Reset all environments, or those in `options["reset_mask"]`. One `seed` means seed, seed + 1, ..."""
+        """Reset all, or those in `options["reset_mask"]`. One `seed` means seed, seed + 1, ..."""
         options = dict(options or {})
         mask = options.pop("reset_mask", None)
         self._refuse_options(options)

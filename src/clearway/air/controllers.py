@@ -22,6 +22,9 @@ from clearway.air.geometry import closest_approach, to_boundary
 from clearway.air.rules import action_for
 from clearway.core.compile import Array, Record, kernel, record, rule
 
+_IMMINENT = 4 * TICK
+_TIME_TO_PASS = 3 * TICK  # enter another's level only with this long to leave it again
+
 # What the controller reads from the observation about each aircraft, in metres, seconds and levels.
 _TRACK = record(
     *[(name, np.float64) for name in ("x", "y", "east", "north", "speed", "to_exit")],
@@ -49,16 +52,20 @@ class Priority4DController:
 
 @rule
 def _decide(tracks: Array, legal: Array) -> int:
-    # 1. Of the aircraft in conflict, move the one whose conflict is soonest. Between the two
-    #    of a pair, move the one that is nearer to a level where it meets nobody.
-    action, best = IDLE, (math.inf, 0)
+    # 1. Move an aircraft in conflict one step towards the nearest level where it meets nobody.
+    #    First come those about to collide, then the shortest climb, then the soonest conflict.
+    action, best = IDLE, (True, N_LEVELS, math.inf)
     for i in range(len(tracks)):
-        urgency = _first_conflict(tracks, i, tracks[i].level)
-        if urgency < math.inf:
-            climb = _nearest_free_level(tracks, i) - tracks[i].level
-            move = action_for(i, FL_INC if climb > 0 else FL_DEC)
-            if climb and legal[move] and (urgency, abs(climb)) < best:
-                action, best = move, (urgency, abs(climb))
+        level = tracks[i].level
+        conflict = _first_meeting(tracks, i, level, LEVEL_SEPARATION)
+        if conflict == math.inf:
+            continue
+        climb = _nearest_free_level(tracks, i) - level
+        way, move = (1, action_for(i, FL_INC)) if climb > 0 else (-1, action_for(i, FL_DEC))
+        priority = (_first_meeting(tracks, i, level, 1) > _IMMINENT, abs(climb), conflict)
+        way_is_clear = _first_meeting(tracks, i, level + way, 1) > _TIME_TO_PASS
+        if climb and legal[move] and way_is_clear and priority < best:
+            action, best = move, priority
     if action != IDLE:
         return action
 
@@ -79,11 +86,11 @@ def _meeting(a: Record, b: Record, after: float) -> float:
 
 
 @rule
-def _first_conflict(tracks: Array, i: int, level: int) -> float:
-    """When aircraft i would first meet another, were it at `level` from the end of this step."""
+def _first_meeting(tracks: Array, i: int, level: int, within: int) -> float:
+    """When, after this step, aircraft i would first meet one fewer than `within` levels from `level`."""
     first = math.inf
     for j in range(len(tracks)):
-        if j != i and abs(tracks[j].level - level) < LEVEL_SEPARATION:
+        if j != i and abs(tracks[j].level - level) < within:
             first = min(first, _meeting(tracks[i], tracks[j], TICK))
     return first
 
@@ -94,7 +101,7 @@ def _nearest_free_level(tracks: Array, i: int) -> int:
     own = int(tracks[i].level)
     for distance in range(1, N_LEVELS):
         for level in (own + distance, own - distance):
-            if 0 <= level < N_LEVELS and _first_conflict(tracks, i, level) == math.inf:
+            if 0 <= level < N_LEVELS and _first_meeting(tracks, i, level, LEVEL_SEPARATION) == math.inf:
                 return level
     return own
 
@@ -107,7 +114,7 @@ def _may_resume(tracks: Array, i: int) -> bool:
     for j in range(len(tracks)):
         if j != i and low <= tracks[j].level <= high and _meeting(own, tracks[j], 0.0) <= TICK:
             return False
-    return _first_conflict(tracks, i, own.plan_level) == math.inf
+    return _first_meeting(tracks, i, own.plan_level, LEVEL_SEPARATION) == math.inf
 
 
 @rule

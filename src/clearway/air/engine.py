@@ -14,7 +14,7 @@ def _start(world: World, b: int, episode: Record) -> bool:
     settings, fleet, stream = world[0][0], world[1][b], world[2][b]
     n = generate(stream, episode.seed, settings.n_range[0], settings.n_range[1], fleet)
     episode.n, episode.m = n, len(fleet) - n
-    begin(settings, episode, fleet)
+    begin(settings, episode, fleet, world[3][b])
     return n >= 0
 
 
@@ -23,7 +23,7 @@ def _step(world: World, b: int, episode: Record, action: int, mask: Array) -> tu
     settings, fleet = world[0][0], world[1][b]
     episode.invalids += not mask[action]
     action = action if mask[action] else IDLE
-    severities = fly(settings, episode, fleet, action)
+    severities = fly(settings, episode, fleet, world[3][b], action)
     return charge(settings, episode, fleet, severities, action != IDLE), ending(settings, episode)
 
 
@@ -37,5 +37,5 @@ def _observe(world: World, b: int, episode: Record, observation: Array, mask: Ar
 
 
 @kernel
-def advance(command: int, first: int, last: int, buffers: Buffers, world: World) -> int:
-    return drive(_start, _step, _observe, command, first, last, buffers, world)
+def advance(thread: int, ledger: Array, command: int, buffers: Buffers, world: World) -> int:
+    return drive(_start, _step, _observe, thread, ledger, command, buffers, world)

@@ -32,6 +32,6 @@ def closest_approach(a: Record, b: Record, earliest: float, latest: float) -> tu
     """When, between two times from now, two aircraft are closest, and their squared distance then."""
     x, y = a.x - b.x, a.y - b.y
     vx, vy = a.east * a.speed - b.east * b.speed, a.north * a.speed - b.north * b.speed
-    closing = vx * vx + vy * vy
-    time = min(max(-(x * vx + y * vy) / closing if closing else 0.0, earliest), latest)
+    closing = vx * vx + vy * vy + 1e-100  # so that equal velocities give 0, and not 0 / 0
+    time = min(max(-(x * vx + y * vy) / closing, earliest), latest)
     return time, (x + vx * time) ** 2 + (y + vy * time) ** 2

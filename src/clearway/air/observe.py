@@ -8,8 +8,8 @@ from clearway.core.compile import Array, Record, rule
 from clearway.core.errors import InputError
 
 N_FEATS, N_GLOBALS = 13, 2
-(X, Y, ALT, VEL, SIN_HDG, COS_HDG, DT_EXIT, D_ALT, N_CLEARED, HOLD_LEFT, SEVERITY, T_CONFLICT, ACTIVE) = range(
-    N_FEATS
+(X, Y, ALT, VEL, SIN_HDG, COS_HDG, DT_EXIT, D_ALT, N_CLEARED, HOLD_LEFT, SEVERITY, T_CONFLICT, ACTIVE) = (
+    range(N_FEATS)
 )
 
 _D_ALT = np.tanh(np.arange(1 - N_LEVELS, N_LEVELS) / 2)  # by levels off plan, from -9
@@ -33,7 +33,9 @@ def count_flights(length: int) -> int:
 
 
 @rule
-def write_observation(settings: Record, episode: Record, fleet: Array, observation: Array, mask: Array) -> None:
+def write_observation(
+    settings: Record, episode: Record, fleet: Array, observation: Array, mask: Array
+) -> None:
     hold, offset = settings.hold_steps, mask_offset(len(fleet))
     time_left = TICK * max(settings.max_steps - episode.step, 1)
     mask[IDLE] = observation[offset + IDLE] = True
@@ -60,6 +62,5 @@ def _write_features(aircraft: Record, hold: int, time_left: float, out: Array) -
     out[N_CLEARED] = min(aircraft.n_clearances, 6) * (2 / 6) - 1
     out[HOLD_LEFT] = aircraft.timer / hold - 1
     out[SEVERITY] = 2 * aircraft.severity - 1
-    nearness = 2 * aircraft.t_cpa / (aircraft.t_cpa + time_left) - 1
-    out[T_CONFLICT] = nearness if aircraft.severity > 0 else 1.0
+    out[T_CONFLICT] = 1 - (aircraft.severity > 0) * 2 * time_left / (aircraft.t_cpa + time_left)
     out[ACTIVE] = aircraft.active

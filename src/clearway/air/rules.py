@@ -1,4 +1,9 @@
-"""The rules of `flight4d`, over one episode: clearances, flight, separation and prediction."""
+"""The rules of `flight4d`, over one episode: clearances, flight, separation and prediction.
+
+Where the traffic decides, the rules multiply by booleans and avoid `if`: across a batch those
+branches cannot be predicted, and each miss costs more than the arithmetic it would save.
+`pairs` is working space with a row for each pair of aircraft.
+"""
 
 import math
 
@@ -26,7 +31,6 @@ from clearway.core.compile import Array, Record, rule
 from clearway.core.engine import RUNNING, TERMINATED, TRUNCATED
 
 _TOLERANCE = 1e-6
-_MID_AIR_REACH = MID_AIR + 2 * MAX_SPEED * TICK  # a pair further apart did not meet in the last step
 
 
 @rule
@@ -136,7 +140,7 @@ def lost_separation(a: Record, b: Record) -> bool:
 def met(a: Record, b: Record) -> bool:
     """Whether a pair had a mid-air at any instant of the step just flown."""
     before, after = a.last_level - b.last_level, a.level - b.level
-    if (before * after > 0) | (distance_squared(a, b) > _MID_AIR_REACH**2):
+    if (before * after > 0) | (closest_approach(a, b, -TICK, 0.0)[1] > MID_AIR**2):
         return False
     # The gap in levels moves linearly. Find the part of the step in which it is under one.
     earliest, latest = -TICK, 0.0
@@ -153,13 +157,12 @@ def predicted_conflict(a: Record, b: Record, now: float, horizon: float) -> tupl
     gap = abs(a.level - b.level)
     window = min(horizon, exit_time(a), exit_time(b)) - now  # not positive once either is handed off
     time, closest = closest_approach(a, b, 0.0, window)
-    if (gap < LEVEL_SEPARATION) & (window > 0) & (closest < SEPARATION**2):
-        return math.exp(-math.sqrt(closest) / SEPARATION - gap / 2), time
-    return 0.0, 0.0
+    conflict = (gap < LEVEL_SEPARATION) & (window > 0) & (closest < SEPARATION**2)
+    return conflict * math.exp(math.sqrt(closest) * (-1 / SEPARATION) - gap / 2), time
 
 
 @rule
-def survey(fleet: Array, now: float, horizon: float) -> tuple[int, bool, float]:
+def survey(fleet: Array, pairs: Array, now: float, horizon: float) -> tuple[int, bool, float]:
     """Judge the step that ended at `now`, and note each aircraft's worst predicted conflict.
 
     Returns the pairs in loss of separation, whether any had a mid-air, and the sum of severities.
@@ -167,39 +170,51 @@ def survey(fleet: Array, now: float, horizon: float) -> tuple[int, bool, float]:
     losses, mid_air, severities = 0, False, 0.0
     for i in range(len(fleet)):
         fleet[i].severity = fleet[i].t_cpa = 0.0
+    for k in range(_list_near_pairs(fleet, pairs)):
+        a, b = fleet[pairs[k, 0]], fleet[pairs[k, 1]]
+        losses += lost_separation(a, b)
+        if met(a, b):
+            mid_air = True
+        severity, time = predicted_conflict(a, b, now, horizon)
+        severities += severity
+        _note_conflict(a, severity, time)
+        _note_conflict(b, severity, time)
+    return losses, mid_air, severities
+
+
+@rule
+def _list_near_pairs(fleet: Array, pairs: Array) -> int:
+    """List the pairs that flew this step at close or crossing levels, and return their number."""
+    count = 0
     for i in range(len(fleet)):
         a = fleet[i]
         for j in range(i + 1, len(fleet)):
             b = fleet[j]
             gap = a.level - b.level
             near = (abs(gap) < LEVEL_SEPARATION) | (gap * (a.last_level - b.last_level) <= 0)
-            if near & a.moved & b.moved:
-                losses += lost_separation(a, b)
-                mid_air |= met(a, b)
-                severity, time = predicted_conflict(a, b, now, horizon)
-                severities += severity
-                _note_conflict(a, severity, time)
-                _note_conflict(b, severity, time)
-    return losses, mid_air, severities
+            pairs[count, 0], pairs[count, 1] = i, j
+            count += near & a.moved & b.moved
+    return count
 
 
 @rule
 def _note_conflict(aircraft: Record, severity: float, time: float) -> None:
-    aircraft.t_cpa = time if severity > aircraft.severity else aircraft.t_cpa
+    worse = severity > aircraft.severity
+    aircraft.t_cpa = time * worse + aircraft.t_cpa * (not worse)
     aircraft.severity = max(severity, aircraft.severity)
 
 
 @rule
-def begin(settings: Record, episode: Record, fleet: Array) -> None:
+def begin(settings: Record, episode: Record, fleet: Array, pairs: Array) -> None:
     """Open the books on a fleet that has just filed its plans."""
     episode.congestion_events = episode.congestion_total = episode.clearances = 0
     episode.invalids = episode.aircraft_involved = 0
     episode.collided, episode.exit_miss = False, 0.0
-    survey(fleet, 0.0, settings.max_steps * TICK)
+    survey(fleet, pairs, 0.0, settings.max_steps * TICK)
 
 
 @rule
-def fly(settings: Record, episode: Record, fleet: Array, action: int) -> float:
+def fly(settings: Record, episode: Record, fleet: Array, pairs: Array, action: int) -> float:
     """Fly step number `episode.step` with a legal action. Returns the sum of severities after it."""
     now, hold = (episode.step - 1) * TICK, settings.hold_steps
     for i in range(len(fleet)):
@@ -217,7 +232,7 @@ def fly(settings: Record, episode: Record, fleet: Array, action: int) -> float:
         late += abs(aircraft.dt_exit)
         off_level += abs(aircraft.level - aircraft.plan_level)
     episode.exit_miss = (late / (TICK * hold) + off_level) / len(fleet)
-    losses, episode.collided, severities = survey(fleet, now + TICK, settings.max_steps * TICK)
+    losses, episode.collided, severities = survey(fleet, pairs, now + TICK, settings.max_steps * TICK)
     episode.congestion_events = losses
     episode.congestion_total += losses
     return severities

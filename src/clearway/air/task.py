@@ -39,7 +39,12 @@ class FlightTask(Task[FlightConfig]):
         return (config.pack(state.SETTINGS),)
 
     def allocate(self, config: FlightConfig, size: int) -> dict[str, Array]:
-        return {"fleet": np.zeros((size, config.n_flights), state.AIRCRAFT), "_stream": np.zeros(size, STREAM)}
+        n = config.n_flights
+        return {
+            "fleet": np.zeros((size, n), state.AIRCRAFT),
+            "_stream": np.zeros(size, STREAM),
+            "_pairs": np.zeros((size, n * (n - 1) // 2, 2), np.uint8),
+        }
 
     def outcome(self, state: StateView) -> Mapping[str, Array]:
         return score.outcome(state)

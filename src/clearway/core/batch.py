@@ -51,6 +51,7 @@ class Batch:
         self._status = self._episodes["status"]
         self._no_actions = np.zeros(self.size, np.int64)
         self._started = False
+        self._hooked_shape: tuple[int, ...] | None = None
         self.reconfigure(config)
         self.observation_space = self._observation_space()
 
@@ -92,9 +93,14 @@ class Batch:
 
     def check_actions(self, actions: object) -> Array:
         """The actions as the kernel takes them. Whole numbers of any numeric type are accepted."""
-        array = np.asarray(actions)
+        try:
+            array = np.asarray(actions)
+        except ValueError:  # ragged
+            raise self._bad_action(actions) from None
         if array.shape != (self.size,):
-            raise InputError(f"expected {self.size} actions, of shape ({self.size},), not {array.shape}")
+            raise InputError(
+                f"expected one action per environment, {self.size} in all, not shape {array.shape}"
+            )
         if array.dtype.kind not in "iuf":
             raise self._bad_action(array.tolist()[0])
         if self.size == 1:  # reductions cost more than a single environment's whole step
@@ -114,7 +120,10 @@ class Batch:
     def restore(self, snapshot: Mapping[str, Array]) -> None:
         """Go back to a snapshot of a batch with the same task, settings and size."""
         for name, array in self._arrays.items():
-            if name not in snapshot or (snapshot[name].shape, snapshot[name].dtype) != (array.shape, array.dtype):
+            if name not in snapshot or (snapshot[name].shape, snapshot[name].dtype) != (
+                array.shape,
+                array.dtype,
+            ):
                 raise InputError("the snapshot is of a batch with another task, size or settings")
         for name, array in self._arrays.items():
             array[...] = snapshot[name]
@@ -133,11 +142,7 @@ class Batch:
         frame = self._blank_frame(self.size)
         buffers = (actions, self._episodes, self._masks, *frame)
         stepped = self.running if self.hooks and command != engine.LOOK else None
-        advance = type(self.task).advance
-        if self.threads == 1:
-            failures = advance(command, 0, self.size, buffers, self.world)
-        else:
-            failures = spread(advance, command, self.size, self.threads, buffers, self.world)
+        failures = spread(type(self.task).advance, self.threads, command, buffers, self.world)
         self._started = not failures
         if failures:
             seed = self._episodes["seed"][self._status == engine.EMPTY][0]
@@ -153,16 +158,17 @@ class Batch:
         if stepped is not None:
             terms = dict(zip(self.task.terms, frame.report["terms"].T, strict=True))
             reward = np.where(stepped, hooks.reward(self.state, terms, reward), 0.0)
-        return frame._replace(observation=hooks.observe(self.state, frame.observation), reward=reward)
+        observation = hooks.observe(self.state, frame.observation, self._hooked_shape)
+        return frame._replace(observation=observation, reward=reward)
 
     def _observation_space(self) -> spaces.Box:
         if self.hooks is None or not self.hooks.defines("observe"):
             return self.layout.observation_space
         blank = self.snapshot()
-        shape = self.reset(seeds=np.arange(self.size)).observation.shape[1:]
+        shape = self._hooked_shape = self.reset(seeds=np.arange(self.size)).observation.shape[1:]
         self.restore(blank)
         space = self.hooks.observation_space or spaces.Box(-np.inf, np.inf, shape, np.float32)
-        if not isinstance(space, spaces.Box) or (space.shape, space.dtype) != (shape, np.float32):
+        if not isinstance(space, spaces.Box) or space.shape != shape or space.dtype != np.float32:
             raise InputError(f"observation_space must be a float32 Box of shape {shape}, not {space}")
         return space
 

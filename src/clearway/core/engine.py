@@ -14,8 +14,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from clearway.core.compile import Array, record, template
+from clearway.core.compile import Array, Record, record, rule, template
 from clearway.core.seeds import next_seed
+from clearway.core.threads import finish, take
 
 # An episode's status.
 EMPTY = 0  # not reset yet, or its seed gave no scenario
@@ -46,36 +47,46 @@ def drive(
     start: Callable[..., bool],
     step: Callable[..., tuple[float, int]],
     observe: Callable[..., None],
+    thread: int,
+    ledger: Array,
     command: int,
-    first: int,
-    last: int,
     buffers: Buffers,
     world: World,
 ) -> int:
-    """Carry out `command` on episodes first..last - 1. Returns how many have no scenario."""
+    """Carry out `command`, as one of `spread`'s threads. Returns how many episodes have no scenario."""
     actions, episodes, masks, observations, rewards, terminated, truncated, reports, details = buffers
-    failures = 0
-    for b in range(first, last):
-        episode = episodes[b]
-        reward, status = 0.0, int(episode.status)
-        if status == RUNNING:
-            if command != LOOK:
-                episode.step += 1
-                reward, status = step(world, b, episode, actions[b], masks[b])
-        elif status == PENDING or command == STEP_OR_RESTART:
-            if status != PENDING:
-                episode.seed = next_seed(episode.seed)
-            episode.step = 0
-            for term in range(len(episode.terms)):
-                episode.terms[term] = 0.0
-            status = RUNNING if start(world, b, episode) else EMPTY
-        episode.status = status
-        if status == EMPTY:
-            failures += 1
-            continue
-        observe(world, b, episode, observations[b], masks[b], details[b])
-        rewards[b] = reward
-        terminated[b] = status == TERMINATED
-        truncated[b] = status == TRUNCATED
-        reports[b] = episode
-    return failures
+    finished = failed = 0
+    while True:
+        first, last = take(ledger, thread, len(episodes))
+        if first == last:
+            break
+        finished += last - first
+        for b in range(first, last):
+            episode = episodes[b]
+            reward, status = 0.0, int(episode.status)
+            if status == RUNNING:
+                if command != LOOK:
+                    episode.step += 1
+                    reward, status = step(world, b, episode, actions[b], masks[b])
+            elif status == PENDING or command == STEP_OR_RESTART:
+                _open(episode)
+                status = RUNNING if start(world, b, episode) else EMPTY
+            episode.status = status
+            if status == EMPTY:
+                failed += 1
+                continue
+            observe(world, b, episode, observations[b], masks[b], details[b])
+            rewards[b] = reward
+            terminated[b] = status == TERMINATED
+            truncated[b] = status == TRUNCATED
+            reports[b] = episode
+    return finish(ledger, thread, len(episodes), finished, failed)
+
+
+@rule
+def _open(episode: Record) -> None:
+    if episode.status != PENDING:
+        episode.seed = next_seed(episode.seed)
+    episode.step = 0
+    for term in range(len(episode.terms)):
+        episode.terms[term] = 0.0

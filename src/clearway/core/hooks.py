@@ -82,7 +82,8 @@ class Hooks:
             raise InputError("allow() left an episode with no legal action; keep at least one")
         return narrowed
 
-    def observe(self, state: StateView, observation: Array) -> Array:
+    def observe(self, state: StateView, observation: Array, shape: tuple[int, ...] | None) -> Array:
+        """`shape` is that of one episode's observation, once it is known."""
         if "observe" not in self._calls:
             return observation
         own = _finite("observe", self._calls["observe"](state, read_only(observation)), np.float32)
@@ -90,6 +91,8 @@ class Hooks:
             raise InputError(
                 f"observe() must return a row per episode, shape ({len(observation)}, ...), not {own.shape}"
             )
+        if shape not in (None, own.shape[1:]):
+            raise InputError(f"observe() must always give the same shape: {shape}, then {own.shape[1:]}")
         return own
 
     def reward(self, state: StateView, terms: Mapping[str, Array], reward: Array) -> Array:

@@ -42,6 +42,8 @@ class Column:
     """Shown in the table."""
     rank_decimals: int | None = None
     """Rounded to this for ranking, so that later columns settle near-ties."""
+    signed: bool = False
+    """Whether it can be negative. If not, its interval stops at zero."""
 
 
 @dataclass(frozen=True)
@@ -89,6 +91,11 @@ class Task(ABC, Generic[C]):
     def more_agents(self) -> Mapping[str, Callable[[C], object]]:
         """Makers of the controllers that take part only when they are named."""
         return {}
+
+    @property
+    def info_fields(self) -> tuple[str, ...]:
+        """The fields of `episode` that go into `info` as they are: all but `terms` and `status`."""
+        return (self.episode.names or ())[:-2]
 
     def configure(self, settings: Mapping[str, Any]) -> C:
         return self.defaults.replace(settings)

@@ -1,24 +1,82 @@
-"""Spreading a kernel's episodes over threads."""
+"""Sharing a batch between threads.
+
+A step lasts about as long as waking a thread a few times, so nobody sleeps while it runs. The
+caller starts at once, helpers join when they wake, and whoever is free takes the next few
+episodes. Episodes are independent, so who steps which changes nothing.
+"""
 
 import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import Any
 
+import numpy as np
+from numba import types
+from numba.extending import intrinsic, overload
+
+from clearway.core.compile import Array, rule
+
 MAX_THREADS = 256
+_CHUNK = 32  # episodes taken at a time
+
+# The ledger of one call has a row for each thread's share, a cache line long.
+_TAKEN, _FINISHED, _FAILED = range(3)
 
 
 @cache
 def _pool(process: int) -> ThreadPoolExecutor:
-    """One pool per process: a forked child inherits the parent's pool, but none of its threads."""
+    """One pool per process: a forked child inherits its parent's pool, but none of the threads."""
     return ThreadPoolExecutor(MAX_THREADS, thread_name_prefix="clearway")
 
 
-def spread(kernel: Callable[..., int], command: int, size: int, threads: int, *arguments: Any) -> int:
-    """Call `kernel(command, first, last, *arguments)` on shares of 0..size, and add up the results."""
-    bounds = [size * k // threads for k in range(threads + 1)]
-    pool = _pool(os.getpid())
-    others = [pool.submit(kernel, command, bounds[k], bounds[k + 1], *arguments) for k in range(1, threads)]
-    own = kernel(command, 0, bounds[1], *arguments)
-    return own + sum(other.result() for other in others)
+def spread(kernel: Callable[..., int], threads: int, *arguments: Any) -> int:
+    """Call `kernel(thread, ledger, *arguments)` on each thread, and return the caller's result."""
+    ledger = np.zeros((threads, 8), np.int64)
+    for thread in range(1, threads):
+        _pool(os.getpid()).submit(kernel, thread, ledger, *arguments)
+    return kernel(0, ledger, *arguments)
+
+
+@rule
+def take(ledger: Array, thread: int, size: int) -> tuple[int, int]:
+    """The next range of episodes, from this thread's own share while it lasts. Empty at the end."""
+    threads = len(ledger)
+    for turn in range(threads):
+        share = (thread + turn) % threads
+        first = size * share // threads + _add(ledger[share], _TAKEN, _CHUNK)
+        last = min(first + _CHUNK, size * (share + 1) // threads)
+        if first < last:
+            return first, last
+    return 0, 0
+
+
+@rule
+def finish(ledger: Array, thread: int, size: int, finished: int, failed: int) -> int:
+    """Report this thread's work. The caller's thread waits for all of it, and gets the failures."""
+    _add(ledger[0], _FAILED, failed)
+    _add(ledger[0], _FINISHED, finished)
+    while thread == 0 and _add(ledger[0], _FINISHED, 0) < size:
+        pass
+    return _add(ledger[0], _FAILED, 0)
+
+
+def _add(counters: Array, index: int, amount: int) -> int:
+    """Add to a counter and return what it held. Atomic when compiled."""
+    held = int(counters[index])
+    counters[index] += amount
+    return held
+
+
+def _atomic_add(typing_context: Any, counters: Any, index: Any, amount: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(counters)(context, builder, arguments[0]).data
+        return builder.atomic_rmw("add", builder.gep(data, [arguments[1]]), arguments[2], "seq_cst")
+
+    return types.int64(counters, types.int64, types.int64), generate
+
+
+_compiled_add = intrinsic(_atomic_add)
+overload(_add, strict=False)(
+    lambda *types: lambda counters, index, amount: _compiled_add(counters, index, amount)
+)

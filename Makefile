@@ -1,0 +1,36 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+
+.PHONY: demo test install lint bench
+
+demo: .venv/.base ## Fly the built-in controllers through held-out traffic
+	$(BIN)/clearway score flight4d
+
+test: .venv/.all ## Run the tests
+	$(BIN)/python -m pytest
+
+install: .venv/.all ## Set up .venv with every extra
+
+lint: .venv/.all ## Check style, types and the layers
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/.base ## Measure speed beside CartPole
+	$(BIN)/clearway bench
+
+.venv/pyvenv.cfg:
+	$(PYTHON) -c 'import sys; sys.exit("Clearway needs Python 3.11 or newer: make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'
+	$(PYTHON) -m venv .venv
+
+.venv/.base: pyproject.toml constraints.txt | .venv/pyvenv.cfg
+	@echo "Installing Clearway into .venv ..."
+	$(PIP) -e .
+	@touch $@
+
+.venv/.all: pyproject.toml constraints.txt | .venv/pyvenv.cfg
+	@echo "Installing Clearway and every extra into .venv ..."
+	$(PIP) -e '.[all]'
+	@touch $@ .venv/.base

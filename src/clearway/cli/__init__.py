@@ -1,0 +1,37 @@
+"""The `clearway` command. Each module here parses and prints, and nothing else."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+import clearway
+from clearway.cli import bench, score, tasks
+from clearway.cli.common import TAKES_SETTINGS
+from clearway.core.errors import InputError
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.command()(tasks.tasks)
+app.command(context_settings=TAKES_SETTINGS)(score.score)
+app.command(context_settings=TAKES_SETTINGS)(bench.bench)
+
+
+@app.callback(invoke_without_command=True)
+def _root(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    """Reinforcement-learning tasks for traffic control."""
+    if context.invoked_subcommand is None:
+        print(f"clearway {clearway.__version__}" if version else context.get_help())
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run a command. Bad input exits 2, with one line on standard error."""
+    try:
+        status = app(arguments, prog_name="clearway", standalone_mode=False)
+    except (InputError, typer.TyperException) as error:
+        message = error.format_message() if isinstance(error, typer.TyperException) else str(error)
+        print("clearway:", *message.split(), file=sys.stderr)
+        status = 2
+    sys.exit(status or 0)

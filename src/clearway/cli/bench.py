@@ -1,0 +1,35 @@
+"""`clearway bench`"""
+
+from typing import Annotated
+
+import typer
+
+from clearway.cli.common import AsJson, parse_settings, show, show_json
+from clearway.evaluate.table import plain_table
+from clearway.jobs import bench as job
+from clearway.tasks import TASKS, get_task
+
+
+def bench(
+    context: typer.Context,
+    task: Annotated[
+        str | None, typer.Argument(help="One task, which may be given settings; else all.")
+    ] = None,
+    n_envs: Annotated[int, typer.Option(help="Environments in the batch.")] = 4096,
+    threads: Annotated[int, typer.Option(help="Timed beside one thread.")] = 2,
+    seconds: Annotated[float, typer.Option(help="Spent on each row.")] = 1.0,
+    as_json: AsJson = False,
+) -> None:
+    """Measure steps per second, single and batched, beside Gymnasium's CartPole."""
+    tasks = [get_task(task)] if task else list(TASKS.values())
+    rows = job.bench(tasks, parse_settings(tasks[0], context.args), n_envs, threads, seconds)
+    if as_json:
+        show_json({"rows": rows})
+        return
+    table = plain_table("task", "envs", "threads", "steps/s", "vs CartPole", "vs 1 thread")
+    for row in rows:
+        ratios = [f"{row[key]:.2f}x" if row[key] else "" for key in ("vs_cartpole", "vs_one_thread")]
+        table.add_row(
+            row["task"], f"{row['envs']:,}", str(row["threads"]), f"{row['steps_per_second']:,.0f}", *ratios
+        )
+    show(table)

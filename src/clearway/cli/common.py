@@ -1,0 +1,69 @@
+"""What the commands share: a task's settings as options, and printing."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from rich.console import Console
+
+from clearway.core.errors import InputError, unknown
+from clearway.core.task import Task
+
+TAKES_SETTINGS = {"allow_extra_args": True, "ignore_unknown_options": True}
+
+TaskName = Annotated[
+    str, typer.Argument(metavar="TASK", help="Its settings are options too: see `clearway tasks TASK`.")
+]
+AgentNames = Annotated[
+    list[str] | None,
+    typer.Option("--agent", help="A built-in name, module:name or file.py:name. Repeat to compare."),
+]
+HooksFile = Annotated[Path | None, typer.Option(help="A file with observe, allow or reward hooks.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]
+
+
+def option_name(setting: str) -> str:
+    return "--" + setting.replace("_", "-")
+
+
+def parse_settings(task: Task[Any], words: Sequence[str]) -> dict[str, Any]:
+    """`--n-flights 2 --n-range 2 2` as checked keyword arguments."""
+    known = {option_name(name): name for name in type(task.defaults).model_fields}
+    given: dict[str, list[str]] = {}
+    values = None
+    for word in words:
+        if word.startswith("--"):
+            option, equals, value = word.partition("=")
+            if option not in known:
+                raise unknown("option", option, ["those in --help", *known])
+            values = given[known[option]] = [value] if equals else []
+        elif values is None:
+            raise InputError(f"unexpected argument {word!r}; see --help")
+        else:
+            values.append(word)
+    config = task.configure({name: _value(task, name, values) for name, values in given.items()})
+    return {name: getattr(config, name) for name in given}
+
+
+def _value(task: Task[Any], name: str, words: list[str]) -> Any:
+    default = getattr(task.defaults, name)
+    if isinstance(default, bool) and not words:
+        return True
+    count = len(default) if isinstance(default, tuple) else 1
+    if len(words) != count:
+        raise InputError(f"{option_name(name)} takes {count} value{'s' * (count > 1)}, not {len(words)}")
+    return words if isinstance(default, tuple) else words[0]
+
+
+def show(result: object) -> None:
+    """Print a table at its natural width, so that no figure is ever cut short."""
+    console = Console(highlight=False)
+    natural = console.measure(result, options=console.options.update_width(10_000)).maximum  # type: ignore[arg-type]
+    console.width = max(console.width, natural)
+    console.print(result)
+
+
+def show_json(result: object) -> None:
+    print(json.dumps(result, indent=2, allow_nan=False))

@@ -1,0 +1,38 @@
+"""`clearway score`"""
+
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from clearway.cli.common import AgentNames, AsJson, HooksFile, TaskName, parse_settings, show, show_json
+from clearway.core.files import check_writable, write_whole
+from clearway.core.seeds import HELD_OUT
+from clearway.jobs import score as job
+from clearway.tasks import get_task
+
+
+def score(
+    context: typer.Context,
+    task: TaskName,
+    agents: AgentNames = None,
+    seeds: Annotated[int, typer.Option(help="How many episodes each agent plays.")] = 100,
+    seed0: Annotated[int, typer.Option(help="The first seed. Tune from 800000.")] = HELD_OUT.start,
+    hooks: HooksFile = None,
+    as_json: AsJson = False,
+    csv: Annotated[Path | None, typer.Option(help="Also write each episode's figures to this file.")] = None,
+) -> None:
+    """Rank agents on the same seeds. With no --agent, compare the built-in controllers."""
+    settings = parse_settings(get_task(task), context.args)
+    if csv:
+        check_writable(csv)
+    with redirect_stdout(sys.stderr):  # what users' agents print is not a result
+        board = job.score(task, agents, seeds, seed0, hooks=hooks, **settings)
+    if csv:
+        write_whole(csv, board.to_csv().encode())
+    if as_json:
+        show_json(board.to_dict())
+    else:
+        show(board)

@@ -1,0 +1,119 @@
+"""The contract that every task keeps, as a check that users can run on their own variant."""
+
+import copy
+import warnings
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.utils.env_checker import check_env, data_equivalence
+
+from clearway.adapters.env import TaskEnv
+from clearway.core.batch import Batch
+from clearway.core.compile import Array
+from clearway.core.errors import InputError, whole_number
+
+Env = gym.Env[Any, Any]
+Trace = list[tuple[Any, ...]]  # the result of the reset, then of each step
+
+
+class ContractError(AssertionError):
+    """An environment broke the contract. The message names the clause."""
+
+
+def check_contract(env: Env, episodes: int = 5) -> None:
+    """Raise `ContractError` unless `env`, with any hooks and wrappers, behaves as a Clearway task must.
+
+    The clauses are spaces, seeding, determinism, horizon, mask and info. It resets and steps `env`.
+    """
+    if not isinstance(env.unwrapped, TaskEnv):
+        raise InputError(f"expected a single Clearway environment, as from gym.make, not {env!r}")
+    batch = env.unwrapped.batch
+    for seed in range(whole_number("episodes", episodes, 1, 10_000)):
+        actions, trace = _explore(env, batch, seed)
+        _require(_same(trace, _replay(env, seed, actions)), "determinism", f"seed {seed} did not replay")
+    observation, info = env.reset()
+    replayed, _ = env.reset(seed=info["seed"])
+    _require(_same(observation, replayed), "seeding", "info['seed'] does not replay an unseeded episode")
+    _check_batching(batch)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # advice about wrappers and unbounded spaces, not faults
+        try:
+            check_env(env, skip_render_check=True, skip_close_check=True)
+        except AssertionError as error:
+            raise ContractError(f"Gymnasium's checker: {error}") from error
+
+
+def _explore(env: Env, batch: Batch, seed: int) -> tuple[list[Any], Trace]:
+    """Play mostly legal actions, checking each result as it comes."""
+    rng = np.random.default_rng(seed)
+    observation, info = env.reset(seed=seed)
+    _require(info.get("seed") == seed, "seeding", f"reset(seed={seed}) reported {info.get('seed')}")
+    actions: list[Any] = []
+    trace: Trace = [copy.deepcopy((observation, info))]
+    ended = False
+    while not ended:
+        _check_result(env, batch, observation, info)
+        _require(len(actions) < batch.layout.horizon, "horizon", f"no end after {len(actions)} steps")
+        mask = _checked_mask(env, batch, observation)
+        actions.append(int(rng.choice(np.flatnonzero(mask | (rng.random() < 0.2)))))
+        invalids = info.get("invalids")
+        observation, reward, terminated, truncated, info = result = env.step(actions[-1])
+        trace.append(copy.deepcopy(result))
+        _require(np.isscalar(reward) and np.isfinite(reward), "spaces", f"the reward was {reward!r}")
+        if invalids is not None:
+            counted = info.get("invalids") == invalids + (not mask[actions[-1]])
+            _require(counted, "mask", f"action {actions[-1]} was not treated as the mask said")
+        ended = terminated or truncated
+    _check_result(env, batch, observation, info)
+    return actions, trace
+
+
+def _replay(env: Env, seed: int, actions: list[Any]) -> Trace:
+    trace: Trace = [env.reset(seed=seed)]
+    for action in actions:
+        trace.append(env.step(action))
+        if any(trace[-1][2:4]):
+            break
+    return trace
+
+
+def _check_result(env: Env, batch: Batch, observation: Any, info: dict[str, Any]) -> None:
+    _require(observation in env.observation_space, "spaces", f"an observation left {env.observation_space}")
+    missing = {*batch.task.info_fields, *batch.layout.details, "reward_terms"} - info.keys()
+    _require(not missing, "info", f"it lacks {', '.join(sorted(missing))}")
+    _require(tuple(info["reward_terms"]) == batch.task.terms, "info", "the reward terms are not the task's")
+
+
+def _checked_mask(env: Env, batch: Batch, observation: Any) -> Array:
+    mask = np.asarray(env.get_wrapper_attr("action_masks")())
+    fits = mask.dtype == bool and mask.shape == (getattr(env.action_space, "n", None),)
+    _require(fits and mask.any(), "mask", "it must have a boolean per action, and allow at least one")
+    offset = env.get_wrapper_attr("mask_offset")
+    if offset is not None and env.observation_space == batch.observation_space:
+        _require(np.array_equal(observation[offset:], mask), "mask", "the observation's copy differs")
+    return mask
+
+
+def _check_batching(single: Batch) -> None:
+    """Hooks must treat each episode by itself, or results would depend on the size of the batch."""
+    alone, among = (Batch(single.task, single.config, size, hooks=single.hooks) for size in (1, 3))
+    first, second = alone.reset(seeds=[2]), among.reset(seeds=[0, 1, 2])
+    while True:
+        same = np.allclose(first.observation[0], second.observation[2], atol=1e-6)
+        same &= np.allclose(first.reward[0], second.reward[2])
+        same &= np.array_equal(alone.action_masks()[0], among.action_masks()[2])
+        _require(same, "determinism", "an episode changes with the others in its batch; keep hooks per row")
+        if not alone.running[0]:
+            return
+        actions = among.action_masks().cumsum(axis=-1).argmax(axis=-1)  # the last legal action
+        first, second = alone.step(actions[2:]), among.step(actions)
+
+
+def _same(first: Any, second: Any) -> bool:
+    return data_equivalence(first, second, exact=True)
+
+
+def _require(holds: object, clause: str, fault: str) -> None:
+    if not holds:
+        raise ContractError(f"{clause}: {fault}")

@@ -1,0 +1,67 @@
+"""The board as a table for people."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from rich import box
+from rich.console import Group, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from clearway.core.compile import Array
+from clearway.core.config import Config
+from clearway.core.seeds import HELD_OUT, VALIDATION
+from clearway.core.task import Column, Task
+
+Row = Mapping[str, Any]
+
+
+def plain_table(*headings: str, left: Sequence[int] = (0,)) -> Table:
+    """A table in the project's style: numbers to the right, and the columns in `left` to the left."""
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for k, heading in enumerate(headings):
+        table.add_column(heading, justify="left" if k in left else "right")
+    return table
+
+
+def draw_board(task: Task[Any], config: Config, seeds: Array, rows: Sequence[Row]) -> RenderableType:
+    headings = [_heading(column) for column in task.columns]
+    table = plain_table("#", "agent", *headings, "ahead of next?", left=(1, len(headings) + 2))
+    for row in rows:
+        figures = [figure(column, row[column.name], row["intervals"][column.name]) for column in task.columns]
+        table.add_row(str(row["rank"]), Text(row["agent"]), *figures, _verdict(row["versus_next"]))
+    order = ", ".join(f"{column.name}" for column in task.columns if column.better)
+    note = (
+        f"Ranked by {order}.\nUnder each figure, its 95% interval. Each row meets the next in a paired test."
+    )
+    return Group(Text(title(task, config, seeds), "bold"), table, Text(note, "dim"))
+
+
+def title(task: Task[Any], config: Config, seeds: Array) -> str:
+    first, last = int(seeds[0]), int(seeds[-1])
+    pools = {"held-out ": HELD_OUT, "validation ": VALIDATION}
+    kind = "".join(name for name, pool in pools.items() if first in pool and last in pool)
+    changed = "".join(f", {name}={value}" for name, value in config if value != getattr(task.defaults, name))
+    return f"{task.name}{changed}: {kind}seeds {first}..{last}"
+
+
+def figure(column: Column, value: float, bounds: Sequence[float] | None) -> Text:
+    """A value, over its interval."""
+    text = Text(f"{value:.{column.decimals}f}")
+    if bounds:
+        decimals = 1 if column.kind == "count" else column.decimals
+        text.append(f"\n{bounds[0]:.{decimals}f}..{bounds[1]:.{decimals}f}", "dim")
+    return text
+
+
+def _heading(column: Column) -> str:
+    return column.name if len(column.name) <= 12 else column.name.replace("_", "_\n")
+
+
+def _verdict(test: Row | None) -> str:
+    if test is None:
+        return ""
+    if test["column"] is None:
+        return "tied"
+    p_value = "p<0.001" if test["p_value"] < 0.001 else f"p={test['p_value']:.3f}"
+    return f"{'yes' if test['differs'] else 'unclear'}, {p_value}\n[dim]{test['column']}"

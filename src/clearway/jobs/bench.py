@@ -1,0 +1,98 @@
+"""Steps per second through Gymnasium's interfaces, beside CartPole in the same run."""
+
+import itertools
+import statistics
+import time
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import gymnasium as gym
+
+from clearway.core.errors import InputError
+from clearway.core.task import Task
+
+PEER = "CartPole-v1"
+_ROUNDS = 21
+_ACTIONS_DRAWN = 2**20
+
+Stepper = Callable[[], int]  # takes some steps, and says how many
+
+
+class Key(NamedTuple):
+    name: str
+    threads: int  # 0 for a single environment
+
+
+def bench(
+    tasks: Sequence[Task[Any]], settings: Mapping[str, Any], n_envs: int, threads: int, seconds: float
+) -> list[dict[str, Any]]:
+    """Time each task single, batched and threaded, with uniform actions drawn beforehand.
+
+    Resets and `info` are included. Everything takes turns in short rounds, so that a change in the
+    machine's load falls on all alike, and each figure is the median round.
+    """
+    if not 0 < seconds <= 600:
+        raise InputError(f"seconds must be above 0 and at most 600, not {seconds}")
+    steppers: dict[Key, Stepper] = {}
+    for task in tasks:
+        steppers[Key(task.name, 0)] = _single(gym.make(task.id, **settings))
+        for count in sorted({1, threads}):
+            steppers[Key(task.name, count)] = _batched(
+                gym.make_vec(task.id, n_envs, threads=count, **settings)
+            )
+    steppers[Key(PEER, 0)] = _single(gym.make(PEER))
+    steppers[Key(PEER, 1)] = _batched(gym.make_vec(PEER, n_envs))
+
+    rounds = [{key: _rate(each, seconds / _ROUNDS) for key, each in steppers.items()} for _ in range(_ROUNDS)]
+
+    def ratio(key: Key, other: Key) -> float:
+        return statistics.median(rates[key] / rates[other] for rates in rounds)
+
+    return [
+        {
+            "task": key.name,
+            "mode": "batched" if key.threads else "single",
+            "envs": n_envs if key.threads else 1,
+            "threads": key.threads or 1,
+            "steps_per_second": statistics.median(rates[key] for rates in rounds),
+            "vs_cartpole": ratio(key, Key(PEER, min(key.threads, 1))),
+            "vs_one_thread": ratio(key, Key(key.name, 1)) if key.threads > 1 else None,
+        }
+        for key in steppers
+    ]
+
+
+def _single(env: gym.Env[Any, Any]) -> Stepper:
+    env.action_space.seed(0)
+    actions = itertools.cycle([env.action_space.sample() for _ in range(4096)])
+    env.reset(seed=0)
+
+    def step() -> int:
+        for action in itertools.islice(actions, 100):
+            _, _, terminated, truncated, _ = env.step(action)
+            if terminated or truncated:
+                env.reset()
+        return 100
+
+    return step
+
+
+def _batched(envs: gym.vector.VectorEnv[Any, Any, Any]) -> Stepper:
+    envs.action_space.seed(0)
+    drawn = min(max(_ACTIONS_DRAWN // envs.num_envs, 16), 4096)
+    actions = itertools.cycle([envs.action_space.sample() for _ in range(drawn)])
+    envs.reset(seed=0)
+
+    def step() -> int:
+        envs.step(next(actions))
+        return envs.num_envs
+
+    return step
+
+
+def _rate(stepper: Stepper, seconds: float) -> float:
+    stepper()  # brings its state back into the processor's cache
+    steps, start = 0, time.perf_counter()
+    while (elapsed := time.perf_counter() - start) < seconds or not steps:
+        steps += stepper()
+    return steps / elapsed

@@ -1,0 +1,35 @@
+"""The manual's samples run: each page's Python blocks in order, and its `sh` blocks' clearway commands."""
+
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+@each_page
+def test_samples_run(page, cli, tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
+    names = {"__name__": "__main__"}
+    # Commands that take minutes or need a service are fenced as `console`, and tested elsewhere.
+    for language, code in re.findall(
+        r"^```(python|sh)\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE
+    ):
+        if language == "python":
+            exec(compile(code, page.name, "exec"), names)
+            continue
+        for line in re.findall(r"^clearway (.*)", code.replace("\\\n", ""), re.MULTILINE):
+            result = cli("", *shlex.split(line, comments=True))
+            assert result.status == 0, result.err
+
+
+@each_page
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
