@@ -17,6 +17,10 @@ from clearway.core.threads import MAX_THREADS, spread
 
 MAX_BATCH_BYTES = 2 * 2**30  # the state and one frame
 
+# Each call returns new arrays. glibc gives freed memory back to the system, to fault it in again a step
+# later, until it has seen a block this large freed: see the dynamic mmap threshold in mallopt(3).
+np.empty(30 * 2**20, np.uint8)
+
 
 class Frame(NamedTuple):
     """What one call returns, with a row per episode. The batch never writes to it again."""

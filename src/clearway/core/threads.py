@@ -25,16 +25,16 @@ _TAKEN, _FINISHED, _FAILED = range(3)
 
 
 @cache
-def _pool(process: int) -> ThreadPoolExecutor:
+def _pool(process: int, helpers: int) -> ThreadPoolExecutor:
     """One pool per process: a forked child inherits its parent's pool, but none of the threads."""
-    return ThreadPoolExecutor(MAX_THREADS, thread_name_prefix="clearway")
+    return ThreadPoolExecutor(helpers, thread_name_prefix="clearway")
 
 
 def spread(kernel: Callable[..., int], threads: int, *arguments: Any) -> int:
     """Call `kernel(thread, ledger, *arguments)` on each thread, and return the caller's result."""
     ledger = np.zeros((threads, 8), np.int64)
     for thread in range(1, threads):
-        _pool(os.getpid()).submit(kernel, thread, ledger, *arguments)
+        _pool(os.getpid(), threads - 1).submit(kernel, thread, ledger, *arguments)
     return kernel(0, ledger, *arguments)
 
 
