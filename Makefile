@@ -6,6 +6,8 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c const
 
 demo: .venv/.base ## Fly the built-in controllers through held-out traffic
 	$(BIN)/clearway score flight4d
+	@echo
+	$(BIN)/clearway score emergency_priority
 
 test: .venv/.all ## Run the tests
 	$(BIN)/python -m pytest

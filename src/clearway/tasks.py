@@ -8,8 +8,10 @@ from gymnasium.envs.registration import load_env_creator
 from clearway.air.task import FLIGHT4D
 from clearway.core.errors import unknown
 from clearway.core.task import Task
+from clearway.junction.control.task import CONTROL_TASKS
+from clearway.junction.fair.task import FAIR_TASKS
 
-TASKS: dict[str, Task[Any]] = {task.name: task for task in (FLIGHT4D,)}
+TASKS: dict[str, Task[Any]] = {task.name: task for task in (FLIGHT4D, *CONTROL_TASKS, *FAIR_TASKS)}
 
 
 def get_task(name: str) -> Task[Any]:

@@ -109,8 +109,9 @@ def test_a_snapshot_restores(task):
     expected = list(map(envs.step, actions))
     envs.batch.restore(snapshot)
     assert same(list(map(envs.step, actions)), expected)
-    with pytest.raises(InputError, match="another task, size or settings"):
-        gym.make_vec(task.id, 2).batch.restore(snapshot)
+    for other in gym.make_vec(task.id, 2), gym.make_vec(task.id, 3, max_steps=2):
+        with pytest.raises(InputError, match="another task, size or settings"):
+            other.batch.restore(snapshot)
 
 
 def test_common_wrappers(task):

@@ -126,6 +126,32 @@ class Permissive(gym.Wrapper):
         return np.ones(self.action_space.n, bool)
 
 
+class Remembers:
+    last = None
+
+    def observe(self, state, observation):
+        self.last, last = state.x.copy(), self.last
+        fresh = last is None or last.shape != state.x.shape or not state.step.any()
+        return state.x * 0 if fresh else state.x - last
+
+
+def test_the_contract_accepts_harmless_wrappers():
+    env = gym.wrappers.RecordEpisodeStatistics(Flight4DEnv())
+    assert (
+        check_contract(gym.wrappers.TransformObservation(env, lambda row: row / 2, env.observation_space))
+        is None
+    )
+
+
+def test_a_failed_hook_cannot_be_stepped_past():
+    env = flight(allow=lambda state: (np.arange(15) == 0) & (state.step[:, None] == 0))
+    env.reset(seed=0)
+    with pytest.raises(InputError, match="no legal action"):
+        env.step(0)
+    with pytest.raises(gym.error.ResetNeeded):
+        env.step(1)
+
+
 RNG = np.random.default_rng(0)
 
 
@@ -138,6 +164,7 @@ RNG = np.random.default_rng(0)
         ),
         (lambda: flight(reward=lambda state, terms: RNG.random(len(state.step))), "determinism"),
         (lambda: flight(observe=lambda state, _: state.x - state.x.mean()), "determinism.*batch"),
+        (lambda: Flight4DEnv(hooks=Remembers()), "determinism"),
         (lambda: Endless(Flight4DEnv(max_steps=2)), "horizon"),
         (lambda: Forgetful(Flight4DEnv()), "info.*exit_miss"),
         (lambda: Unseeded(Flight4DEnv()), "seeding"),

@@ -65,7 +65,7 @@ def test_random_is_legal_and_depends_on_the_seed_alone(task):
 
 
 def test_weights_do_not_reach_the_board(task):
-    doubled = {name: 2 * getattr(task.defaults, name) for name in task.defaults.weights}
+    doubled = {name: np.multiply(2, getattr(task.defaults, name)).tolist() for name in task.defaults.weights}
     assert (
         clearway.score(task.name, "random", 5, **doubled).rows == clearway.score(task.name, "random", 5).rows
     )

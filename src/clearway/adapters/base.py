@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Iterator, Mapping
-from typing import Any
+from types import ModuleType
 
 from gymnasium.envs.registration import EnvSpec
 
@@ -40,13 +40,9 @@ class BatchAdapter:
     @spec.setter
     def spec(self, spec: EnvSpec | None) -> None:
         # Wrappers copy the spec and pickle stores it. Neither can take a module; both can take `Hooks`.
-        if spec is not None and "hooks" in spec.kwargs:
+        if spec is not None and isinstance(spec.kwargs.get("hooks"), ModuleType):
             spec = dataclasses.replace(spec, kwargs={**spec.kwargs, "hooks": self.batch.hooks})
         self._spec = spec
-
-    def _refuse_options(self, options: Mapping[str, Any]) -> None:
-        if options:
-            raise InputError(f"{self.batch.task.name} has no reset option {next(iter(options))!r}")
 
 
 def _slices(lengths: Mapping[str, int]) -> Iterator[tuple[str, slice]]:

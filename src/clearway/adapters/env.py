@@ -28,10 +28,9 @@ class TaskEnv(BatchAdapter, gym.Env[Array, Any]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
-        self._refuse_options(options or {})
         if seed is not None:
             super().reset(seed=check_seed(seed))
-        frame = self.batch.reset(seeds=[seed])
+        frame = self.batch.reset(seeds=[seed], options=options)
         self._ended = False
         return frame.observation[0], self._info(frame)
 
@@ -51,6 +50,9 @@ class TaskEnv(BatchAdapter, gym.Env[Array, Any]):
     def _info(self, frame: Frame) -> dict[str, Any]:
         values = frame.report.item()
         info = dict(zip(self._fields, values, strict=False))
+        if not self._ended:
+            for name in self.batch.task.final_fields:
+                del info[name]
         for name, columns in self._details:
             info[name] = frame.details[0, columns]
         info["reward_terms"] = dict(zip(self.batch.task.terms, values[-2].tolist(), strict=True))

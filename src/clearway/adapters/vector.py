@@ -1,6 +1,7 @@
 """A Gymnasium vector environment: the compiled batch, with autoreset."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -46,16 +47,15 @@ class TaskVectorEnv(BatchAdapter, VectorEnv[Array, Any, Array]):
         self._everyone = read_only(np.ones(self.num_envs, bool))
 
     def reset(
-        self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
+        self, *, seed: Any = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
         """Reset all, or those in `options["reset_mask"]`. One `seed` means seed, seed + 1, ..."""
         options = dict(options or {})
         mask = options.pop("reset_mask", None)
-        self._refuse_options(options)
-        if seed is None or isinstance(seed, Sequence | np.ndarray):
-            frame = self.batch.reset(mask, seed)
+        if seed is None or isinstance(seed, Sequence) or np.ndim(seed):
+            frame = self.batch.reset(mask, seed, options)
         else:
-            frame = self.batch.reset(mask, consecutive_seeds(seed, self.num_envs))
+            frame = self.batch.reset(mask, consecutive_seeds(seed, self.num_envs), options)
             super().reset(seed=check_seed(seed))
         return frame.observation, self._info(frame, self._everyone if mask is None else np.array(mask))
 
@@ -84,14 +84,25 @@ class TaskVectorEnv(BatchAdapter, VectorEnv[Array, Any, Array]):
         return _flagged({"final_obs": observations, "final_info": self._info(frame, ended)}, ended)
 
     def _info(self, frame: Frame, present: Array) -> dict[str, Any]:
-        info: dict[str, Any] = {name: frame.report[name] for name in self._fields}
+        report = frame.report
+        info: dict[str, Any] = {name: report[name] for name in self._fields}
         for name, columns in self._details:
             info[name] = frame.details[:, columns]
-        terms = dict(zip(self.batch.task.terms, frame.report["terms"].T, strict=True))
+        terms = dict(zip(self.batch.task.terms, report["terms"].T, strict=True))
         info["reward_terms"] = _flagged(terms, present)
-        return _flagged(info, present)
+        finals = {name: info.pop(name) for name in self.batch.task.final_fields}
+        _flagged(info, present)
+        if finals and (ended := present & (frame.terminated | frame.truncated)).any():
+            info |= _flagged(finals, ended)
+        return info
 
 
 def _flagged(info: dict[str, Any], present: Array) -> dict[str, Any]:
     """Gymnasium's convention: beside each key, `_key` says which environments have a value."""
-    return info | {f"_{name}": present for name in info}
+    info.update(dict.fromkeys(_flags(tuple(info)), present))
+    return info
+
+
+@cache
+def _flags(names: tuple[str, ...]) -> list[str]:
+    return [f"_{name}" for name in names]

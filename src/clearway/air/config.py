@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from clearway.core.config import Config, Range
+from clearway.core.config import Config, Range, Weight
 
 SECTOR = 10_000.0  # inside means max(|x|, |y|) < SECTOR; x is east and y is north
 HOTSPOT = 1_000.0  # the converging aircraft meet within |x|, |y| <= HOTSPOT
@@ -37,8 +37,6 @@ class Clearance(IntEnum):
 FL_DEC, FL_INC, FL_DEC2_T, FL_INC2_T, SPD_DN_T, SPD_UP_T, RESUME = map(int, Clearance)
 N_CLEARANCES = len(Clearance)
 IDLE = 0
-
-Weight = Annotated[float, Field(ge=0, le=1e6)]
 
 
 class FlightConfig(Config):

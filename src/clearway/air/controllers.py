@@ -21,6 +21,7 @@ from clearway.air.config import (
 from clearway.air.geometry import closest_approach, to_boundary
 from clearway.air.rules import action_for
 from clearway.core.compile import Array, Record, kernel, record, rule
+from clearway.core.errors import InputError
 
 _IMMINENT = 4 * TICK
 _TIME_TO_PASS = 3 * TICK  # enter another's level only with this long to leave it again
@@ -44,6 +45,8 @@ class Priority4DController:
     def predict(self, observation: Array, deterministic: bool = True) -> tuple[Array, None]:
         """The action for one observation, or for each row of several."""
         rows = np.array(observation, np.float32, order="C", ndmin=2)
+        if rows.ndim > 2:
+            raise InputError(f"expected an observation or a row of them, not shape {rows.shape}")
         tracks = np.empty(feature.count_flights(rows.shape[-1]), _TRACK)
         actions = np.empty(len(rows), np.int64)
         _decide_each(rows, tracks, actions)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from itertools import combinations
+from numbers import Real
 from typing import NamedTuple
 
 import numpy as np
@@ -27,14 +28,15 @@ class Flight:
     """
 
     def __init__(self, id: int, x: float, y: float, level: int, speed: float, heading: float) -> None:
-        if not (math.isfinite(x + y) and is_inside(x, y)):
+        for name, value in {"x": x, "y": y, "speed": speed, "heading": heading}.items():
+            if not (isinstance(value, Real) and math.isfinite(value)):
+                raise InputError(f"{name} must be a finite number, not {value!r}")
+        if not is_inside(x, y):
             raise InputError(f"a flight starts inside the sector, |x| and |y| < {SECTOR:,.0f}, not at {x, y}")
         if level not in _FLIGHT_LEVELS:
             raise unknown("flight level", level, map(str, _FLIGHT_LEVELS))
         if not MIN_SPEED <= speed <= MAX_SPEED:
             raise InputError(f"speed must be from {MIN_SPEED:.0f} to {MAX_SPEED:.0f} m/s, not {speed!r}")
-        if not math.isfinite(heading):
-            raise InputError(f"heading must be a number of degrees, not {heading!r}")
         self.id = id
         self.steps = 0
         self._aircraft = aircraft = np.zeros(1, AIRCRAFT)[0]

@@ -8,16 +8,6 @@ from clearway.core.engine import episode_record
 TERMS = ("safety", "timeliness", "action", "crash")
 SAFETY, TIMELINESS, ACTION, CRASH = range(len(TERMS))
 
-SETTINGS = record(
-    ("n_range", np.int64, (2,)),
-    ("max_steps", np.int64),
-    ("hold_steps", np.int64),
-    ("max_clearances", np.int64),
-    ("w_safe", np.float64),
-    ("w_clearance", np.float64),
-    ("collision_rate", np.float64),
-)
-
 EPISODE = episode_record(
     ("n", np.int32),  # converging aircraft; they come first in the fleet
     ("m", np.int32),  # background aircraft

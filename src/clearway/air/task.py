@@ -36,7 +36,7 @@ class FlightTask(Task[FlightConfig]):
         )
 
     def constants(self, config: FlightConfig) -> tuple[Array, ...]:
-        return (config.pack(state.SETTINGS),)
+        return (config.pack(),)
 
     def allocate(self, config: FlightConfig, size: int) -> dict[str, Array]:
         n = config.n_flights

@@ -13,8 +13,18 @@ from clearway.core.task import Task
 
 TAKES_SETTINGS = {"allow_extra_args": True, "ignore_unknown_options": True}
 
+
+def _task_first(name: str) -> str:
+    if name.startswith("--"):
+        raise InputError(f"the task comes before its settings, as in `clearway score TASK {name} ...`")
+    return name
+
+
 TaskName = Annotated[
-    str, typer.Argument(metavar="TASK", help="Its settings are options too: see `clearway tasks TASK`.")
+    str,
+    typer.Argument(
+        metavar="TASK", callback=_task_first, help="Its settings are options too: see `clearway tasks TASK`."
+    ),
 ]
 AgentNames = Annotated[
     list[str] | None,

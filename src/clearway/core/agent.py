@@ -1,5 +1,6 @@
 """What an agent is, and the two that every task has."""
 
+import inspect
 from abc import ABC, abstractmethod
 from typing import Any, Protocol, runtime_checkable
 
@@ -34,7 +35,7 @@ class Controller(ABC):
 
     @abstractmethod
     def act(self, batch: Batch, observation: Array) -> Array:
-        """An action per episode. Those for episodes that have ended are ignored."""
+        """An action per episode. An episode that has ended needs one too, and ignores it."""
 
 
 class Noop(Controller):
@@ -71,6 +72,10 @@ class Predictor(Controller):
     """An `Agent`, as a controller."""
 
     def __init__(self, agent: Agent) -> None:
+        try:
+            inspect.signature(agent.predict).bind(None, deterministic=True)
+        except TypeError:
+            raise InputError("an agent's method must be predict(observation, deterministic=True)") from None
         self.agent = agent
         self.batched = bool(getattr(agent, "batched", False))
         self.hooks = getattr(agent, "hooks", None)

@@ -9,7 +9,7 @@ from gymnasium import spaces
 from clearway.core import engine
 from clearway.core.compile import Array
 from clearway.core.config import Config
-from clearway.core.errors import InputError, ResetNeededError, whole_number
+from clearway.core.errors import InputError, ResetNeededError, unknown, whole_number
 from clearway.core.hooks import Hooks, StateView
 from clearway.core.seeds import check_seed, follow_seeds, fresh_seeds
 from clearway.core.task import Task
@@ -65,14 +65,24 @@ class Batch:
         self.world: engine.World = (*self.task.constants(config), *list(self._arrays.values())[2:])
         self.state = StateView(config, self._arrays.items())
 
-    def reset(self, mask: Array | None = None, seeds: Array | Sequence[int | None] | None = None) -> Frame:
+    def reset(
+        self,
+        mask: Array | None = None,
+        seeds: Array | Sequence[int | None] | None = None,
+        options: Mapping[str, Any] | None = None,
+    ) -> Frame:
         """Start new episodes where `mask` is true, or everywhere, and observe all of them.
 
         `seeds` has an entry per episode of the batch. An episode without one takes the seed
         that follows its last.
         """
         rows = self._check_rows(mask)
-        self._episodes["seed"][rows] = self._seeds_for(rows, seeds)
+        chosen = self._seeds_for(rows, seeds)
+        if options:
+            for name in options.keys() - set(self.task.reset_options):
+                raise unknown("reset option", name, self.task.reset_options or ["none"])
+            self.task.apply_options(self.config, self._arrays, rows, options)
+        self._episodes["seed"][rows] = chosen
         self._status[rows] = engine.PENDING
         return self._run(engine.LOOK, self._no_actions)
 
@@ -102,11 +112,12 @@ class Batch:
         except ValueError:  # ragged
             raise self._bad_action(actions) from None
         if array.shape != (self.size,):
-            raise InputError(
-                f"expected one action per environment, {self.size} in all, not shape {array.shape}"
-            )
+            if self.size == 1 and array.shape[:1] == (1,):
+                raise self._bad_action(array[0])
+            raise InputError(f"expected {self.size} actions, one per environment, not shape {array.shape}")
         if array.dtype.kind not in "iuf":
-            raise self._bad_action(array.tolist()[0])
+            odd = (each for each in np.array(actions, object) if each not in range(self._n_actions))
+            raise self._bad_action(next(odd, array.tolist()[0]))
         if self.size == 1:  # reductions cost more than a single environment's whole step
             lowest = highest = array.item()
         else:
@@ -119,22 +130,19 @@ class Batch:
 
     def snapshot(self) -> dict[str, Array]:
         """A copy of the whole state, for `restore`."""
-        return {name: array.copy() for name, array in self._arrays.items()}
+        arrays = {name: array.copy() for name, array in self._arrays.items()}
+        return arrays | {"identity": self._identity()}
 
     def restore(self, snapshot: Mapping[str, Array]) -> None:
         """Go back to a snapshot of a batch with the same task, settings and size."""
-        for name, array in self._arrays.items():
-            if name not in snapshot or (snapshot[name].shape, snapshot[name].dtype) != (
-                array.shape,
-                array.dtype,
-            ):
-                raise InputError("the snapshot is of a batch with another task, size or settings")
+        if snapshot.get("identity") != self._identity():
+            raise InputError("the snapshot is of a batch with another task, size or settings")
         for name, array in self._arrays.items():
             array[...] = snapshot[name]
         self._started = bool((self._status != engine.EMPTY).all())
 
     def __getstate__(self) -> tuple[Any, ...]:
-        return self.task, self.config, self.size, self.threads, self.hooks, self._arrays
+        return self.task, self.config, self.size, self.threads, self.hooks, self.snapshot()
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         # Copied into new arrays, because Numba is slow to recognise an unpickled dtype.
@@ -151,12 +159,19 @@ class Batch:
         if failures:
             seed = self._episodes["seed"][self._status == engine.EMPTY][0]
             raise InputError(f"seed {seed} gives no valid scenario under these settings; use less traffic")
-        return self._apply_hooks(self.hooks, frame, stepped) if self.hooks else frame
+        if self.hooks:
+            self._started = False  # if a hook fails, the step is half done and only a reset mends it
+            frame = self._apply_hooks(self.hooks, frame, stepped)
+            self._started = True
+        return frame
 
     def _apply_hooks(self, hooks: Hooks, frame: Frame, stepped: Array | None) -> Frame:
         if hooks.defines("allow"):
+            masked = self.layout.mask_offset is not None
+            if not masked:  # the kernel has not written over the hook's last answer
+                self._masks[...] = True
             self._masks[...] = hooks.allow(self.state, self._masks)
-            if self.layout.mask_offset is not None:
+            if masked:
                 frame.observation[:, self.layout.mask_offset :] = self._masks
         reward = frame.reward
         if stepped is not None:
@@ -193,9 +208,12 @@ class Batch:
             np.empty((size, self._n_details)),
         )
 
+    def _identity(self) -> Array:
+        return np.array(f"{self.size} x {self.task.id}: {self.config}")
+
     def _require_reset(self) -> None:
         if not self._started:
-            raise ResetNeededError("no episode has started: call reset() first")
+            raise ResetNeededError("no episode is under way: call reset() first")
 
     def _check_rows(self, mask: Array | None) -> Array:
         if mask is None:

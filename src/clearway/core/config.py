@@ -1,12 +1,13 @@
 """A task's settings: typed, frozen, and checked before compiled code sees them."""
 
 from collections.abc import Mapping
+from functools import cache
 from typing import Annotated, Any, ClassVar, Self, TypeVar
 
 import numpy as np
-from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, field_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, field_validator
 
-from clearway.core.compile import Array
+from clearway.core.compile import Array, record
 from clearway.core.errors import InputError, unknown
 
 T = TypeVar("T", int, float)
@@ -19,12 +20,15 @@ def _ascending(bounds: tuple[T, T]) -> tuple[T, T]:
 
 
 Range = Annotated[tuple[T, T], AfterValidator(_ascending)]  # inclusive
+Weight = Annotated[float, Field(ge=0, le=1e6)]
 
 
 class Config(BaseModel):
     """The base of each rule set's settings. A field's docstring is its help text."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, validate_default=True, use_attribute_docstrings=True
+    )
 
     weights: ClassVar[tuple[str, ...]] = ()
     """The settings that change the reward and nothing else. Boards put them back to standard."""
@@ -53,6 +57,15 @@ class Config(BaseModel):
         """A copy with some settings changed, checked like a new one."""
         return type(self)(**{**dict(self), **changes})
 
-    def pack(self, dtype: np.dtype[Any]) -> Array:
-        """The attributes that `dtype` names, as the one-record array that kernels read."""
+    def pack(self) -> Array:
+        """The numeric settings, as the one-record array that kernels read."""
+        dtype = _packed_dtype(type(self))
         return np.array([tuple(getattr(self, name) for name in dtype.names or ())], dtype)
+
+
+@cache
+def _packed_dtype(kind: type[Config]) -> np.dtype[Any]:
+    defaults = {name: np.asarray(value) for name, value in kind()}
+    return record(
+        *[(name, each.dtype, each.shape) for name, each in defaults.items() if each.dtype.kind in "bif"]
+    )

@@ -61,7 +61,7 @@ def drive(
         if first == last:
             break
         finished += last - first
-        for b in range(first, last):
+        for b in range(np.uint64(first), np.uint64(last)):  # unsigned, so no index is checked for wrapping
             episode = episodes[b]
             reward, status = 0.0, int(episode.status)
             if status == RUNNING:

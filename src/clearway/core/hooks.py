@@ -48,6 +48,8 @@ class Hooks:
     """
 
     def __init__(self, source: object) -> None:
+        if isinstance(source, str | Path) and Path(source).suffix != ".py":
+            raise InputError(f"a hooks file must end in .py, not {str(source)!r}")
         self.source = Path(source).resolve() if isinstance(source, str | Path) else source
         owner = load_module(self.source) if isinstance(self.source, Path) else source
         if isinstance(owner, type):
@@ -60,6 +62,9 @@ class Hooks:
     @classmethod
     def of(cls, source: object) -> "Hooks | None":
         return source if source is None or isinstance(source, Hooks) else cls(source)
+
+    def __deepcopy__(self, memo: object) -> "Hooks":
+        return self  # hooks keep no state, and a file may have changed since it was read
 
     def __reduce__(self) -> tuple[Any, ...]:
         if isinstance(self.source, ModuleType):

@@ -31,6 +31,12 @@ def unit(key: u64, step: int, purpose: int) -> float:
 
 
 @rule
+def between(key: u64, step: int, purpose: int, low: int, high: int) -> int:
+    """A whole number, uniform from `low` to `high` inclusive."""
+    return low + int(np.int64((bits(key, step, purpose) >> u64(32)) * u64(high - low + 1) >> u64(32)))
+
+
+@rule
 def _mix(z: u64) -> u64:
     z = (z ^ z >> u64(30)) * u64(0xBF58476D1CE4E5B9)
     z = (z ^ z >> u64(27)) * u64(0x94D049BB133111EB)

@@ -60,6 +60,10 @@ class Task(ABC, Generic[C]):
     """From `episode_record`."""
     terms: ClassVar[tuple[str, ...]]
     """The names of the reward terms, which add up to the reward."""
+    final_fields: ClassVar[tuple[str, ...]] = ()
+    """The keys that `info` has only once an episode has ended."""
+    reset_options: ClassVar[tuple[str, ...]] = ()
+    """The keys that `apply_options` takes."""
     columns: ClassVar[tuple[Column, ...]]
     advance: ClassVar[Callable[..., int]]
     """The kernel: see `clearway.core.engine`."""
@@ -79,6 +83,11 @@ class Task(ABC, Generic[C]):
 
         Hooks see the arrays, or their fields, unless the name starts with an underscore.
         """
+
+    def apply_options(
+        self, config: C, arrays: Mapping[str, Array], rows: Array, options: Mapping[str, Any]
+    ) -> None:
+        """Check the options of a reset, and only then prepare those rows of the state for it."""
 
     @abstractmethod
     def outcome(self, state: StateView) -> Mapping[str, Array]:

@@ -12,10 +12,9 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from numba import types
-from numba.extending import intrinsic, overload
 
 from clearway.core.compile import Array, rule
+from clearway.core.intrinsics import atomic_add
 
 MAX_THREADS = 256
 _CHUNK = 32  # episodes taken at a time
@@ -44,7 +43,7 @@ def take(ledger: Array, thread: int, size: int) -> tuple[int, int]:
     threads = len(ledger)
     for turn in range(threads):
         share = (thread + turn) % threads
-        first = size * share // threads + _add(ledger[share], _TAKEN, _CHUNK)
+        first = size * share // threads + atomic_add(ledger[share], _TAKEN, _CHUNK)
         last = min(first + _CHUNK, size * (share + 1) // threads)
         if first < last:
             return first, last
@@ -54,29 +53,8 @@ def take(ledger: Array, thread: int, size: int) -> tuple[int, int]:
 @rule
 def finish(ledger: Array, thread: int, size: int, finished: int, failed: int) -> int:
     """Report this thread's work. The caller's thread waits for all of it, and gets the failures."""
-    _add(ledger[0], _FAILED, failed)
-    _add(ledger[0], _FINISHED, finished)
-    while thread == 0 and _add(ledger[0], _FINISHED, 0) < size:
+    atomic_add(ledger[0], _FAILED, failed)
+    atomic_add(ledger[0], _FINISHED, finished)
+    while thread == 0 and atomic_add(ledger[0], _FINISHED, 0) < size:
         pass
-    return _add(ledger[0], _FAILED, 0)
-
-
-def _add(counters: Array, index: int, amount: int) -> int:
-    """Add to a counter and return what it held. Atomic when compiled."""
-    held = int(counters[index])
-    counters[index] += amount
-    return held
-
-
-def _atomic_add(typing_context: Any, counters: Any, index: Any, amount: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        data = context.make_array(counters)(context, builder, arguments[0]).data
-        return builder.atomic_rmw("add", builder.gep(data, [arguments[1]]), arguments[2], "seq_cst")
-
-    return types.int64(counters, types.int64, types.int64), generate
-
-
-_compiled_add = intrinsic(_atomic_add)
-overload(_add, strict=False)(
-    lambda *types: lambda counters, index, amount: _compiled_add(counters, index, amount)
-)
+    return atomic_add(ledger[0], _FAILED, 0)

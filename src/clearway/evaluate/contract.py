@@ -31,11 +31,15 @@ def check_contract(env: Env, episodes: int = 5) -> None:
     batch = env.unwrapped.batch
     for seed in range(whole_number("episodes", episodes, 1, 10_000)):
         actions, trace = _explore(env, batch, seed)
-        _require(_same(trace, _replay(env, seed, actions)), "determinism", f"seed {seed} did not replay")
+        for step, (first, second) in enumerate(zip(trace, _replay(env, seed, actions), strict=False)):
+            same = _same(_own_part(batch, first), _own_part(batch, second))
+            _require(same, "determinism", f"seed {seed} gave another result at step {step} when replayed")
     observation, info = env.reset()
     replayed, _ = env.reset(seed=info["seed"])
     _require(_same(observation, replayed), "seeding", "info['seed'] does not replay an unseeded episode")
-    _check_batching(batch)
+    _check_hooks(batch)
+    if batch.layout.horizon == 1:  # Gymnasium's checker takes it that the first step never truncates
+        return
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # advice about wrappers and unbounded spaces, not faults
         try:
@@ -78,9 +82,16 @@ def _replay(env: Env, seed: int, actions: list[Any]) -> Trace:
     return trace
 
 
+def _own_part(batch: Batch, result: tuple[Any, ...]) -> tuple[Any, ...]:
+    """Without the keys that wrappers add to `info`, some of which hold the time of day."""
+    *rest, info = result
+    return *rest, {key: info.get(key) for key in (*batch.task.info_fields, "reward_terms")}
+
+
 def _check_result(env: Env, batch: Batch, observation: Any, info: dict[str, Any]) -> None:
     _require(observation in env.observation_space, "spaces", f"an observation left {env.observation_space}")
     missing = {*batch.task.info_fields, *batch.layout.details, "reward_terms"} - info.keys()
+    missing -= set(batch.task.final_fields if batch.running[0] else ())
     _require(not missing, "info", f"it lacks {', '.join(sorted(missing))}")
     _require(tuple(info["reward_terms"]) == batch.task.terms, "info", "the reward terms are not the task's")
 
@@ -90,24 +101,28 @@ def _checked_mask(env: Env, batch: Batch, observation: Any) -> Array:
     fits = mask.dtype == bool and mask.shape == (getattr(env.action_space, "n", None),)
     _require(fits and mask.any(), "mask", "it must have a boolean per action, and allow at least one")
     offset = env.get_wrapper_attr("mask_offset")
-    if offset is not None and env.observation_space == batch.observation_space:
+    if offset is not None and _same(observation, batch.look().observation[0]):  # no wrapper changed it
         _require(np.array_equal(observation[offset:], mask), "mask", "the observation's copy differs")
     return mask
 
 
-def _check_batching(single: Batch) -> None:
-    """Hooks must treat each episode by itself, or results would depend on the size of the batch."""
-    alone, among = (Batch(single.task, single.config, size, hooks=single.hooks) for size in (1, 3))
-    first, second = alone.reset(seeds=[2]), among.reset(seeds=[0, 1, 2])
-    while True:
-        same = np.allclose(first.observation[0], second.observation[2], atol=1e-6)
-        same &= np.allclose(first.reward[0], second.reward[2])
-        same &= np.array_equal(alone.action_masks()[0], among.action_masks()[2])
+def _check_hooks(single: Batch) -> None:
+    """Hooks must keep no state and treat each episode by itself, or results would depend on the batch."""
+    for alone, among in zip(_last_row(single, 1), _last_row(single, 3), strict=False):
+        same = all(np.allclose(ours, theirs, atol=1e-6) for ours, theirs in zip(alone, among, strict=True))
         _require(same, "determinism", "an episode changes with the others in its batch; keep hooks per row")
-        if not alone.running[0]:
-            return
-        actions = among.action_masks().cumsum(axis=-1).argmax(axis=-1)  # the last legal action
-        first, second = alone.step(actions[2:]), among.step(actions)
+
+
+def _last_row(like: Batch, size: int) -> Trace:
+    """The observations, rewards and masks of seed 2 as the last of a batch, under fixed actions."""
+    batch = Batch(like.task, like.config, size, hooks=like.hooks)
+    frame, trace = batch.reset(seeds=range(3 - size, 3)), []
+    while batch.running[-1]:
+        stateless = _same(batch.look().observation, frame.observation)
+        _require(stateless, "determinism", "observe() gave two answers for one state; keep no state in hooks")
+        trace.append((frame.observation[-1], frame.reward[-1], batch.action_masks()[-1]))
+        frame = batch.step(batch.action_masks().cumsum(axis=-1).argmax(axis=-1))
+    return trace
 
 
 def _same(first: Any, second: Any) -> bool:

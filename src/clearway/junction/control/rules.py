@@ -1,0 +1,131 @@
+"""One step of the control tasks."""
+
+import numpy as np
+
+from clearway.core.compile import Array, Record, rule
+from clearway.core.engine import RUNNING, TERMINATED, TRUNCATED
+from clearway.core.noise import unit
+from clearway.junction.config import ALL_RED, EW, NS, NS_YELLOW
+from clearway.junction.control.config import (
+    COLLISION_CHANCE,
+    GREEN_FLOW,
+    GRIDLOCK_STEPS,
+    GRIDLOCK_VEHICLES,
+    MAX_URGENCY,
+    URGENCY_STEPS,
+    YELLOW_FLOW,
+)
+from clearway.junction.control.reward import charge
+from clearway.junction.control.scenario import GRIDLOCK, draw_traffic
+from clearway.junction.queues import (
+    emergency_vehicle,
+    join,
+    open_junction,
+    pass_emergency,
+    pass_regular,
+    waiting,
+    waiting_on_axis,
+)
+
+# By phase: the axis that flows, and how many each of its approaches passes.
+_LIT_AXIS = np.array([NS, EW, NS, NS, EW])
+_FLOW = np.array([GREEN_FLOW, GREEN_FLOW, 0, YELLOW_FLOW, YELLOW_FLOW])
+
+Rulebook = tuple[Array, Array, Array]  # the packed settings, `arrival_odds` and the urgency costs
+
+
+@rule
+def begin(episode: Record, junction: Record) -> None:
+    open_junction(junction, episode.seed)
+    junction.recorded, junction.recorded_next = junction.recorded_next, False
+    junction.next_phase = junction.without_green[NS] = junction.without_green[EW] = 0
+    episode.time_in_phase = episode.vehicles_passed = episode.emergency_passed = 0
+    episode.total_waiting_time = episode.total_emergency_delay = episode.total_vehicles_passed = 0
+    episode.total_emergency_passed = episode.total_collisions = episode.total_phase_changes = 0
+    episode.collision, episode.grade = False, 0.0
+    for a in range(4):
+        episode.emergency_urgency[a] = episode.queue_trend[a] = 0
+
+
+@rule
+def play_step(
+    book: Rulebook, episode: Record, junction: Record, log: Array, recorded: Array, action: int
+) -> tuple[float, int]:
+    """Play step number `episode.step`. Returns its reward and the episode's status."""
+    settings, step = book[0][0], episode.step
+    if junction.recorded:
+        regulars, urgencies = recorded[step - 1, 0], recorded[step - 1, 1]
+    else:
+        regulars, urgencies = draw_traffic(settings, book[1], junction.key, step)
+    for a in range(4):
+        episode.queue_trend[a] = -waiting(junction, a)
+        join(junction, log, step, a, regulars, urgencies)
+    changed = _move_signal(episode, junction, action)
+    _flow(episode, junction, log)
+    urgency_cost = 0.0
+    for a in range(4):
+        junction.waits[a] += waiting(junction, a)
+        episode.queue_trend[a] += waiting(junction, a)
+        episode.total_waiting_time += waiting(junction, a)
+        episode.total_emergency_delay += junction.emergency[a]
+        episode.emergency_urgency[a], cost = _urgency(book[2], junction, log, step, a)
+        urgency_cost += cost
+    episode.collision = _gridlocked(junction) and unit(junction.key, step, GRIDLOCK) < COLLISION_CHANCE
+    episode.total_collisions += episode.collision
+    reward = charge(settings, episode, junction, action, changed, urgency_cost)
+    junction.total_reward += reward
+    return reward, TERMINATED if episode.collision else TRUNCATED if step >= settings.max_steps else RUNNING
+
+
+@rule
+def _move_signal(episode: Record, junction: Record, action: int) -> bool:
+    """Returns whether the action was a change."""
+    phase = junction.phase
+    yellow = phase >= NS_YELLOW
+    changed = (not yellow) & (action != phase)
+    changed_to = action * (phase == ALL_RED) + (NS_YELLOW + phase) * (phase != ALL_RED)
+    junction.phase = phase + yellow * (junction.next_phase - phase) + changed * (changed_to - phase)
+    junction.next_phase += changed * (action - junction.next_phase)
+    episode.time_in_phase = (episode.time_in_phase * (not changed) + 1) * (not yellow)
+    episode.total_phase_changes += changed
+    for axis in range(2):
+        junction.without_green[axis] = (junction.without_green[axis] + 1) * (junction.phase != axis)
+    return bool(changed)
+
+
+@rule
+def _flow(episode: Record, junction: Record, log: Array) -> None:
+    episode.vehicles_passed = episode.emergency_passed = 0
+    for side in range(2):
+        a, room = 2 * (_LIT_AXIS[junction.phase] & 1) + side, _FLOW[junction.phase]
+        while room * junction.emergency[a]:
+            pass_emergency(junction, log, episode.step, a)
+            episode.emergency_passed += 1
+            room -= 1
+        count = min(room, junction.regular[a])
+        pass_regular(junction, log, episode.step, a, count)
+        episode.vehicles_passed += count
+    episode.total_vehicles_passed += episode.vehicles_passed
+    episode.total_emergency_passed += episode.emergency_passed
+
+
+@rule
+def _urgency(costs: Array, junction: Record, log: Array, step: int, a: int) -> tuple[int, float]:
+    """The highest urgency waiting on an approach, and the cost of all of them."""
+    highest, cost = 0, 0.0
+    for place in range(junction.emergency[a] - 1, -1, -1):
+        vehicle = emergency_vehicle(junction, log, a, place)
+        gained = np.uint16(step - vehicle.step + 1) // URGENCY_STEPS
+        if gained >= MAX_URGENCY - 1:  # this one and all before it are at the top, whatever they began at
+            return MAX_URGENCY, cost + (place + 1) * costs[MAX_URGENCY]
+        urgency = min(vehicle.amount + gained, MAX_URGENCY)
+        highest, cost = max(highest, urgency), cost + costs[urgency]
+    return highest, cost
+
+
+@rule
+def _gridlocked(junction: Record) -> bool:
+    ns, ew = waiting_on_axis(junction, NS), waiting_on_axis(junction, EW)
+    ns_stuck = (ns > 0) & (junction.without_green[NS] > GRIDLOCK_STEPS)
+    ew_stuck = (ew > 0) & (junction.without_green[EW] > GRIDLOCK_STEPS)
+    return bool((ns + ew > GRIDLOCK_VEHICLES) & (ns_stuck | ew_stuck))

@@ -1,0 +1,94 @@
+"""The control tasks as `Task`s."""
+
+from collections.abc import Callable, Mapping
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from clearway.core.compile import Array
+from clearway.core.hooks import StateView
+from clearway.core.task import Layout
+from clearway.junction.config import ALL_RED
+from clearway.junction.control import controllers, engine, observe, scenario, score, state
+from clearway.junction.control.config import ControlConfig
+from clearway.junction.task import JunctionTask
+
+
+class ControlTask(JunctionTask[ControlConfig]):
+    episode = state.EPISODE
+    junction = state.JUNCTION
+    terms = state.TERMS
+    final_fields = ("grade",)
+    reset_options = ("arrivals", "emergencies")
+    columns = score.COLUMNS
+    advance = engine.advance
+    env_class = "clearway.junction:ControlEnv"
+
+    def layout(self, config: ControlConfig) -> Layout:
+        observations = spaces.Box(-1, 1, (observe.LENGTH,), np.float32)
+        return Layout(observations, spaces.Discrete(ALL_RED + 1), config.max_steps)
+
+    def constants(self, config: ControlConfig) -> tuple[Array, ...]:
+        return _rulebook(config)
+
+    def allocate(self, config: ControlConfig, size: int) -> dict[str, Array]:
+        return super().allocate(config, size) | {"_recorded": np.zeros((size, config.max_steps, 2), np.int64)}
+
+    def apply_options(
+        self, config: ControlConfig, arrays: Mapping[str, Array], rows: Array, options: Mapping[str, Any]
+    ) -> None:
+        recorded = arrays["_recorded"]
+        recorded[rows] = scenario.read_recorded(options, config.max_steps, len(recorded))[rows]
+        arrays["junction"]["recorded_next"][rows] = True
+
+    def outcome(self, state: StateView) -> Mapping[str, Array]:
+        return score.outcome(state)
+
+    def agents(self) -> Mapping[str, Callable[[ControlConfig], object]]:
+        return {
+            "fixed-time": lambda config: controllers.FixedTime(),
+            "longest-queue": lambda config: controllers.LongestQueue(),
+            "rule-based": controllers.RuleBasedController,
+        }
+
+
+@lru_cache(maxsize=8)  # environments with the same settings share their tables
+def _rulebook(config: ControlConfig) -> tuple[Array, ...]:
+    return config.pack(), scenario.arrival_odds(config), np.array(config.urgency_costs())
+
+
+CONTROL_TASKS = (
+    ControlTask("basic_flow", "clearway/BasicFlow-v0", "Keep a junction's traffic moving", ControlConfig()),
+    ControlTask(
+        "emergency_priority",
+        "clearway/EmergencyPriority-v0",
+        "The same, and let emergency vehicles through at once",
+        ControlConfig(
+            max_steps=300,
+            arrival_rate=0.5,
+            wave_amplitude=0.2,
+            wave_period=50,
+            bias=(1, 1),
+            emergency_chance=0.015,
+            grade_weights=(0.3, 0.15, 0.35, 0.2, 0, 0),
+        ),
+    ),
+    ControlTask(
+        "dynamic_scenarios",
+        "clearway/DynamicScenarios-v0",
+        "Surges and emergencies at once, with no gridlock",
+        ControlConfig(
+            max_steps=400,
+            arrival_rate=0.7,
+            wave_amplitude=0.25,
+            wave_period=60,
+            bias=(1.3, 0.7),
+            emergency_chance=0.035,
+            urgency_range=(8, 10),
+            surge_chance=0.04,
+            grade_weights=(0.25, 0.15, 0.3, 0.2, 0, 0.1),
+        ),
+    ),
+)

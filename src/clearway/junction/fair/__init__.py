@@ -1,0 +1,1 @@
+"""The fair rules: `fair_easy`, `fair_medium` and `fair_hard`."""

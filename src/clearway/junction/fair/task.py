@@ -1,0 +1,73 @@
+"""The fair tasks as `Task`s."""
+
+from collections.abc import Callable, Mapping
+
+import numpy as np
+from gymnasium import spaces
+
+from clearway.core.compile import Array
+from clearway.core.hooks import StateView
+from clearway.core.task import Layout
+from clearway.junction.fair import controllers, engine, score, state
+from clearway.junction.fair.config import BURST, FairConfig
+from clearway.junction.task import JunctionTask
+
+
+class FairTask(JunctionTask[FairConfig]):
+    episode = state.EPISODE
+    junction = state.JUNCTION
+    terms = state.TERMS
+    columns = score.COLUMNS
+    advance = engine.advance
+
+    def layout(self, config: FairConfig) -> Layout:
+        steps = config.max_steps
+        longest = steps * (config.arrivals[1] + BURST[1] + 1)
+        highest = np.array([longest] * 4 + [longest * steps] * 4 + [1] * 5 + [steps], np.float32)
+        return Layout(spaces.Box(np.zeros_like(highest), highest), spaces.Discrete(2), steps)
+
+    def constants(self, config: FairConfig) -> tuple[Array, ...]:
+        return config.pack(), config.delay_costs()
+
+    def outcome(self, state: StateView) -> Mapping[str, Array]:
+        return score.outcome(state)
+
+    def agents(self) -> Mapping[str, Callable[[FairConfig], object]]:
+        return {
+            "fixed-time": lambda config: controllers.FixedTime(),
+            "longest-queue": lambda config: controllers.LongestQueue(),
+            "rule-based": controllers.RuleBasedAgent,
+        }
+
+
+FAIR_TASKS = (
+    FairTask(
+        "fair_easy",
+        "clearway/FairEasy-v0",
+        "Light traffic: switch seldom, and starve nobody",
+        FairConfig(
+            arrivals=(0, 1),
+            discharge=(4, 5),
+            burst_chance=0,
+            emergency_chance=0.01,
+            golden_window=8,
+            starvation_limit=20,
+        ),
+    ),
+    FairTask(
+        "fair_medium", "clearway/FairMedium-v0", "The same, with bursts and more emergencies", FairConfig()
+    ),
+    FairTask(
+        "fair_hard",
+        "clearway/FairHard-v0",
+        "The same, with more traffic than the junction can pass",
+        FairConfig(
+            arrivals=(2, 5),
+            discharge=(2, 4),
+            burst_chance=0.2,
+            emergency_chance=0.15,
+            golden_window=3,
+            starvation_limit=10,
+        ),
+    ),
+)
