@@ -1,5 +1,7 @@
 """The `flight4d` kernel: its rules, handed to the shared loop."""
 
+import numpy as np
+
 from clearway.air.config import IDLE
 from clearway.air.observe import write_observation
 from clearway.air.reward import charge
@@ -7,6 +9,7 @@ from clearway.air.rules import begin, ending, fly
 from clearway.air.scenario import generate
 from clearway.core.compile import Array, Record, kernel, rule
 from clearway.core.engine import Buffers, World, drive
+from clearway.core.intrinsics import prefetch
 
 
 @rule
@@ -21,6 +24,9 @@ def _start(world: World, b: int, episode: Record) -> bool:
 @rule
 def _step(world: World, b: int, episode: Record, action: int, mask: Array) -> tuple[float, int]:
     settings, fleet = world[0][0], world[1][b]
+    ahead = world[1][min(np.int64(b) + 3, len(world[1]) - 1)]
+    for i in range(len(ahead)):
+        prefetch(ahead[i])
     episode.invalids += not mask[action]
     action = action if mask[action] else IDLE
     severities = fly(settings, episode, fleet, world[3][b], action)

@@ -12,7 +12,10 @@ N_FEATS, N_GLOBALS = 13, 2
     range(N_FEATS)
 )
 
-_D_ALT = np.tanh(np.arange(1 - N_LEVELS, N_LEVELS) / 2)  # by levels off plan, from -9
+# The features that take only a few values are looked up.
+_ALT = np.linspace(-1, 1, N_LEVELS, dtype=np.float32)
+_D_ALT = np.tanh(np.arange(1 - N_LEVELS, N_LEVELS) / 2).astype(np.float32)  # by levels off plan, from -9
+_N_CLEARED = np.linspace(-1, 1, 7, dtype=np.float32)
 
 
 @rule
@@ -38,29 +41,32 @@ def write_observation(
 ) -> None:
     hold, offset = settings.hold_steps, mask_offset(len(fleet))
     time_left = TICK * max(settings.max_steps - episode.step, 1)
-    mask[IDLE] = observation[offset + IDLE] = True
+    now, index = episode.step * TICK, np.uint32  # unsigned indices are not checked for wrapping
+    mask[IDLE] = True
     for i in range(len(fleet)):
-        _write_features(fleet[i], hold, time_left, observation[N_FEATS * i :])
-        legal = legal_clearances(fleet[i], episode.step * TICK, hold)
-        flags, copies = mask[action_for(i, 0) :], observation[offset + action_for(i, 0) :]
+        _write_features(fleet[i], hold, time_left, observation, index(N_FEATS * i))
+        legal = legal_clearances(fleet[i], now, hold)
         for clearance in range(N_CLEARANCES):
-            flags[clearance] = copies[clearance] = legal[clearance]
+            mask[index(action_for(i, clearance))] = legal[clearance]
+    copy = observation[offset:]
+    for action in range(len(mask)):
+        copy[action] = mask[action]
     observation[offset - 2] = 2 * episode.step / settings.max_steps - 1
     observation[offset - 1] = 1 - 2 * episode.clearances / settings.max_clearances
 
 
 @rule
-def _write_features(aircraft: Record, hold: int, time_left: float, out: Array) -> None:
-    out[X] = min(max(aircraft.x * (1 / SECTOR), -1.0), 1.0)
-    out[Y] = min(max(aircraft.y * (1 / SECTOR), -1.0), 1.0)
-    out[ALT] = aircraft.level * (2 / (N_LEVELS - 1)) - 1
-    out[VEL] = (aircraft.speed - MIN_SPEED) * (2 / (MAX_SPEED - MIN_SPEED)) - 1
-    out[SIN_HDG] = aircraft.east
-    out[COS_HDG] = aircraft.north
-    out[DT_EXIT] = aircraft.lateness
-    out[D_ALT] = _D_ALT[aircraft.level - aircraft.plan_level + N_LEVELS - 1]
-    out[N_CLEARED] = min(aircraft.n_clearances, 6) * (2 / 6) - 1
-    out[HOLD_LEFT] = aircraft.timer / hold - 1
-    out[SEVERITY] = 2 * aircraft.severity - 1
-    out[T_CONFLICT] = 1 - (aircraft.severity > 0) * 2 * time_left / (aircraft.t_cpa + time_left)
-    out[ACTIVE] = aircraft.active
+def _write_features(aircraft: Record, hold: int, time_left: float, out: Array, at: np.uint32) -> None:
+    out[at + X] = min(max(aircraft.x * (1 / SECTOR), -1.0), 1.0)
+    out[at + Y] = min(max(aircraft.y * (1 / SECTOR), -1.0), 1.0)
+    out[at + ALT] = _ALT[np.uint8(aircraft.level)]
+    out[at + VEL] = (aircraft.speed - MIN_SPEED) * (2 / (MAX_SPEED - MIN_SPEED)) - 1
+    out[at + SIN_HDG] = aircraft.east
+    out[at + COS_HDG] = aircraft.north
+    out[at + DT_EXIT] = aircraft.lateness
+    out[at + D_ALT] = _D_ALT[np.uint8(aircraft.level - aircraft.plan_level + N_LEVELS - 1)]
+    out[at + N_CLEARED] = _N_CLEARED[np.uint8(min(aircraft.n_clearances, 6))]
+    out[at + HOLD_LEFT] = np.float32(aircraft.timer) / np.float32(hold) - np.float32(1)
+    out[at + SEVERITY] = 2 * aircraft.severity - 1
+    out[at + T_CONFLICT] = 1 - (aircraft.severity > 0) * 2 * time_left / (aircraft.t_cpa + time_left)
+    out[at + ACTIVE] = aircraft.active

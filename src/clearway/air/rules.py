@@ -2,10 +2,12 @@
 
 Where the traffic decides, the rules multiply by booleans and avoid `if`: across a batch those
 branches cannot be predicted, and each miss costs more than the arithmetic it would save.
-`pairs` is working space with a row for each pair of aircraft.
+`pairs` is working space with an entry for each pair of aircraft.
 """
 
 import math
+
+import numpy as np
 
 from clearway.air.config import (
     FL_DEC,
@@ -171,7 +173,7 @@ def survey(fleet: Array, pairs: Array, now: float, horizon: float) -> tuple[int,
     for i in range(len(fleet)):
         fleet[i].severity = fleet[i].t_cpa = 0.0
     for k in range(_list_near_pairs(fleet, pairs)):
-        a, b = fleet[pairs[k, 0]], fleet[pairs[k, 1]]
+        a, b = fleet[np.uint8(pairs[k] >> 8)], fleet[np.uint8(pairs[k] & 255)]
         losses += lost_separation(a, b)
         if met(a, b):
             mid_air = True
@@ -189,10 +191,10 @@ def _list_near_pairs(fleet: Array, pairs: Array) -> int:
     for i in range(len(fleet)):
         a = fleet[i]
         for j in range(i + 1, len(fleet)):
-            b = fleet[j]
+            b = fleet[np.uint8(j)]
             gap = a.level - b.level
             near = (abs(gap) < LEVEL_SEPARATION) | (gap * (a.last_level - b.last_level) <= 0)
-            pairs[count, 0], pairs[count, 1] = i, j
+            pairs[np.uint16(count)] = i << 8 | j
             count += near & a.moved & b.moved
     return count
 

@@ -43,7 +43,7 @@ class FlightTask(Task[FlightConfig]):
         return {
             "fleet": np.zeros((size, n), state.AIRCRAFT),
             "_stream": np.zeros(size, STREAM),
-            "_pairs": np.zeros((size, n * (n - 1) // 2, 2), np.uint8),
+            "_pairs": np.zeros((size, n * (n - 1) // 2), np.uint16),
         }
 
     def outcome(self, state: StateView) -> Mapping[str, Array]:
