@@ -3,6 +3,8 @@
 import copy
 import inspect
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from clearway.core.agent import Agent, Controller, Noop, Random, as_controller
@@ -11,64 +13,78 @@ from clearway.core.errors import InputError, unknown
 from clearway.core.hooks import Hooks
 from clearway.core.task import Task
 from clearway.core.usercode import load_module
+from clearway.evaluate.recording import load_replays
 
-Agents = str | Iterable[object] | Mapping[str, object]
+Agents = str | Path | Iterable[object] | Mapping[str, object]
+Maker = Callable[[Any], object]
 
 
-def default_agents(task: Task[Any]) -> dict[str, Callable[[Any], object]]:
+@dataclass(frozen=True)
+class AgentOptions:
+    hooks: object = None
+    """For the user's own agents. The built-in ones always meet the task as it is."""
+    effort: float = 1.0
+    """For `planner`."""
+
+
+def default_agents(task: Task[Any]) -> dict[str, Maker]:
     """Makers of the controllers that a board compares when it is given none."""
     return {"noop": lambda config: Noop(), "random": lambda config: Random(), **task.agents()}
 
 
-def built_in_agents(task: Task[Any]) -> dict[str, Callable[[Any], object]]:
-    return {**default_agents(task), **task.more_agents()}
+def built_in_agents(task: Task[Any], options: AgentOptions | None = None) -> dict[str, Maker]:
+    options = options or AgentOptions()
+    makers = default_agents(task)
+    if task.planner(task.defaults, options.effort):
+        makers["planner"] = lambda config: task.planner(config, options.effort)
+    return makers | dict(task.more_agents())
 
 
-def load_agents(
-    task: Task[Any], config: Config, agents: Agents | None, hooks: object = None
-) -> dict[str, Controller]:
-    """Load each agent under its name on the board. A mapping gives the names."""
-    hooks = Hooks.of(hooks)
+def name_agents(task: Task[Any], agents: Agents | None) -> dict[str, object]:
+    """Each agent under its name on the board, with recordings opened. A mapping gives the names."""
     if agents is None:
         agents = list(default_agents(task))
-    if isinstance(agents, Mapping):
-        named = {str(name): agent for name, agent in agents.items()}
-    else:
-        named = _name_each(
-            [agents] if isinstance(agents, str) or not isinstance(agents, Iterable) else agents
-        )
+    elif isinstance(agents, str | Path) or not isinstance(agents, Iterable):
+        agents = [agents]
+    named: dict[str, object] = {}
+    for label, agent in agents.items() if isinstance(agents, Mapping) else ((None, each) for each in agents):
+        for each in _open_recordings(task, agent):
+            own = str(each) if isinstance(each, str | Path) else getattr(each, "name", type(each).__name__)
+            name = base = str(own if label is None else label)
+            count = 1
+            while name in named:
+                count += 1
+                name = f"{base} ({count})"
+            named[name] = each
     if not named:
         raise InputError("name at least one agent")
-    return {name: load_agent(task, config, agent, hooks) for name, agent in named.items()}
+    return named
 
 
-def load_agent(task: Task[Any], config: Config, agent: object, hooks: object = None) -> Controller:
-    """`agent` is an object, a built-in name, `module:name` or `file.py:name`.
-
-    `hooks` are for the user's own agents. The built-in ones always meet the task as it is.
-    """
-    built_in = built_in_agents(task)
-    if isinstance(agent, str):
+def load_agent(task: Task[Any], config: Config, agent: object, options: AgentOptions) -> Controller:
+    """`agent` is an object, a built-in name, `module:name` or `file.py:name`."""
+    built_in = built_in_agents(task, options)
+    if isinstance(agent, str | Path):
         if agent in built_in:
-            return as_controller(built_in[agent](config))
-        if ":" not in agent:
-            raise unknown("agent", agent, [*built_in, "module:name", "file.py:name"])
-        agent = _import_agent(agent)
-    controller = copy.copy(as_controller(agent)) if hooks else as_controller(agent)
-    controller.hooks = controller.hooks or hooks
+            return as_controller(built_in[str(agent)](config))
+        if ":" not in str(agent):
+            raise unknown(
+                "agent", str(agent), [*built_in, "a folder of recordings", "module:name", "file.py:name"]
+            )
+        agent = _import_agent(str(agent))
+    controller = as_controller(agent)
+    if options.hooks and controller.takes_hooks and not controller.hooks:
+        controller = copy.copy(controller)
+        controller.hooks = Hooks.of(options.hooks)
     return controller
 
 
-def _name_each(agents: Iterable[object]) -> dict[str, object]:
-    named: dict[str, object] = {}
-    for agent in agents:
-        name = base = agent if isinstance(agent, str) else str(getattr(agent, "name", type(agent).__name__))
-        count = 1
-        while name in named:
-            count += 1
-            name = f"{base} ({count})"
-        named[name] = agent
-    return named
+def _open_recordings(task: Task[Any], agent: object) -> Iterable[object]:
+    if isinstance(agent, str | Path) and agent not in built_in_agents(task):
+        path = Path(agent)
+        if agent and (path.is_dir() or (path.suffix == ".json" and path.is_file())):
+            return load_replays(task, path)
+    return [agent]
 
 
 def _import_agent(reference: str) -> object:

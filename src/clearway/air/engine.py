@@ -24,7 +24,7 @@ def _start(world: World, b: int, episode: Record) -> bool:
 @rule
 def _step(world: World, b: int, episode: Record, action: int, mask: Array) -> tuple[float, int]:
     settings, fleet = world[0][0], world[1][b]
-    ahead = world[1][min(np.int64(b) + 3, len(world[1]) - 1)]
+    ahead = world[1][int(np.minimum(np.int64(b) + 3, len(world[1]) - 1))]
     for i in range(len(ahead)):
         prefetch(ahead[i])
     episode.invalids += not mask[action]

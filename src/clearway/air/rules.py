@@ -134,6 +134,14 @@ def move(aircraft: Record, now: float) -> None:
 
 
 @rule
+def in_play(a: Record, b: Record) -> bool:
+    """Whether a pair flew this step at close or crossing levels. No other pair can be in any conflict."""
+    gap = a.level - b.level
+    near = (abs(gap) < LEVEL_SEPARATION) | (gap * (a.last_level - b.last_level) <= 0)
+    return bool(near & a.moved & b.moved)
+
+
+@rule
 def lost_separation(a: Record, b: Record) -> bool:
     return bool((abs(a.level - b.level) < LEVEL_SEPARATION) & (distance_squared(a, b) <= SEPARATION**2))
 
@@ -186,16 +194,14 @@ def survey(fleet: Array, pairs: Array, now: float, horizon: float) -> tuple[int,
 
 @rule
 def _list_near_pairs(fleet: Array, pairs: Array) -> int:
-    """List the pairs that flew this step at close or crossing levels, and return their number."""
+    """List the pairs that are in play, and return their number."""
     count = 0
     for i in range(len(fleet)):
         a = fleet[i]
         for j in range(i + 1, len(fleet)):
             b = fleet[np.uint8(j)]
-            gap = a.level - b.level
-            near = (abs(gap) < LEVEL_SEPARATION) | (gap * (a.last_level - b.last_level) <= 0)
             pairs[np.uint16(count)] = i << 8 | j
-            count += near & a.moved & b.moved
+            count += in_play(a, b)
     return count
 
 

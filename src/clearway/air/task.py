@@ -6,11 +6,12 @@ from functools import partial
 import numpy as np
 from gymnasium import spaces
 
-from clearway.air import engine, score, state
+from clearway.air import engine, reward, score, state
 from clearway.air.config import N_CLEARANCES, FlightConfig
 from clearway.air.controllers import Priority4DController
 from clearway.air.demonstrations import SCRIPTS, Demonstration
 from clearway.air.observe import mask_offset, observation_length
+from clearway.air.planner import FlightPlanner
 from clearway.core.compile import Array
 from clearway.core.hooks import StateView
 from clearway.core.pcg import STREAM
@@ -51,6 +52,12 @@ class FlightTask(Task[FlightConfig]):
 
     def agents(self) -> Mapping[str, Callable[[FlightConfig], object]]:
         return {"rule-based": lambda config: Priority4DController()}
+
+    def planner(self, config: FlightConfig, effort: float) -> object:
+        return FlightPlanner(config, effort)
+
+    def early_endings(self, state: StateView) -> Mapping[str, tuple[Array, Array]]:
+        return reward.early_endings(state)
 
     def more_agents(self) -> Mapping[str, Callable[[FlightConfig], object]]:
         return {name: partial(Demonstration, name) for name in SCRIPTS}

@@ -28,9 +28,13 @@ TaskName = Annotated[
 ]
 AgentNames = Annotated[
     list[str] | None,
-    typer.Option("--agent", help="A built-in name, module:name or file.py:name. Repeat to compare."),
+    typer.Option(
+        "--agent", help="A built-in name, recordings, module:name or file.py:name. Repeat to compare."
+    ),
 ]
 HooksFile = Annotated[Path | None, typer.Option(help="A file with observe, allow or reward hooks.")]
+Seeds = Annotated[int | None, typer.Option(help="How many episodes each agent plays.  [default: 100]")]
+Effort = Annotated[float, typer.Option(help="Multiplies the planner's work.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]
 
 

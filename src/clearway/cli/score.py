@@ -7,9 +7,18 @@ from typing import Annotated
 
 import typer
 
-from clearway.cli.common import AgentNames, AsJson, HooksFile, TaskName, parse_settings, show, show_json
+from clearway.cli.common import (
+    AgentNames,
+    AsJson,
+    Effort,
+    HooksFile,
+    Seeds,
+    TaskName,
+    parse_settings,
+    show,
+    show_json,
+)
 from clearway.core.files import check_writable, write_whole
-from clearway.core.seeds import HELD_OUT
 from clearway.jobs import score as job
 from clearway.tasks import get_task
 
@@ -18,9 +27,14 @@ def score(
     context: typer.Context,
     task: TaskName,
     agents: AgentNames = None,
-    seeds: Annotated[int, typer.Option(help="How many episodes each agent plays.")] = 100,
-    seed0: Annotated[int, typer.Option(help="The first seed. Tune from 800000.")] = HELD_OUT.start,
+    seeds: Seeds = None,
+    seed0: Annotated[
+        int | None, typer.Option(help="The first seed. Tune from 800000.  [default: 900000]")
+    ] = None,
     hooks: HooksFile = None,
+    regret: Annotated[bool, typer.Option("--regret", help="Add each agent's gap to the planner.")] = False,
+    effort: Effort = 1.0,
+    record: Annotated[Path | None, typer.Option(help="Save each episode's recording in this folder.")] = None,
     as_json: AsJson = False,
     csv: Annotated[Path | None, typer.Option(help="Also write each episode's figures to this file.")] = None,
 ) -> None:
@@ -29,7 +43,9 @@ def score(
     if csv:
         check_writable(csv)
     with redirect_stdout(sys.stderr):  # what users' agents print is not a result
-        board = job.score(task, agents, seeds, seed0, hooks=hooks, **settings)
+        board = job.score(
+            task, agents, seeds, seed0, hooks=hooks, regret=regret, effort=effort, record=record, **settings
+        )
     if csv:
         write_whole(csv, board.to_csv().encode())
     if as_json:

@@ -2,6 +2,7 @@
 
 import inspect
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
@@ -26,7 +27,11 @@ class Agent(Protocol):
 class Controller(ABC):
     """An agent that needs more than the observation: the seeds, the mask or the state."""
 
-    batched = True
+    episodes_at_once = 1024
+    clairvoyant = False
+    """Whether it knows the future. The board does not rank an agent that does."""
+    takes_hooks = True
+    """Whether the hooks that a user gives a whole job apply to it."""
     hooks: object = None
     """The observation and mask that it was made for."""
 
@@ -36,6 +41,14 @@ class Controller(ABC):
     @abstractmethod
     def act(self, batch: Batch, observation: Array) -> Array:
         """An action per episode. An episode that has ended needs one too, and ignores it."""
+
+    def finish(self, batch: Batch) -> dict[str, Array]:
+        """Called when every episode has ended. Returns any notes of its own, with a value per episode."""
+        return {}
+
+    def summarise(self, notes: Mapping[str, Array]) -> dict[str, Any]:
+        """Further keys for its row on the board, from all its notes. The table prints `note`."""
+        return {}
 
 
 class Noop(Controller):
@@ -78,6 +91,8 @@ class Predictor(Controller):
             raise InputError("an agent's method must be predict(observation, deterministic=True)") from None
         self.agent = agent
         self.batched = bool(getattr(agent, "batched", False))
+        if not self.batched:
+            self.episodes_at_once = 1
         self.hooks = getattr(agent, "hooks", None)
 
     def start(self, batch: Batch) -> None:

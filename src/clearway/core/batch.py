@@ -48,11 +48,12 @@ class Batch:
         self._n_details = sum(self.layout.details.values())
         row_bytes = sum(array.nbytes for array in (*self._allocate(1).values(), *self._blank_frame(1)))
         limit = f"the number of environments (a batch may take {MAX_BATCH_BYTES >> 30} GiB)"
-        self.size = whole_number(limit, size, 1, MAX_BATCH_BYTES // row_bytes)
+        self.largest = MAX_BATCH_BYTES // row_bytes
+        self.size = whole_number(limit, size, 1, self.largest)
         self.threads = min(whole_number("threads", threads, 1, MAX_THREADS), self.size)
-        self._arrays = self._allocate(self.size)
-        self._episodes, self._masks = self._arrays["episodes"], self._arrays["mask"]
-        self._status = self._episodes["status"]
+        self.arrays = self._allocate(self.size)
+        self.episodes, self._masks = self.arrays["episodes"], self.arrays["mask"]
+        self._status = self.episodes["status"]
         self._no_actions = np.zeros(self.size, np.int64)
         self._started = False
         self._hooked_shape: tuple[int, ...] | None = None
@@ -62,8 +63,9 @@ class Batch:
     def reconfigure(self, config: Config) -> None:
         """Swap in settings that have the same layout and state shapes."""
         self.config = config
-        self.world: engine.World = (*self.task.constants(config), *list(self._arrays.values())[2:])
-        self.state = StateView(config, self._arrays.items())
+        self.constants = self.task.constants(config)
+        self.world: engine.World = (*self.constants, *list(self.arrays.values())[2:])
+        self.state = StateView(config, self.arrays.items())
 
     def reset(
         self,
@@ -81,8 +83,8 @@ class Batch:
         if options:
             for name in options.keys() - set(self.task.reset_options):
                 raise unknown("reset option", name, self.task.reset_options or ["none"])
-            self.task.apply_options(self.config, self._arrays, rows, options)
-        self._episodes["seed"][rows] = chosen
+            self.task.apply_options(self.config, self.arrays, rows, options)
+        self.episodes["seed"][rows] = chosen
         self._status[rows] = engine.PENDING
         return self._run(engine.LOOK, self._no_actions)
 
@@ -104,6 +106,11 @@ class Batch:
     def action_masks(self) -> Array:
         self._require_reset()
         return self._masks.copy()
+
+    def allows(self, actions: Array) -> Array:
+        """Whether each episode's mask allows its action."""
+        allowed: Array = self._masks[np.arange(self.size), actions]
+        return allowed
 
     def check_actions(self, actions: object) -> Array:
         """The actions as the kernel takes them. Whole numbers of any numeric type are accepted."""
@@ -130,14 +137,14 @@ class Batch:
 
     def snapshot(self) -> dict[str, Array]:
         """A copy of the whole state, for `restore`."""
-        arrays = {name: array.copy() for name, array in self._arrays.items()}
+        arrays = {name: array.copy() for name, array in self.arrays.items()}
         return arrays | {"identity": self._identity()}
 
     def restore(self, snapshot: Mapping[str, Array]) -> None:
         """Go back to a snapshot of a batch with the same task, settings and size."""
         if snapshot.get("identity") != self._identity():
             raise InputError("the snapshot is of a batch with another task, size or settings")
-        for name, array in self._arrays.items():
+        for name, array in self.arrays.items():
             array[...] = snapshot[name]
         self._started = bool((self._status != engine.EMPTY).all())
 
@@ -152,12 +159,12 @@ class Batch:
 
     def _run(self, command: int, actions: Array) -> Frame:
         frame = self._blank_frame(self.size)
-        buffers = (actions, self._episodes, self._masks, *frame)
+        buffers = (actions, self.episodes, self._masks, *frame)
         stepped = self.running if self.hooks and command != engine.LOOK else None
         failures = spread(type(self.task).advance, self.threads, command, buffers, self.world)
         self._started = not failures
         if failures:
-            seed = self._episodes["seed"][self._status == engine.EMPTY][0]
+            seed = self.episodes["seed"][self._status == engine.EMPTY][0]
             raise InputError(f"seed {seed} gives no valid scenario under these settings; use less traffic")
         if self.hooks:
             self._started = False  # if a hook fails, the step is half done and only a reset mends it
@@ -232,7 +239,7 @@ class Batch:
             check_seed(int(seeds.min()))
             return seeds[rows]
         if self._started:
-            chosen = self._episodes["seed"][rows]
+            chosen = self.episodes["seed"][rows]
             follow_seeds(chosen)
         else:
             chosen = fresh_seeds(len(rows))

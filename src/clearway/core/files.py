@@ -1,13 +1,20 @@
-"""Writing files whole or not at all, and text that stays text in a spreadsheet."""
+"""Users' files: written whole or not at all, and read with errors that name the cause."""
 
 import csv
 import io
+import json
 import os
 import secrets
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import TypeVar
+
+from pydantic import BaseModel, ValidationError
 
 from clearway.core.errors import InputError
+
+M = TypeVar("M", bound=BaseModel)
+MAX_JSON_BYTES = 64 * 2**20
 
 
 def check_writable(path: Path) -> None:
@@ -16,6 +23,33 @@ def check_writable(path: Path) -> None:
         raise InputError(f"{str(path)!r} is a folder; name a file")
     if not path.parent.is_dir() or not os.access(path.parent, os.W_OK):
         raise InputError(f"cannot write {str(path)!r}: {str(path.parent)!r} is not a writable folder")
+
+
+def make_folder(path: Path) -> None:
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot make the folder {str(path)!r}: {error.strerror}") from None
+
+
+def read_model(path: Path, model: type[M], kind: str) -> M:
+    """Read and check one of our JSON files."""
+    try:
+        if path.stat().st_size > MAX_JSON_BYTES:
+            raise InputError(f"{str(path)!r} is not a {kind}: it is over {MAX_JSON_BYTES >> 20} MiB")
+        return model.model_validate(json.loads(path.read_bytes()))
+    except ValidationError as error:
+        fault = error.errors()[0]
+        place = ".".join(map(str, fault["loc"]))
+        if place == "format" and isinstance(fault["input"], int):
+            raise InputError(
+                f"{str(path)!r} has format {fault['input']}; it needs a newer Clearway"
+            ) from None
+        raise InputError(f"{str(path)!r} is damaged or is not a {kind}: {place}: {fault['msg']}") from None
+    except (json.JSONDecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise InputError(f"{str(path)!r} is damaged or cut off: {error}") from None
+    except OSError as error:
+        raise InputError(f"cannot read {str(path)!r}: {error.strerror}") from None
 
 
 def write_whole(path: Path, content: bytes) -> None:

@@ -6,7 +6,7 @@ They keep no state, so no draw depends on which others were made before it.
 import numpy as np
 from numpy import uint64 as u64
 
-from clearway.core.compile import rule
+from clearway.core.compile import Array, kernel, rule
 
 AGENT = 0  # the purpose of the `random` agent's draws; worlds number theirs from 1
 _GOLDEN_GAMMA = u64(0x9E3779B97F4A7C15)
@@ -34,6 +34,19 @@ def unit(key: u64, step: int, purpose: int) -> float:
 def between(key: u64, step: int, purpose: int, low: int, high: int) -> int:
     """A whole number, uniform from `low` to `high` inclusive."""
     return low + int(np.int64((bits(key, step, purpose) >> u64(32)) * u64(high - low + 1) >> u64(32)))
+
+
+def uniforms(seed: int, shape: tuple[int, ...]) -> Array:
+    """An array of draws from [0, 1), the same on every machine and under every version of NumPy."""
+    draws = np.empty(shape)
+    _fill(seed, draws.reshape(-1))
+    return draws
+
+
+@kernel
+def _fill(seed: int, draws: Array) -> None:
+    for k in range(len(draws)):
+        draws[k] = unit(noise_key(seed), k, AGENT)
 
 
 @rule

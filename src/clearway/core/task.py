@@ -97,6 +97,14 @@ class Task(ABC, Generic[C]):
     def agents(self) -> Mapping[str, Callable[[C], object]]:
         """Makers of the controllers that a board compares by default, besides `noop` and `random`."""
 
+    def planner(self, config: C, effort: float) -> object | None:
+        """The task's yardstick, if it has one."""
+        return None
+
+    def early_endings(self, state: StateView) -> Mapping[str, tuple[Array, Array]]:
+        """For each way to end an episode early from this state: the steps it takes, and the reward for it."""
+        return {}
+
     def more_agents(self) -> Mapping[str, Callable[[C], object]]:
         """Makers of the controllers that take part only when they are named."""
         return {}

@@ -12,6 +12,7 @@ from clearway.core.config import Config
 from clearway.core.files import csv_text
 from clearway.core.task import Task
 from clearway.evaluate.play import Outcomes
+from clearway.evaluate.regret import regret
 from clearway.evaluate.statistics import SIGNIFICANCE, interval, paired_p_value, summarise
 from clearway.evaluate.table import draw_board
 
@@ -20,17 +21,31 @@ class Board:
     """Prints as a table. `rows` has a dict per agent, best first; `episodes` has each seed's values."""
 
     def __init__(
-        self, task: Task[Any], config: Config, seeds: Array, episodes: Mapping[str, Outcomes]
+        self,
+        task: Task[Any],
+        config: Config,
+        seeds: Array,
+        episodes: Mapping[str, Outcomes],
+        remarks: Mapping[str, Mapping[str, Any]] | None = None,
+        yardstick: str | None = None,
     ) -> None:
+        """`remarks` has further keys for agents' rows. `yardstick` names the agent to measure regret from."""
         self.task, self.config, self.seeds, self.episodes = task, config, seeds, dict(episodes)
         self._ranking = [column for column in task.columns if column.better]
-        self.rows = sorted(map(self._row, episodes), key=self._order)
-        for place, row in enumerate(self.rows, 1):
+        rows = sorted(
+            (self._row(agent) | dict((remarks or {}).get(agent, {})) for agent in episodes), key=self._order
+        )
+        ranked = [row for row in rows if not row.get("clairvoyant")]
+        self.rows = [row for row in rows if row.get("clairvoyant")] + ranked
+        for place, row in enumerate(ranked, 1):
             row["rank"] = place
-        for row, below in pairwise(self.rows):
+        for row, below in pairwise(ranked):
             row["versus_next"] = self._compare(row, below)
             if self._order(row) == self._order(below):
                 below["rank"] = row["rank"]
+        for row in rows:
+            if yardstick is not None and row["agent"] != yardstick:
+                row["regret"] = regret(task, seeds, episodes[row["agent"]], episodes[yardstick])
 
     def __getitem__(self, agent: str) -> dict[str, Any]:
         """The row of the agent with this name."""
@@ -49,11 +64,14 @@ class Board:
 
     def to_csv(self) -> str:
         """A line per agent and seed."""
-        names = [column.name for column in self.task.columns]
+        names = list(dict.fromkeys(name for values in self.episodes.values() for name in values))
         lines: list[list[object]] = [["agent", "seed", *names]]
         for row in self.rows:
-            columns = [(self.episodes[row["agent"]][name] * 1).tolist() for name in names]
-            lines += [[row["agent"], *values] for values in zip(self.seeds.tolist(), *columns, strict=True)]
+            values = self.episodes[row["agent"]]
+            columns = [
+                (values[name] * 1).tolist() if name in values else [""] * len(self.seeds) for name in names
+            ]
+            lines += [[row["agent"], *cells] for cells in zip(self.seeds.tolist(), *columns, strict=True)]
         return csv_text(lines)
 
     def __rich__(self) -> RenderableType:

@@ -1,6 +1,6 @@
 """Playing one agent through a list of seeds."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,43 +10,61 @@ from clearway.core.batch import Batch, Frame
 from clearway.core.compile import Array
 from clearway.core.config import Config
 from clearway.core.task import Task
+from clearway.evaluate.recording import Recorder, Tape
 
-_EPISODES_AT_ONCE = 1024
-
-Outcomes = dict[str, Array]  # column -> a value per seed
+Outcomes = dict[str, Array]  # a column, or one of the agent's notes -> a value per seed
 
 
-def steps(batch: Batch, agent: Controller, seeds: Array) -> Iterator[tuple[Array, Frame]]:
-    """Play an episode per seed to its end, and yield each step's actions and result."""
+def steps(batch: Batch, agent: Controller, seeds: Array, tape: Tape | None = None) -> Iterator[Frame]:
+    """Play an episode per seed to its end. Yields the frame of the reset, then of each step."""
     frame = batch.reset(seeds=seeds)
     agent.start(batch)
+    yield frame
     while batch.running.any():
         actions = batch.check_actions(agent.act(batch, frame.observation))
+        if tape:
+            tape.add(actions)
         frame = batch.step(actions)
-        yield actions, frame
+        yield frame
 
 
 def batches(
     task: Task[Any], config: Config, agent: Controller, seeds: Array
 ) -> Iterator[tuple[Batch, Array]]:
-    """Cut `seeds` into as many as the agent takes at once, each with a batch of that size."""
-    size = _EPISODES_AT_ONCE if agent.batched else 1
-    batch = None
+    """Cut `seeds` into as many as the agent and the memory take at once, each with a batch of that size."""
+    batch = Batch(task, config, 1, hooks=agent.hooks)
+    size = min(agent.episodes_at_once, max(batch.largest // 8, 1))
     for first in range(0, len(seeds), size):
         some = seeds[first : first + size]
-        if batch is None or batch.size != len(some):
+        if batch.size != len(some):
             batch = Batch(task, config, len(some), hooks=agent.hooks)
         yield batch, some
 
 
 def play(
-    task: Task[Any], config: Config, agent: Controller, seeds: Array, finished: Callable[[int], None]
+    task: Task[Any],
+    config: Config,
+    agent: Controller,
+    seeds: Array,
+    finished: Callable[[int], None] = lambda count: None,
+    recorder: Recorder | None = None,
 ) -> Outcomes:
-    """What happened in each episode. `finished` is told how many more episodes have ended."""
+    """What happened in each episode. `finished` is told how many more have ended."""
     parts = []
     for batch, some in batches(task, config, agent, seeds):
-        for _ in steps(batch, agent, some):
-            pass
-        parts.append({name: np.array(values) for name, values in task.outcome(batch.state).items()})
-        finished(len(some))
+        tape, running = Tape(batch) if recorder else None, np.ones(batch.size, bool)
+        for frame in steps(batch, agent, some, tape):
+            ended = np.flatnonzero(running & (frame.terminated | frame.truncated)).tolist()
+            for row in ended:
+                running[row] = False
+                if recorder and tape:
+                    recorder(tape.recording(row, recorder.agent))
+            if ended:
+                finished(len(ended))
+        values = {**task.outcome(batch.state), **agent.finish(batch)}
+        parts.append({name: np.array(each) for name, each in values.items()})
+    return joined(parts)
+
+
+def joined(parts: Sequence[Outcomes]) -> Outcomes:
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}

@@ -12,6 +12,7 @@ from clearway.core.compile import Array
 from clearway.core.config import Config
 from clearway.core.seeds import HELD_OUT, VALIDATION
 from clearway.core.task import Column, Task
+from clearway.evaluate.regret import gap_columns
 
 Row = Mapping[str, Any]
 
@@ -29,12 +30,35 @@ def draw_board(task: Task[Any], config: Config, seeds: Array, rows: Sequence[Row
     table = plain_table("#", "agent", *headings, "ahead of next?", left=(1, len(headings) + 2))
     for row in rows:
         figures = [figure(column, row[column.name], row["intervals"][column.name]) for column in task.columns]
-        table.add_row(str(row["rank"]), Text(row["agent"]), *figures, _verdict(row["versus_next"]))
+        table.add_row(str(row["rank"] or "*"), Text(row["agent"]), *figures, _verdict(row["versus_next"]))
     order = ", ".join(f"{column.name}" for column in task.columns if column.better)
     note = (
         f"Ranked by {order}.\nUnder each figure, its 95% interval. Each row meets the next in a paired test."
     )
-    return Group(Text(title(task, config, seeds), "bold"), table, Text(note, "dim"))
+    remarks = [Text(f"{row['agent']}: {row['note']}") for row in rows if "note" in row]
+    parts: list[RenderableType] = [
+        Text(title(task, config, seeds), "bold"),
+        table,
+        Text(note, "dim"),
+        *remarks,
+    ]
+    if behind := [row for row in rows if "regret" in row]:
+        parts += [
+            Text("\nRegret: how much worse than the planner's plans", "bold"),
+            _draw_regret(task, behind),
+        ]
+    return Group(*parts)
+
+
+def _draw_regret(task: Task[Any], rows: Sequence[Row]) -> Table:
+    columns = gap_columns(task)
+    table = plain_table("agent", *map(_heading, columns), "lost most on seeds", left=(0, len(columns) + 1))
+    for row in rows:
+        gaps = row["regret"]
+        figures = [figure(column, gaps[column.name], gaps["intervals"][column.name]) for column in columns]
+        seeds = " ".join(str(each["seed"]) for each in gaps["worst_seeds"])
+        table.add_row(Text(row["agent"]), *figures, seeds)
+    return table
 
 
 def title(task: Task[Any], config: Config, seeds: Array) -> str:
@@ -42,7 +66,8 @@ def title(task: Task[Any], config: Config, seeds: Array) -> str:
     pools = {"held-out ": HELD_OUT, "validation ": VALIDATION}
     kind = "".join(name for name, pool in pools.items() if first in pool and last in pool)
     changed = "".join(f", {name}={value}" for name, value in config if value != getattr(task.defaults, name))
-    return f"{task.name}{changed}: {kind}seeds {first}..{last}"
+    some = f"{len(seeds)} of the " * (len(seeds) != last - first + 1)
+    return f"{task.name}{changed}: {some}{kind}seeds {first}..{last}"
 
 
 def figure(column: Column, value: float, bounds: Sequence[float] | None) -> Text:

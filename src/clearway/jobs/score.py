@@ -1,42 +1,67 @@
 """`clearway.score`: load the agents, play them on the same seeds, and rank them."""
 
+from pathlib import Path
 from typing import Any
 
-from clearway.agents import Agents, load_agents
-from clearway.core.errors import InputError, whole_number
-from clearway.core.seeds import HELD_OUT, consecutive_seeds
+from clearway.agents import AgentOptions, Agents, load_agent
+from clearway.core.errors import InputError
+from clearway.core.planner import Planner
 from clearway.evaluate.board import Board
 from clearway.evaluate.play import play
+from clearway.evaluate.recording import Recorder
+from clearway.jobs.contest import Contest, playing
 from clearway.jobs.progress import progress_bar
-from clearway.tasks import get_task
-
-MAX_SEEDS = 1_000_000
 
 
 def score(
     task: str,
     agents: Agents | None = None,
-    seeds: int = 100,
-    seed0: int = HELD_OUT.start,
+    seeds: int | None = None,
+    seed0: int | None = None,
     *,
     hooks: object = None,
+    regret: bool = False,
+    effort: float = 1.0,
+    record: str | Path | None = None,
     progress: bool = True,
     **settings: Any,
 ) -> Board:
     """Rank `agents` on seeds seed0, seed0 + 1, ..., under the task's standard reward weights.
 
-    An agent is a built-in name, `module:name`, `file.py:name` or an object with `predict`; a
-    mapping gives them names. With none, the built-in controllers are compared. `hooks` gives
-    your own agents their observation and mask. Other keywords are the task's settings.
+    An agent is a built-in name, a folder of recordings, `module:name`, `file.py:name` or an object
+    with `predict`; a mapping gives them names. With none, the built-in controllers are compared.
+    The seeds default to those of the recordings, or else to the first 100 held-out ones.
+
+    `hooks` gives your own agents their observation and mask. `regret` adds each agent's gap to the
+    planner, whose work `effort` multiplies. `record` is a folder for recordings. Other keywords
+    are the task's settings.
     """
-    found = get_task(task)
-    config = found.standard(found.configure(settings))
-    seed_list = consecutive_seeds(seed0, whole_number("seeds", seeds, 1, MAX_SEEDS))
+    options = AgentOptions(hooks, effort)
+    contest = Contest.of(task, agents, seeds, seed0, settings, options)
+    yardstick = _enter_planner(contest, options) if regret else None
+    return rank(contest, None if record is None else Path(record), progress, yardstick)
+
+
+def rank(
+    contest: Contest, record: Path | None = None, progress: bool = True, yardstick: str | None = None
+) -> Board:
+    task, seeds, config = contest.task, contest.seeds, contest.task.standard(contest.config)
+    recorders = {name: Recorder(record, name, seeds) for name in contest.agents if record}
+    if len({each.folder for each in recorders.values()}) < len(recorders):
+        raise InputError("two agents' names differ only in punctuation, so they would share a folder")
     episodes = {}
-    for name, agent in load_agents(found, config, agents, hooks).items():
-        with progress_bar(name, seeds, progress) as finished:
-            try:
-                episodes[name] = play(found, config, agent, seed_list, finished)
-            except InputError as error:
-                raise InputError(f"while playing {name}: {error}") from error
-    return Board(found, config, seed_list, episodes)
+    for name, agent in contest.agents.items():
+        with progress_bar(name, len(seeds), progress) as finished, playing(name):
+            episodes[name] = play(task, config, agent, seeds, finished, recorders.get(name))
+    remarks = {name: agent.summarise(episodes[name]) for name, agent in contest.agents.items()}
+    return Board(task, config, seeds, episodes, remarks, yardstick)
+
+
+def _enter_planner(contest: Contest, options: AgentOptions) -> str:
+    """The name of the contest's planner, which is added if it has none."""
+    for name, agent in contest.agents.items():
+        if isinstance(agent, Planner):
+            return name
+    name = "planner" if "planner" not in contest.agents else "planner (yardstick)"
+    contest.agents[name] = load_agent(contest.task, contest.config, "planner", options)
+    return name

@@ -25,10 +25,7 @@ def on_axis(per_axis: Array, axis: Array) -> Array:
     return np.where(axis == 0, per_axis[..., 0], per_axis[..., 1])
 
 
-def heavier_axis(per_axis: Array, current: Array) -> Array:
-    """The axis with more, or on a tie the current one."""
-    return np.where(per_axis[..., 0] == per_axis[..., 1], current, per_axis.argmax(axis=-1))
-
-
 def longest_queue_axis(per_approach: Array, current: Array) -> Array:
-    return heavier_axis(np.maximum(per_approach[..., ::2], per_approach[..., 1::2]), current)
+    """The axis with the longest queue, or on a tie the current one."""
+    longest = np.maximum(per_approach[..., ::2], per_approach[..., 1::2])
+    return np.where(longest[..., 0] == longest[..., 1], current, longest.argmax(axis=-1))

@@ -44,6 +44,11 @@ def on_approach(a: int, count: int) -> int:
 
 
 @rule
+def at_approach(arrivals: int, a: int) -> int:
+    return arrivals >> 16 * a & 0xFFFF
+
+
+@rule
 def open_junction(junction: Record, seed: int) -> None:
     """Empty, on NS green."""
     junction.key, junction.total_reward, junction.phase = noise_key(seed), 0.0, NS_GREEN
@@ -65,9 +70,14 @@ def waiting_on_axis(junction: Record, axis: int) -> int:
 
 
 @rule
+def total_waiting(junction: Record) -> int:
+    return waiting_on_axis(junction, 0) + waiting_on_axis(junction, 1)
+
+
+@rule
 def join(junction: Record, log: Array, step: int, a: int, regulars: int, urgencies: int) -> int:
     """Queue one approach's share of a step's arrivals, and return how many vehicles that is."""
-    count, urgency = regulars >> 16 * a & 0xFFFF, urgencies >> 16 * a & 0xFFFF
+    count, urgency = at_approach(regulars, a), at_approach(urgencies, a)
     group = _entry(log, REGULAR, a, junction.tail[REGULAR, a])  # written even if empty, which saves a branch
     group.step, group.amount = step, count
     junction.tail[REGULAR, a] += count > 0

@@ -21,9 +21,7 @@ def _step(world: World, b: int, episode: Record, action: int, mask: Array) -> tu
     junction = world[3][b]
     if not mask[action]:  # only a hook masks anything; the signal then holds
         action = junction.phase
-    reward, status = play_step(
-        (world[0], world[1], world[2]), episode, junction, world[4][b], world[5][b], action
-    )
+    reward, status = play_step(world[:3], episode, junction, world[4][b], world[5][b], action)
     publish(episode, junction)
     if status == TRUNCATED:
         episode.grade = grade(world[0][0], episode)

@@ -1,12 +1,11 @@
 """The observation of the control tasks: the fields in `info`, and the vector made from them."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from clearway.core.compile import Array, Record, rule
 from clearway.junction.config import PHASES
 from clearway.junction.control.config import MAX_URGENCY
+from clearway.junction.control.state import EPISODE
 from clearway.junction.queues import waiting
 
 # Where each field starts in the vector. The phase is one-hot, and four fields have a value per approach.
@@ -51,25 +50,17 @@ def _squash(count: float, half: int) -> np.float32:
     return np.float32(count) / (abs(np.float32(count)) + np.float32(half))
 
 
-class Fields(NamedTuple):
-    """What a controller reads back from observations. Each has their leading shape."""
+def read_observation(observation: Array) -> Array:
+    """The fields that controllers use, read back into records of the observations' leading shape."""
 
-    current_phase: Array
-    time_in_phase: Array
-    queue_lengths: Array
-    emergency_queue: Array
-    emergency_urgency: Array
-
-
-def read_observation(observation: Array) -> Fields:
     def unsquash(values: Array, half: int) -> Array:
-        counts: Array = np.rint(half * values / np.maximum(1 - values, 1e-8)).astype(np.int64)
+        counts: Array = np.rint(half * values / np.maximum(1 - values, 1e-8))
         return counts
 
-    return Fields(
-        observation[..., PHASE:TIME_IN_PHASE].argmax(axis=-1),
-        unsquash(observation[..., TIME_IN_PHASE], _MANY),
-        unsquash(observation[..., QUEUES:EMERGENCIES], _MANY),
-        unsquash(observation[..., EMERGENCIES:URGENCIES], _FEW),
-        np.rint(observation[..., URGENCIES:TRENDS] * MAX_URGENCY).astype(np.int64),
-    )
+    seen = np.zeros(observation.shape[:-1], EPISODE)
+    seen["current_phase"] = observation[..., PHASE:TIME_IN_PHASE].argmax(axis=-1)
+    seen["time_in_phase"] = unsquash(observation[..., TIME_IN_PHASE], _MANY)
+    seen["queue_lengths"] = unsquash(observation[..., QUEUES:EMERGENCIES], _MANY)
+    seen["emergency_queue"] = unsquash(observation[..., EMERGENCIES:URGENCIES], _FEW)
+    seen["emergency_urgency"] = np.rint(observation[..., URGENCIES:TRENDS] * MAX_URGENCY).clip(0, MAX_URGENCY)
+    return seen

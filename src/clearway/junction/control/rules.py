@@ -28,10 +28,10 @@ from clearway.junction.queues import (
 )
 
 # By phase: the axis that flows, and how many each of its approaches passes.
-_LIT_AXIS = np.array([NS, EW, NS, NS, EW])
-_FLOW = np.array([GREEN_FLOW, GREEN_FLOW, 0, YELLOW_FLOW, YELLOW_FLOW])
+LIT_AXIS = np.array([NS, EW, NS, NS, EW])
+FLOW = np.array([GREEN_FLOW, GREEN_FLOW, 0, YELLOW_FLOW, YELLOW_FLOW])
 
-Rulebook = tuple[Array, Array, Array]  # the packed settings, `arrival_odds` and the urgency costs
+Rulebook = tuple[Array, ...]  # the packed settings, `arrival_odds` and the urgency costs
 
 
 @rule
@@ -53,14 +53,11 @@ def play_step(
 ) -> tuple[float, int]:
     """Play step number `episode.step`. Returns its reward and the episode's status."""
     settings, step = book[0][0], episode.step
-    if junction.recorded:
-        regulars, urgencies = recorded[step - 1, 0], recorded[step - 1, 1]
-    else:
-        regulars, urgencies = draw_traffic(settings, book[1], junction.key, step)
+    regulars, urgencies = traffic_of_step(book, junction, recorded, step)
     for a in range(4):
         episode.queue_trend[a] = -waiting(junction, a)
         join(junction, log, step, a, regulars, urgencies)
-    changed = _move_signal(episode, junction, action)
+    changed = move_signal(episode, junction, action)
     _flow(episode, junction, log)
     urgency_cost = 0.0
     for a in range(4):
@@ -78,7 +75,14 @@ def play_step(
 
 
 @rule
-def _move_signal(episode: Record, junction: Record, action: int) -> bool:
+def traffic_of_step(book: Rulebook, junction: Record, recorded: Array, step: int) -> tuple[int, int]:
+    if junction.recorded:
+        return recorded[step - 1, 0], recorded[step - 1, 1]
+    return draw_traffic(book[0][0], book[1], junction.key, step)
+
+
+@rule
+def move_signal(episode: Record, junction: Record, action: int) -> bool:
     """Returns whether the action was a change."""
     phase = junction.phase
     yellow = phase >= NS_YELLOW
@@ -97,7 +101,7 @@ def _move_signal(episode: Record, junction: Record, action: int) -> bool:
 def _flow(episode: Record, junction: Record, log: Array) -> None:
     episode.vehicles_passed = episode.emergency_passed = 0
     for side in range(2):
-        a, room = 2 * (_LIT_AXIS[junction.phase] & 1) + side, _FLOW[junction.phase]
+        a, room = 2 * (LIT_AXIS[junction.phase] & 1) + side, FLOW[junction.phase]
         while room * junction.emergency[a]:
             pass_emergency(junction, log, episode.step, a)
             episode.emergency_passed += 1

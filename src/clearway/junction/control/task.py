@@ -12,7 +12,8 @@ from clearway.core.hooks import StateView
 from clearway.core.task import Layout
 from clearway.junction.config import ALL_RED
 from clearway.junction.control import controllers, engine, observe, scenario, score, state
-from clearway.junction.control.config import ControlConfig
+from clearway.junction.control.config import GRIDLOCK_STEPS, ControlConfig
+from clearway.junction.control.planner import ControlLookahead, ControlPlanner
 from clearway.junction.task import JunctionTask
 
 
@@ -45,6 +46,16 @@ class ControlTask(JunctionTask[ControlConfig]):
 
     def outcome(self, state: StateView) -> Mapping[str, Array]:
         return score.outcome(state)
+
+    def planner(self, config: ControlConfig, effort: float) -> object:
+        return ControlPlanner(effort)
+
+    def early_endings(self, state: StateView) -> Mapping[str, tuple[Array, Array]]:
+        steps = np.maximum(GRIDLOCK_STEPS + 1 - state.without_green.max(axis=1), 1)
+        return {"gridlock": (steps, np.full(len(steps), -state.settings.w_collision))}
+
+    def more_agents(self) -> Mapping[str, Callable[[ControlConfig], object]]:
+        return {"lookahead": lambda config: ControlLookahead()}
 
     def agents(self) -> Mapping[str, Callable[[ControlConfig], object]]:
         return {

@@ -1,10 +1,12 @@
 """The built-in controllers of the fair tasks."""
 
+from typing import Any
+
 import numpy as np
 
 from clearway.core.agent import Controller
 from clearway.core.batch import Batch
-from clearway.core.compile import Array
+from clearway.core.compile import Array, rule
 from clearway.junction.controllers import FIXED_GREEN, by_axis, checked, longest_queue_axis, on_axis
 from clearway.junction.fair.config import FairConfig
 from clearway.junction.fair.observe import FLAGS, LENGTH, PHASE, PRESSURES, QUEUES, STEP
@@ -28,6 +30,16 @@ class LongestQueue:
         return (wanted != seen[..., PHASE]).astype(np.int64), None
 
 
+@rule
+def decide(on_green: Any, on_red: Any, emergencies_on_red: Any, steps_to_starve: Any) -> Any:
+    """Whether to switch, from numbers or from arrays of them."""
+    # The yellow passes an emergency vehicle on green, so one on red need never wait for it.
+    emergency = emergencies_on_red > 0
+    starving = (steps_to_starve <= 1) & (on_red > 0)  # a switch takes effect a step later
+    drained = (on_green <= 1) & (on_red >= 4)
+    return emergency | starving | drained
+
+
 class RuleBasedAgent:
     """Serves emergencies, then prevents starvation, and otherwise switches once the green has drained.
 
@@ -36,8 +48,6 @@ class RuleBasedAgent:
     """
 
     batched = True
-    drained = 1  # the vehicles on green that even a yellow can pass
-    worth_switching = 4  # the vehicles on red
 
     def __init__(self, config: FairConfig | None = None) -> None:
         self._limit = config.starvation_limit if config else 10
@@ -57,11 +67,10 @@ class RuleBasedAgent:
         self._follow_red_time(seen)
         green, red = seen[..., PHASE], 1 - seen[..., PHASE]
         queues, emergencies = by_axis(seen[..., QUEUES:PRESSURES]), by_axis(seen[..., FLAGS:PHASE])
-        # A switch takes effect a step later, so it must come a step before the limit.
-        starving = on_axis(by_axis(1 * (self._red_time >= self._limit - 1)), red) > 0
-        idle = (on_axis(queues, green) <= self.drained) & (on_axis(queues, red) >= self.worth_switching)
-        # The yellow passes an emergency vehicle on green, so one on red need never wait for it.
-        switch = (on_axis(emergencies, red) > 0) | starving | idle
+        red_time = on_axis(np.maximum(self._red_time[..., ::2], self._red_time[..., 1::2]), red)
+        switch = decide(
+            on_axis(queues, green), on_axis(queues, red), on_axis(emergencies, red), self._limit - red_time
+        )
         return switch.astype(np.int64), None
 
     def _follow_red_time(self, seen: Array) -> None:

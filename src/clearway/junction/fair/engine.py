@@ -19,7 +19,7 @@ def _start(world: World, b: int, episode: Record) -> bool:
 def _step(world: World, b: int, episode: Record, action: int, mask: Array) -> tuple[float, int]:
     fetch_ahead(world[2], world[3], b)
     action = action if mask[action] else MAINTAIN  # only a hook masks anything
-    return play_step((world[0], world[1]), episode, world[2][b], world[3][b], action)
+    return play_step(world[:2], episode, world[2][b], world[3][b], action)
 
 
 @rule

@@ -11,15 +11,12 @@ from clearway.junction.fair.state import (
     SWITCHING,
     THROUGHPUT,
 )
-from clearway.junction.queues import emergency_vehicle, waiting
+from clearway.junction.queues import emergency_vehicle, total_waiting, waiting
 
 
 @rule
 def congestion(settings: Record, junction: Record) -> float:
-    present = 0
-    for a in range(4):
-        present += waiting(junction, a)
-    return float(min(1.0, present / (4 * settings.lane_capacity)))
+    return float(min(1.0, total_waiting(junction) / (4 * settings.lane_capacity)))
 
 
 @rule

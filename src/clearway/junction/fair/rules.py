@@ -14,7 +14,7 @@ from clearway.junction.queues import (
     waiting,
 )
 
-Rulebook = tuple[Array, Array]  # the packed settings and the delay costs
+Rulebook = tuple[Array, ...]  # the packed settings and the delay costs
 
 
 @rule

@@ -10,6 +10,7 @@ from clearway.core.hooks import StateView
 from clearway.core.task import Layout
 from clearway.junction.fair import controllers, engine, score, state
 from clearway.junction.fair.config import BURST, FairConfig
+from clearway.junction.fair.planner import FairLookahead, FairPlanner
 from clearway.junction.task import JunctionTask
 
 
@@ -31,6 +32,12 @@ class FairTask(JunctionTask[FairConfig]):
 
     def outcome(self, state: StateView) -> Mapping[str, Array]:
         return score.outcome(state)
+
+    def planner(self, config: FairConfig, effort: float) -> object:
+        return FairPlanner(effort)
+
+    def more_agents(self) -> Mapping[str, Callable[[FairConfig], object]]:
+        return {"lookahead": lambda config: FairLookahead()}
 
     def agents(self) -> Mapping[str, Callable[[FairConfig], object]]:
         return {

@@ -1,0 +1,54 @@
+"""`clearway calibrate`"""
+
+import sys
+from contextlib import redirect_stdout
+from typing import Annotated
+
+import typer
+from rich.text import Text
+
+from clearway.agents import AgentOptions
+from clearway.cli.common import (
+    AgentNames,
+    AsJson,
+    Effort,
+    HooksFile,
+    Seeds,
+    TaskName,
+    parse_settings,
+    show,
+    show_json,
+)
+from clearway.evaluate.table import plain_table
+from clearway.jobs import calibrate as job
+from clearway.tasks import get_task
+
+
+def calibrate(
+    context: typer.Context,
+    task: TaskName,
+    agents: AgentNames = None,
+    seeds: Seeds = None,
+    seed0: Annotated[int | None, typer.Option(help="The first seed.  [default: 800000]")] = None,
+    gamma: Annotated[float, typer.Option(help="The discount per step.")] = 0.99,
+    hooks: HooksFile = None,
+    effort: Effort = 1.0,
+    as_json: AsJson = False,
+) -> None:
+    """Show what the reward pays for under the weights given, and warn where it could mislead a learner."""
+    found = get_task(task)
+    settings = parse_settings(found, context.args)
+    with redirect_stdout(sys.stderr):
+        result = job.calibrate(task, agents, seeds, seed0, gamma, settings, AgentOptions(hooks, effort))
+    if as_json:
+        show_json(result)
+        return
+    seed_range = f"{result['seeds']} seeds from {result['seed0']}"
+    print(f"{found.name}: mean discounted reward (gamma={gamma}) on {seed_range}")
+    table = plain_table("#", "agent", "return", *found.terms, left=(1,))
+    for row in result["rows"]:
+        cells = [f"{row['terms'][name]:.2f}\n[dim]{row['shares'][name]:.0%}" for name in found.terms]
+        table.add_row(str(row["rank"] or ""), Text(row["agent"]), f"{row['return']:.2f}", *cells)
+    show(table)
+    print("In the board's order. Under each term, its share of the terms' absolute sum.")
+    print(*[f"Warning: {warning}" for warning in result["warnings"]] or ["No warnings."], sep="\n")

@@ -1,0 +1,66 @@
+"""What the worlds' planners share: plan each episode whole when it starts, then follow the plan."""
+
+import os
+from abc import abstractmethod
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from numbers import Real
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from clearway.core.agent import Controller
+from clearway.core.batch import Batch
+from clearway.core.compile import Array
+from clearway.core.errors import InputError
+
+T = TypeVar("T")
+MAX_EFFORT = 100
+
+
+class Plan(NamedTuple):
+    actions: Array
+    """One for each step to the horizon."""
+    proven: bool
+    """True if no plan is better. False if it is only the best found."""
+
+
+class Planner(Controller):
+    """`effort` multiplies the work that a search may do. It counts work and not time, so plans repeat."""
+
+    episodes_at_once = 50
+
+    def __init__(self, effort: float = 1.0) -> None:
+        if not (isinstance(effort, Real) and 0 < effort <= MAX_EFFORT):
+            raise InputError(f"effort must be above 0 and at most {MAX_EFFORT}, not {effort!r}")
+        self.effort: float = float(effort)
+        self.plans: list[Plan] = []
+
+    @abstractmethod
+    def plan(self, batch: Batch, row: int) -> Plan:
+        """Plan an episode that has just been reset. Several threads call this at once."""
+
+    def start(self, batch: Batch) -> None:
+        self.plans = on_every_core(lambda row: self.plan(batch, row), batch.size)
+        self._actions = np.stack([np.append(plan.actions, 0) for plan in self.plans])
+
+    def act(self, batch: Batch, observation: Array) -> Array:
+        actions: Array = self._actions[np.arange(batch.size), batch.state.step]
+        return actions
+
+    def finish(self, batch: Batch) -> dict[str, Array]:
+        return {"proven": np.array([plan.proven for plan in self.plans])}
+
+    def summarise(self, notes: Mapping[str, Array]) -> dict[str, Any]:
+        proven, plans = int(notes["proven"].sum()), len(notes["proven"])
+        note = f"{proven} of {plans} plans are proven best" + "; the rest are the best found" * (
+            proven < plans
+        )
+        warning = "It knows the traffic in advance, so it is not ranked. " * self.clairvoyant
+        return {"proven": proven / plans, "clairvoyant": self.clairvoyant, "note": f"{warning}{note}."}
+
+
+def on_every_core(work: Callable[[int], T], count: int) -> list[T]:
+    """`work(0)`, `work(1)`, ..., for work that spends its time in kernels."""
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        return list(pool.map(work, range(count)))

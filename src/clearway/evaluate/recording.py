@@ -1,0 +1,178 @@
+"""Recordings: an episode as its seed and actions, from which it can be played again without the agent."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field
+
+from clearway.core.agent import Controller
+from clearway.core.batch import Batch
+from clearway.core.compile import Array
+from clearway.core.config import Config
+from clearway.core.errors import InputError
+from clearway.core.files import make_folder, read_model, write_whole
+from clearway.core.hooks import StateView
+from clearway.core.seeds import MAX_SEED
+from clearway.core.task import Task
+
+Index = Annotated[int, Field(ge=0, lt=2**31)]
+
+
+class Recording(BaseModel):
+    model_config = ConfigDict(strict=True, extra="forbid", frozen=True, allow_inf_nan=False)
+
+    format: Literal[1]
+    task: str
+    id: str
+    settings: dict[str, Any]
+    agent: str
+    seed: Annotated[int, Field(ge=0, le=MAX_SEED)]
+    actions: list[Index]
+    forbidden: list[Index]
+    """The steps, from 0, whose action the agent's own `allow` hook had masked."""
+    outcome: dict[str, float]
+    """The board's columns, which playing it again must reproduce."""
+
+
+class Recorder:
+    """Saves each of one agent's episodes as it ends, as `folder/agent/seed.json`."""
+
+    def __init__(self, folder: Path, agent: str, seeds: Array) -> None:
+        self.agent, self.folder = agent, folder / file_name(agent)
+        for seed in seeds.tolist():
+            if self._path(seed).exists():
+                raise InputError(f"{str(self._path(seed))!r} already exists; record into another folder")
+        make_folder(self.folder)
+
+    def __call__(self, recording: Recording) -> None:
+        write_whole(self._path(recording.seed), recording.model_dump_json().encode())
+
+    def _path(self, seed: int) -> Path:
+        return self.folder / f"{seed}.json"
+
+
+def file_name(agent: str) -> str:
+    """An agent's name as one harmless part of a path."""
+    return re.sub(r"[^\w.-]+", "_", agent).strip("._")[-100:] or "agent"
+
+
+class Tape:
+    """Collects what a batch's episodes do, and makes their recordings."""
+
+    def __init__(self, batch: Batch) -> None:
+        self._batch = batch
+        self._actions: list[Array] = []
+        self._forbidden: list[Array] = []
+
+    def add(self, actions: Array) -> None:
+        """Call before the batch takes these actions."""
+        batch = self._batch
+        self._actions.append(actions)
+        self._forbidden.append(~batch.allows(actions) if batch.hooks else np.zeros(batch.size, bool))
+
+    def recording(self, row: int, agent: str) -> Recording:
+        batch = self._batch
+        steps = int(batch.state.step[row])
+        return Recording(
+            format=1,
+            task=batch.task.name,
+            id=batch.task.id,
+            settings=batch.config.model_dump(mode="json"),
+            agent=agent,
+            seed=int(batch.state.seed[row]),
+            actions=[actions[row].tolist() for actions in self._actions[:steps]],
+            forbidden=[step for step in range(steps) if self._forbidden[step][row]],
+            outcome={name: float(values[row]) for name, values in batch.task.outcome(batch.state).items()},
+        )
+
+
+class Replay(Controller):
+    """Plays one agent's recordings again, and refuses any that do not give what they claim."""
+
+    takes_hooks = False
+
+    def __init__(self, task: Task[Any], recordings: Mapping[Path, Recording]) -> None:
+        self._paths: dict[int, Path] = {}
+        self._recordings = {each.seed: each for each in recordings.values()}
+        first, *_ = recordings.values()
+        for path, each in recordings.items():
+            if each.id != task.id:
+                raise InputError(f"{str(path)!r} is a recording of {each.id}, not of {task.id}")
+            if each.seed in self._paths or each.settings != first.settings:
+                raise InputError(f"{str(path)!r} repeats a seed or changes the settings of {each.agent}")
+            self._paths[each.seed] = path
+        self.name, self.settings = first.agent, first.settings
+        self.seeds = np.array(sorted(self._paths))
+        self.hooks = self if any(each.forbidden for each in recordings.values()) else None
+        try:
+            self._n_actions = int(task.layout(task.configure(self.settings)).action_space.n)
+        except InputError as error:
+            raise self._fault(first, f"is damaged: {error}") from None
+
+    def check(self, task: Task[Any], config: Config, seeds: Array) -> None:
+        """Refuse a job that asks for other settings or seeds than were recorded."""
+        for name, value in task.standard(task.configure(self.settings)):
+            if value != (wanted := getattr(task.standard(config), name)):
+                raise InputError(f"the recordings of {self.name} have {name}={value}, not {wanted}")
+        for seed in np.setdiff1d(seeds, self.seeds)[:1]:
+            raise InputError(
+                f"there is no recording of {self.name} on seed {seed}; "
+                f"there are {len(self.seeds)}, from {self.seeds[0]} to {self.seeds[-1]}"
+            )
+
+    def allow(self, state: StateView) -> Array:
+        """Stands in for the recorded agent's hook."""
+        allowed = np.ones((len(state.seed), self._n_actions), bool)
+        for row, (each, step) in enumerate(self._places(state)):
+            if step in each.forbidden and step < len(each.actions):
+                allowed[row] = np.arange(self._n_actions) != each.actions[step]
+        return allowed
+
+    def act(self, batch: Batch, observation: Array) -> Array:
+        actions = np.zeros(batch.size, np.int64)
+        running = batch.running
+        for row, (each, step) in enumerate(self._places(batch.state)):
+            if not running[row]:
+                continue
+            if step >= len(each.actions):
+                raise self._fault(each, f"is cut off: its episode goes on after its {step} actions")
+            if each.actions[step] >= self._n_actions:
+                raise self._fault(each, f"has the action {each.actions[step]}, which the task lacks")
+            actions[row] = each.actions[step]
+        return actions
+
+    def finish(self, batch: Batch) -> dict[str, Array]:
+        outcome = batch.task.outcome(batch.state)
+        standard = batch.task.standard(batch.config) == batch.config
+        for row, (each, step) in enumerate(self._places(batch.state)):
+            if step != len(each.actions):
+                raise self._fault(each, f"has {len(each.actions)} actions, but its episode ends after {step}")
+            for name, values in outcome.items() if standard else ():
+                if not np.isclose(claimed := each.outcome.get(name, np.nan), values[row], rtol=1e-6):
+                    raise self._fault(
+                        each, f"claims {name}={claimed:g}, but its actions give {values[row]:g}"
+                    )
+        return {}
+
+    def _places(self, state: StateView) -> Iterable[tuple[Recording, int]]:
+        return zip(map(self._recordings.__getitem__, state.seed.tolist()), state.step.tolist(), strict=True)
+
+    def _fault(self, recording: Recording, fault: str) -> InputError:
+        return InputError(f"{str(self._paths[recording.seed])!r} {fault}")
+
+
+def load_replays(task: Task[Any], source: Path) -> Sequence[Replay]:
+    """A controller for each agent in a recording, a folder of them, or a folder of such folders."""
+    found = [source] if source.is_file() else sorted([*source.glob("*.json"), *source.glob("*/*.json")])
+    by_agent: dict[str, dict[Path, Recording]] = {}
+    for path in (
+        path for path in found if not path.name.startswith(".")
+    ):  # archives made on a Mac add "._" files
+        recording = read_model(path, Recording, "recording")
+        by_agent.setdefault(recording.agent, {})[path] = recording
+    if not by_agent:
+        raise InputError(f"{str(source)!r} holds no recordings")
+    return [Replay(task, recordings) for recordings in by_agent.values()]

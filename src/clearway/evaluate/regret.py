@@ -1,0 +1,40 @@
+"""Each agent's gap to the planner on the same seeds."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from clearway.core.compile import Array
+from clearway.core.task import Column, Task
+from clearway.evaluate.play import Outcomes
+from clearway.evaluate.statistics import interval, summarise
+
+_WORST = 5
+
+
+def gap_columns(task: Task[Any]) -> list[Column]:
+    """The ranking columns, as differences: those can be negative, and a count's is no longer a count."""
+    return [
+        replace(column, kind="mean" if column.kind == "mean" else "total", signed=True)
+        for column in task.columns
+        if column.better
+    ]
+
+
+def regret(task: Task[Any], seeds: Array, agent: Outcomes, planner: Outcomes) -> dict[str, Any]:
+    """Gaps are positive where the agent did worse. The worst seeds go by the board's order."""
+    columns = gap_columns(task)
+    gaps = {}
+    for column in columns:
+        ours, best = agent[column.name] * 1, planner[column.name] * 1
+        gaps[column.name] = ours - best if column.better == "lower" else best - ours
+    by_seed = np.column_stack(list(gaps.values())).round(9)
+    worst = [k for k in np.lexsort(-by_seed.T[::-1])[:_WORST] if by_seed[k].tolist() > [0] * len(columns)]
+    return {
+        **{column.name: summarise(column, gaps[column.name]) for column in columns},
+        "intervals": {column.name: interval(column, gaps[column.name]) for column in columns},
+        "worst_seeds": [
+            {"seed": int(seeds[k])} | {name: gap[k].item() for name, gap in gaps.items()} for k in worst
+        ],
+    }

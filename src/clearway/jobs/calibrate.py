@@ -1,0 +1,35 @@
+"""`clearway calibrate`: play the agents under the weights given, and set the result beside the board."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from clearway.agents import AgentOptions, Agents
+from clearway.core.errors import InputError
+from clearway.core.seeds import VALIDATION
+from clearway.evaluate.calibrate import report, weigh
+from clearway.jobs.contest import Contest, playing
+from clearway.jobs.score import rank
+
+
+def calibrate(
+    task: str,
+    agents: Agents | None,
+    seeds: int | None,
+    seed0: int | None,
+    gamma: float,
+    settings: Mapping[str, Any],
+    options: AgentOptions,
+) -> dict[str, Any]:
+    """Choosing weights is tuning, so the seeds default to the validation ones."""
+    if not 0 < gamma <= 1:
+        raise InputError(f"gamma must be above 0 and at most 1, not {gamma}")
+    contest = Contest.of(task, agents, seeds, seed0, settings, options, VALIDATION[:100])
+    board, weighed = rank(contest), {}
+    for name, agent in contest.agents.items():
+        with playing(name):
+            weighed[name] = weigh(contest.task, contest.config, agent, contest.seeds, gamma)
+    return (
+        board.to_dict()
+        | {"settings": contest.config.model_dump(mode="json"), "gamma": gamma}
+        | report(board, weighed)
+    )

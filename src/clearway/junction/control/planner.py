@@ -1,0 +1,159 @@
+"""The control tasks' planner and lookahead controller."""
+
+import numpy as np
+
+from clearway.core.batch import Batch
+from clearway.core.compile import Array, Record, kernel, rule
+from clearway.core.engine import World
+from clearway.junction.config import ALL_RED, NS_YELLOW
+from clearway.junction.control.config import ControlConfig
+from clearway.junction.control.controllers import decide
+from clearway.junction.control.observe import publish
+from clearway.junction.control.rules import FLOW, LIT_AXIS, move_signal, play_step, traffic_of_step
+from clearway.junction.lookahead import Lookahead, choose_actions
+from clearway.junction.queues import at_approach, total_waiting, waiting
+from clearway.junction.search import SIGNALS, JunctionPlanner, expand_layer
+
+_ACTIONS = ALL_RED + 1
+_LONG = 8  # the margins treat all queues from this length up alike
+
+
+@rule
+def _signal_of(junction: Record) -> int:
+    """The phase, and for a yellow what it leads to."""
+    yellow = junction.phase - NS_YELLOW
+    return int(
+        NS_YELLOW + _ACTIONS * yellow + junction.next_phase if junction.phase >= NS_YELLOW else junction.phase
+    )
+
+
+@kernel
+def _fill_margins(world: World, episodes: Array, junctions: Array) -> None:
+    """`margins[step, signal, a, q]`: the most that one more vehicle behind q on approach a could yet gain.
+
+    That leaves out its reward for passing. Compare two junctions that differ by this vehicle, under the
+    same actions. They become the same once the shorter queue leaves room on green, when the vehicle may
+    earn the stability bonus. Until then it pays for queueing, but makes each change towards its axis
+    cheaper. With q ahead of it and k on the other axis, the share left out falls by at most
+    k / (k + q) - k / (k + q + 1). That is greatest at k = q, and after all-red k is at least
+    two steps' arrivals.
+    """
+    book, recorded, margins = world[:3], world[4], world[5]
+    settings, episode, junction = book[0][0], episodes[0], junctions[0]
+    for step in range(len(margins) - 2, -1, -1):
+        regulars, urgencies = traffic_of_step(book, junction, recorded, step + 1)
+        recent = regulars + traffic_of_step(book, junction, recorded, max(step, 1))[0] * (step > 0)
+        for move in range(SIGNALS * _ACTIONS):
+            signal, action = divmod(move, _ACTIONS)
+            yellow, junction.next_phase = divmod(signal - NS_YELLOW, _ACTIONS)
+            junction.phase = signal if signal < NS_YELLOW else NS_YELLOW + yellow
+            changed = move_signal(episode, junction, action)
+            later = margins[step + 1, _signal_of(junction)]
+            for a in range(4):
+                flow = FLOW[junction.phase] * (LIT_AXIS[junction.phase] == a // 2)
+                came = at_approach(regulars, a) + (at_approach(urgencies, a) > 0)
+                discount = settings.w_switch_away * (changed and action == a // 2)
+                left_out = (at_approach(recent, a ^ 2) + at_approach(recent, a ^ 3)) * (signal == ALL_RED)
+                for q in range(_LONG + flow + 1):
+                    left = min(q + came - flow, _LONG)
+                    gain = settings.w_stability
+                    if left >= 0:
+                        k = max(left_out, left, 1)
+                        gain = (
+                            discount * k / ((k + left) * (k + left + 1)) - settings.w_queue + later[a, left]
+                        )
+                    margins[step, signal, a, min(q, _LONG)] = max(
+                        margins[step, signal, a, min(q, _LONG)], gain
+                    )
+
+
+@rule
+def _play_known(world: World, episode: Record, junction: Record, action: int) -> int:
+    return play_step(world[:3], episode, junction, world[3], world[4], action)[1]
+
+
+@rule
+def _describe(world: World, episode: Record, junction: Record, burdens: Array) -> tuple[int, float]:
+    settings, signal, worth = world[0][0], _signal_of(junction), junction.total_reward
+    for a in range(4):
+        burdens[a], burdens[4 + a] = junction.regular[a], junction.emergency[a]
+        worth += settings.w_throughput * junction.regular[a] + settings.w_emergency * junction.emergency[a]
+        margins, queue = world[5][episode.step, signal, a], waiting(junction, a)
+        for q in range(min(queue, _LONG)):
+            worth += margins[q]
+        worth += margins[_LONG] * max(queue - _LONG, 0)
+    return signal, worth
+
+
+@kernel
+def _expand(world: World, old: tuple[Array, ...], parents: Array, new: tuple[Array, ...]) -> None:
+    expand_layer(_play_known, _describe, _ACTIONS, world, old, parents, new)
+
+
+class ControlPlanner(JunctionPlanner):
+    width = 1500
+    optimism = 1.0
+    expand = _expand
+
+    def world(self, batch: Batch, row: int) -> World:
+        margins = np.zeros((batch.layout.horizon + 1, SIGNALS, 4, _LONG + 1))
+        world = *batch.constants, batch.arrays["_log"][row].copy(), batch.arrays["_recorded"][row], margins
+        _fill_margins(world, batch.episodes[[row]], batch.arrays["junction"][[row]])
+        return world
+
+    def rough_world(self, batch: Batch, world: World) -> World:
+        """Over a long episode the margins grow, by ruses that no good plan uses. Allow each vehicle one."""
+        settings = batch.state.settings
+        return *world[:-1], np.minimum(world[-1], settings.w_switch_away / (4 * np.arange(_LONG + 1) + 2))
+
+    def beats_ending_early(self, batch: Batch, result: float, highest: float) -> bool:
+        return bool(result >= highest - batch.state.settings.w_collision)
+
+
+@rule
+def _play_sampled(constants: World, episode: Record, junction: Record, log: Array, action: int) -> int:
+    return play_step(constants, episode, junction, log, _NOT_RECORDED, action)[1]
+
+
+@rule
+def _rule_based(constants: World, episode: Record, junction: Record) -> int:
+    publish(episode, junction)
+    return decide(constants[2], episode)
+
+
+@rule
+def _outlook(credits: tuple[float, ...], episode: Record, junction: Record) -> float:
+    return float(credits[0] * total_waiting(junction) + credits[1] * episode.total_phase_changes)
+
+
+_NOT_RECORDED = np.zeros((1, 2), np.int64)
+
+
+@kernel
+def _choose(
+    constants: World,
+    state: tuple[Array, ...],
+    spare: tuple[Array, ...],
+    futures: int,
+    depth: int,
+    credits: tuple[float, ...],
+    actions: Array,
+) -> None:
+    choose_actions(
+        _play_sampled, _rule_based, _outlook, constants, state, spare, futures, depth, credits, actions
+    )
+
+
+class ControlLookahead(Lookahead):
+    futures, depth = 192, 8
+    choose = _choose
+
+    def model(self, config: ControlConfig) -> tuple[ControlConfig, tuple[float, ...]]:
+        # Sampling the emergencies yet to come would drown the comparison in noise, so they count by their
+        # mean. That differs only in a yellow, when one that meets a red light waits a step and not two.
+        low, high = config.urgency_range
+        saved = 2 * config.emergency_chance * float(np.mean(config.urgency_costs()[low : high + 1]))
+        return config.replace({"emergency_chance": 0}), (config.w_throughput, saved)
+
+    def forget(self, junctions: Array) -> None:
+        junctions["recorded"] = False

@@ -1,0 +1,96 @@
+"""The fair tasks' planner and lookahead controller."""
+
+from clearway.core.batch import Batch
+from clearway.core.compile import Array, Record, kernel, rule
+from clearway.core.engine import World
+from clearway.junction.controllers import by_axis
+from clearway.junction.fair.config import FairConfig
+from clearway.junction.fair.controllers import decide
+from clearway.junction.fair.rules import play_step
+from clearway.junction.lookahead import Lookahead, choose_actions
+from clearway.junction.queues import total_waiting, waiting_on_axis
+from clearway.junction.search import JunctionPlanner, expand_layer
+
+
+@rule
+def _play_known(world: World, episode: Record, junction: Record, action: int) -> int:
+    return play_step(world[:2], episode, junction, world[2], action)[1]
+
+
+@rule
+def _describe(world: World, episode: Record, junction: Record, burdens: Array) -> tuple[int, float]:
+    """A further vehicle or a longer red time lowers every term but the rewards for clearing that vehicle."""
+    settings, worth = world[0][0], junction.total_reward
+    for a in range(4):
+        burdens[a], burdens[4 + a] = junction.regular[a], junction.emergency[a]
+        burdens[8 + a] = min(
+            junction.red_time[a], settings.starvation_limit
+        )  # from here on, all starve alike
+        worth += settings.w_throughput * junction.regular[a]
+        worth += (settings.w_throughput + settings.w_golden_window) * junction.emergency[a]
+    return junction.phase, worth
+
+
+@kernel
+def _expand(world: World, old: tuple[Array, ...], parents: Array, new: tuple[Array, ...]) -> None:
+    expand_layer(_play_known, _describe, 2, world, old, parents, new)
+
+
+class FairPlanner(JunctionPlanner):
+    width = 800
+    optimism = 0.0
+    expand = _expand
+
+    def world(self, batch: Batch, row: int) -> World:
+        return *batch.constants, batch.arrays["_log"][row].copy()
+
+
+@rule
+def _play_sampled(constants: World, episode: Record, junction: Record, log: Array, action: int) -> int:
+    return play_step(constants, episode, junction, log, action)[1]
+
+
+@rule
+def _rule_based(constants: World, episode: Record, junction: Record) -> int:
+    green, red = junction.phase, 1 - junction.phase
+    switch: int = decide(
+        waiting_on_axis(junction, green),
+        waiting_on_axis(junction, red),
+        junction.emergency[2 * red] + junction.emergency[2 * red + 1],
+        constants[0][0].starvation_limit - max(junction.red_time[2 * red], junction.red_time[2 * red + 1]),
+    )
+    return switch
+
+
+@rule
+def _outlook(credits: tuple[float, ...], episode: Record, junction: Record) -> float:
+    return credits[0] * total_waiting(junction)
+
+
+@kernel
+def _choose(
+    constants: World,
+    state: tuple[Array, ...],
+    spare: tuple[Array, ...],
+    futures: int,
+    depth: int,
+    credits: tuple[float, ...],
+    actions: Array,
+) -> None:
+    choose_actions(
+        _play_sampled, _rule_based, _outlook, constants, state, spare, futures, depth, credits, actions
+    )
+
+
+class FairLookahead(Lookahead):
+    futures, depth = 128, 40
+    choose = _choose
+
+    def model(self, config: FairConfig) -> tuple[FairConfig, tuple[float, ...]]:
+        overloaded = sum(config.arrivals) >= sum(config.discharge)  # then a waiting vehicle may never clear
+        return config, (0.0 if overloaded else config.w_throughput,)
+
+    def forget(self, junctions: Array) -> None:
+        junctions["main_axis"] = by_axis(junctions["arrived"]).argmax(
+            axis=-1
+        )  # a guess from the traffic so far
