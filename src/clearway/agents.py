@@ -10,12 +10,14 @@ from typing import Any
 from clearway.core.agent import Agent, Controller, Noop, Random, as_controller
 from clearway.core.config import Config
 from clearway.core.errors import InputError, unknown
+from clearway.core.extras import require
 from clearway.core.hooks import Hooks
 from clearway.core.task import Task
 from clearway.core.usercode import load_module
 from clearway.evaluate.recording import load_replays
 
 Agents = str | Path | Iterable[object] | Mapping[str, object]
+_SHIPPED = Path(__file__).parent / "train" / "shipped"
 Maker = Callable[[Any], object]
 
 
@@ -25,6 +27,26 @@ class AgentOptions:
     """For the user's own agents. The built-in ones always meet the task as it is."""
     effort: float = 1.0
     """For `planner`."""
+    trust_code: bool = False
+    """Whether a saved agent may run the code that it carries."""
+
+
+@dataclass(frozen=True)
+class SavedRun:
+    """One way to play a training run's folder."""
+
+    folder: Path
+    greedy: bool
+
+    @property
+    def name(self) -> str:
+        return f"{self.folder} ({'greedy' if self.greedy else 'sampled'})"
+
+    def load(self, task: Task[Any], config: Config, trust_code: bool = False) -> Controller:
+        require("train", "a trained agent")
+        from clearway.train.agent import load_run
+
+        return load_run(task, config, self.folder, self.greedy, trust_code)
 
 
 def default_agents(task: Task[Any]) -> dict[str, Maker]:
@@ -35,20 +57,21 @@ def default_agents(task: Task[Any]) -> dict[str, Maker]:
 def built_in_agents(task: Task[Any], options: AgentOptions | None = None) -> dict[str, Maker]:
     options = options or AgentOptions()
     makers = default_agents(task)
+    makers["ppo"] = lambda config: SavedRun(_SHIPPED / task.name, greedy=True).load(task, config)
     if task.planner(task.defaults, options.effort):
         makers["planner"] = lambda config: task.planner(config, options.effort)
     return makers | dict(task.more_agents())
 
 
 def name_agents(task: Task[Any], agents: Agents | None) -> dict[str, object]:
-    """Each agent under its name on the board, with recordings opened. A mapping gives the names."""
+    """Each agent under its name on the board, with folders opened. A mapping gives the names."""
     if agents is None:
         agents = list(default_agents(task))
     elif isinstance(agents, str | Path) or not isinstance(agents, Iterable):
         agents = [agents]
     named: dict[str, object] = {}
     for label, agent in agents.items() if isinstance(agents, Mapping) else ((None, each) for each in agents):
-        for each in _open_recordings(task, agent):
+        for each in _open_folder(task, agent):
             own = str(each) if isinstance(each, str | Path) else getattr(each, "name", type(each).__name__)
             name = base = str(own if label is None else label)
             count = 1
@@ -62,14 +85,23 @@ def name_agents(task: Task[Any], agents: Agents | None) -> dict[str, object]:
 
 
 def load_agent(task: Task[Any], config: Config, agent: object, options: AgentOptions) -> Controller:
-    """`agent` is an object, a built-in name, `module:name` or `file.py:name`."""
+    """`agent` is one of the values from `name_agents`."""
     built_in = built_in_agents(task, options)
-    if isinstance(agent, str | Path):
+    if isinstance(agent, SavedRun):
+        agent = agent.load(task, config, options.trust_code)
+    elif isinstance(agent, str | Path) and Path(agent).suffix == ".zip":
+        require("sb3", "a Stable-Baselines3 zip")
+        from clearway.train.sb3 import ZipAgent
+
+        agent = ZipAgent(Path(agent), options.trust_code)
+    elif isinstance(agent, str | Path):
         if agent in built_in:
             return as_controller(built_in[str(agent)](config))
         if ":" not in str(agent):
             raise unknown(
-                "agent", str(agent), [*built_in, "a folder of recordings", "module:name", "file.py:name"]
+                "agent",
+                str(agent),
+                [*built_in, "a run folder", "an SB3 zip", "recordings", "module:name", "file.py:name"],
             )
         agent = _import_agent(str(agent))
     controller = as_controller(agent)
@@ -79,9 +111,11 @@ def load_agent(task: Task[Any], config: Config, agent: object, options: AgentOpt
     return controller
 
 
-def _open_recordings(task: Task[Any], agent: object) -> Iterable[object]:
+def _open_folder(task: Task[Any], agent: object) -> Iterable[object]:
     if isinstance(agent, str | Path) and agent not in built_in_agents(task):
         path = Path(agent)
+        if (path / "run.json").exists() or (path / "checkpoint.safetensors").exists():
+            return [SavedRun(path, greedy=True), SavedRun(path, greedy=False)]
         if agent and (path.is_dir() or (path.suffix == ".json" and path.is_file())):
             return load_replays(task, path)
     return [agent]

@@ -35,7 +35,7 @@ def test_equal_to_brute_force(name, odd):
             weights = [
                 each
                 for each in task.defaults.weights
-                if each.startswith("w_") and each[-6:] not in ("growth", "lision")
+                if each.startswith("w_") and each[-6:] not in ("growth", "_power")
             ]
             settings |= {each: getattr(task.defaults, each) * rng.choice([0, 0.2, 1, 4]) for each in weights}
             settings |= (

@@ -10,27 +10,18 @@ from clearway.air.config import (
     FL_INC,
     IDLE,
     LEVEL_SEPARATION,
-    MAX_SPEED,
-    MIN_SPEED,
     N_LEVELS,
     RESUME,
-    SECTOR,
     SEPARATION,
     TICK,
 )
-from clearway.air.geometry import closest_approach, to_boundary
+from clearway.air.geometry import closest_approach
 from clearway.air.rules import action_for
-from clearway.core.compile import Array, Record, kernel, record, rule
+from clearway.core.compile import Array, Record, kernel, rule
 from clearway.core.errors import InputError
 
 _IMMINENT = 4 * TICK
 _TIME_TO_PASS = 3 * TICK  # enter another's level only with this long to leave it again
-
-# What the controller reads from the observation about each aircraft, in metres, seconds and levels.
-_TRACK = record(
-    *[(name, np.float64) for name in ("x", "y", "east", "north", "speed", "to_exit")],
-    *[(name, np.int64) for name in ("level", "plan_level")],
-)
 
 
 class Priority4DController:
@@ -47,7 +38,7 @@ class Priority4DController:
         rows = np.array(observation, np.float32, order="C", ndmin=2)
         if rows.ndim > 2:
             raise InputError(f"expected an observation or a row of them, not shape {rows.shape}")
-        tracks = np.empty(feature.count_flights(rows.shape[-1]), _TRACK)
+        tracks = np.empty(feature.count_flights(rows.shape[-1]), feature.TRACK)
         actions = np.empty(len(rows), np.int64)
         _decide_each(rows, tracks, actions)
         return actions if np.ndim(observation) > 1 else actions[0], None
@@ -120,20 +111,9 @@ def _may_resume(tracks: Array, i: int) -> bool:
     return _first_meeting(tracks, i, own.plan_level, LEVEL_SEPARATION) == math.inf
 
 
-@rule
-def _read_track(features: Array, track: Record) -> None:
-    track.x, track.y = features[feature.X] * SECTOR, features[feature.Y] * SECTOR
-    track.east, track.north = features[feature.SIN_HDG], features[feature.COS_HDG]
-    track.speed = MIN_SPEED + (features[feature.VEL] + 1) / 2 * (MAX_SPEED - MIN_SPEED)
-    track.level = round((features[feature.ALT] + 1) / 2 * (N_LEVELS - 1))
-    track.plan_level = track.level - round(2 * math.atanh(features[feature.D_ALT]))
-    to_go = to_boundary(track.x, track.y, track.east, track.north)
-    track.to_exit = to_go / track.speed if features[feature.ACTIVE] else 0.0
-
-
 @kernel
 def _decide_each(observations: Array, tracks: Array, actions: Array) -> None:
     for b in range(len(observations)):
         for i in range(len(tracks)):
-            _read_track(observations[b, feature.N_FEATS * i :], tracks[i])
+            feature.read_track(observations[b, feature.N_FEATS * i :], tracks[i])
         actions[b] = _decide(tracks, observations[b, feature.mask_offset(len(tracks)) :])

@@ -1,10 +1,13 @@
 """The observation of `flight4d`: features per aircraft, the clock and the budget, then the mask."""
 
+import math
+
 import numpy as np
 
 from clearway.air.config import IDLE, MAX_SPEED, MIN_SPEED, N_CLEARANCES, N_LEVELS, SECTOR, TICK
+from clearway.air.geometry import to_boundary
 from clearway.air.rules import action_for, legal_clearances
-from clearway.core.compile import Array, Record, rule
+from clearway.core.compile import Array, Record, record, rule
 from clearway.core.errors import InputError
 
 N_FEATS, N_GLOBALS = 13, 2
@@ -16,6 +19,12 @@ N_FEATS, N_GLOBALS = 13, 2
 _ALT = np.linspace(-1, 1, N_LEVELS, dtype=np.float32)
 _D_ALT = np.tanh(np.arange(1 - N_LEVELS, N_LEVELS) / 2).astype(np.float32)  # by levels off plan, from -9
 _N_CLEARED = np.linspace(-1, 1, 7, dtype=np.float32)
+
+# What can be read from the observation about each aircraft, in metres, seconds and levels.
+TRACK = record(
+    *[(name, np.float64) for name in ("x", "y", "east", "north", "speed", "to_exit")],
+    *[(name, np.int64) for name in ("level", "plan_level")],
+)
 
 
 @rule
@@ -70,3 +79,15 @@ def _write_features(aircraft: Record, hold: int, time_left: float, out: Array, a
     out[at + SEVERITY] = 2 * aircraft.severity - 1
     out[at + T_CONFLICT] = 1 - (aircraft.severity > 0) * 2 * time_left / (aircraft.t_cpa + time_left)
     out[at + ACTIVE] = aircraft.active
+
+
+@rule
+def read_track(features: Array, track: Record) -> None:
+    """From one aircraft's features. `to_exit` is 0 once it has been handed off."""
+    track.x, track.y = features[X] * SECTOR, features[Y] * SECTOR
+    track.east, track.north = features[SIN_HDG], features[COS_HDG]
+    track.speed = MIN_SPEED + (features[VEL] + 1) / 2 * (MAX_SPEED - MIN_SPEED)
+    track.level = round((features[ALT] + 1) / 2 * (N_LEVELS - 1))
+    track.plan_level = track.level - round(2 * math.atanh(features[D_ALT]))
+    to_go = to_boundary(track.x, track.y, track.east, track.north)
+    track.to_exit = to_go / track.speed if features[ACTIVE] else 0.0

@@ -23,6 +23,7 @@ class FlightTask(Task[FlightConfig]):
     terms = state.TERMS
     columns = score.COLUMNS
     advance = engine.advance
+    recipe = "clearway.air.policy:RECIPE"
     env_class = "clearway.air:Flight4DEnv"
     vector_env_class = "clearway.air:Flight4DVectorEnv"
 

@@ -15,6 +15,7 @@ from clearway.cli.common import (
     HooksFile,
     Seeds,
     TaskName,
+    TrustCode,
     parse_settings,
     show,
     show_json,
@@ -33,13 +34,16 @@ def calibrate(
     gamma: Annotated[float, typer.Option(help="The discount per step.")] = 0.99,
     hooks: HooksFile = None,
     effort: Effort = 1.0,
+    trust_code: TrustCode = False,
     as_json: AsJson = False,
 ) -> None:
     """Show what the reward pays for under the weights given, and warn where it could mislead a learner."""
     found = get_task(task)
     settings = parse_settings(found, context.args)
     with redirect_stdout(sys.stderr):
-        result = job.calibrate(task, agents, seeds, seed0, gamma, settings, AgentOptions(hooks, effort))
+        result = job.calibrate(
+            task, agents, seeds, seed0, gamma, settings, AgentOptions(hooks, effort, trust_code)
+        )
     if as_json:
         show_json(result)
         return

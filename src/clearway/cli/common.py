@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 from rich.console import Console
 
+from clearway.core.config import Config
 from clearway.core.errors import InputError, unknown
 from clearway.core.task import Task
 
@@ -29,12 +30,14 @@ TaskName = Annotated[
 AgentNames = Annotated[
     list[str] | None,
     typer.Option(
-        "--agent", help="A built-in name, recordings, module:name or file.py:name. Repeat to compare."
+        "--agent",
+        help="A built-in name, run folder, SB3 zip, recordings, module:name or file.py:name. Repeatable.",
     ),
 ]
 HooksFile = Annotated[Path | None, typer.Option(help="A file with observe, allow or reward hooks.")]
 Seeds = Annotated[int | None, typer.Option(help="How many episodes each agent plays.  [default: 100]")]
 Effort = Annotated[float, typer.Option(help="Multiplies the planner's work.")]
+TrustCode = Annotated[bool, typer.Option("--trust-code", help="Run the code that a saved agent carries.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]
 
 
@@ -44,25 +47,34 @@ def option_name(setting: str) -> str:
 
 def parse_settings(task: Task[Any], words: Sequence[str]) -> dict[str, Any]:
     """`--n-flights 2 --n-range 2 2` as checked keyword arguments."""
-    known = {option_name(name): name for name in type(task.defaults).model_fields}
+    return parse_options(words, task.defaults)[0]
+
+
+def parse_options(words: Sequence[str], *groups: Config) -> list[dict[str, Any]]:
+    """For each group of defaults, the checked values of those that `words` gives."""
+    known = {option_name(name): name for defaults in groups for name, _ in defaults}
     given: dict[str, list[str]] = {}
     values = None
     for word in words:
-        if word.startswith("--"):
-            option, equals, value = word.partition("=")
-            if option not in known:
-                raise unknown("option", option, ["those in --help", *known])
+        option, equals, value = word.partition("=")
+        if (positive := option.replace("--no-", "--")) != option and positive in known:
+            values = given[known[positive]] = ["false"]
+        elif option in known:
             values = given[known[option]] = [value] if equals else []
+        elif word.startswith("--"):
+            raise unknown("option", option, ["those in --help", *known])
         elif values is None:
             raise InputError(f"unexpected argument {word!r}; see --help")
         else:
             values.append(word)
-    config = task.configure({name: _value(task, name, values) for name, values in given.items()})
-    return {name: getattr(config, name) for name in given}
+    parsed = []
+    for defaults in groups:
+        own = {name: _value(name, default, given[name]) for name, default in defaults if name in given}
+        parsed.append({name: value for name, value in defaults.replace(own) if name in own})
+    return parsed
 
 
-def _value(task: Task[Any], name: str, words: list[str]) -> Any:
-    default = getattr(task.defaults, name)
+def _value(name: str, default: Any, words: list[str]) -> Any:
     if isinstance(default, bool) and not words:
         return True
     count = len(default) if isinstance(default, tuple) else 1

@@ -14,6 +14,7 @@ from clearway.cli.common import (
     HooksFile,
     Seeds,
     TaskName,
+    TrustCode,
     parse_settings,
     show,
     show_json,
@@ -35,6 +36,7 @@ def score(
     regret: Annotated[bool, typer.Option("--regret", help="Add each agent's gap to the planner.")] = False,
     effort: Effort = 1.0,
     record: Annotated[Path | None, typer.Option(help="Save each episode's recording in this folder.")] = None,
+    trust_code: TrustCode = False,
     as_json: AsJson = False,
     csv: Annotated[Path | None, typer.Option(help="Also write each episode's figures to this file.")] = None,
 ) -> None:
@@ -44,7 +46,16 @@ def score(
         check_writable(csv)
     with redirect_stdout(sys.stderr):  # what users' agents print is not a result
         board = job.score(
-            task, agents, seeds, seed0, hooks=hooks, regret=regret, effort=effort, record=record, **settings
+            task,
+            agents,
+            seeds,
+            seed0,
+            hooks=hooks,
+            regret=regret,
+            effort=effort,
+            trust_code=trust_code,
+            record=record,
+            **settings,
         )
     if csv:
         write_whole(csv, board.to_csv().encode())

@@ -62,23 +62,22 @@ class Random(Controller):
     """Uniform over the legal actions. Its draws depend on the episode's seed and step alone."""
 
     def act(self, batch: Batch, observation: Array) -> Array:
-        actions = np.empty(batch.size, np.int64)
-        _draw_legal(batch.state.seed.copy(), batch.state.step.copy(), batch.action_masks(), actions)
+        legal = batch.action_masks().cumsum(axis=-1, dtype=np.int16)
+        actions: Array = (legal <= agent_draws(batch)[..., None] * legal[..., -1:]).sum(axis=-1)
         return actions
 
 
+def agent_draws(batch: Batch) -> Array:
+    """A draw on [0, 1) per episode that depends on its seed and step alone."""
+    draws = np.empty(batch.size)
+    _draw(batch.episodes["seed"].copy(), batch.episodes["step"].copy(), draws)
+    return draws
+
+
 @kernel
-def _draw_legal(seeds: Array, steps: Array, masks: Array, actions: Array) -> None:
-    for b in range(len(actions)):
-        legal = 0
-        for allowed in masks[b]:
-            legal += allowed
-        skip = int(unit(noise_key(seeds[b]), steps[b], AGENT) * legal)
-        for action in range(masks.shape[1]):
-            skip -= masks[b, action]
-            if skip < 0:
-                actions[b] = action
-                break
+def _draw(seeds: Array, steps: Array, draws: Array) -> None:
+    for b in range(len(draws)):
+        draws[b] = unit(noise_key(seeds[b]), steps[b], AGENT)
 
 
 class Predictor(Controller):

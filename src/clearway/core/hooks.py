@@ -54,8 +54,8 @@ class Hooks:
         owner = load_module(self.source) if isinstance(self.source, Path) else source
         if isinstance(owner, type):
             raise InputError(f"hooks must be an instance, not the class: pass {owner.__name__}()")
-        self._calls = {name: getattr(owner, name) for name in _NAMES if hasattr(owner, name)}
-        if not self._calls or not all(map(callable, self._calls.values())):
+        self.calls = {name: getattr(owner, name) for name in _NAMES if hasattr(owner, name)}
+        if not self.calls or not all(map(callable, self.calls.values())):
             raise InputError(f"hooks must define a function named observe, allow or reward; got {source!r}")
         self.observation_space = getattr(owner, "observation_space", None)
 
@@ -72,12 +72,12 @@ class Hooks:
         return Hooks, (self.source,)
 
     def defines(self, name: str) -> bool:
-        return name in self._calls
+        return name in self.calls
 
     def allow(self, state: StateView, mask: Array) -> Array:
-        if "allow" not in self._calls:
+        if "allow" not in self.calls:
             return mask
-        allowed = np.asarray(self._calls["allow"](state))
+        allowed = np.asarray(self.calls["allow"](state))
         if allowed.dtype != bool or allowed.shape not in (mask.shape, mask.shape[1:]):
             raise InputError(
                 f"allow() must return booleans of shape {mask.shape}, not {allowed.dtype} of {allowed.shape}"
@@ -89,9 +89,9 @@ class Hooks:
 
     def observe(self, state: StateView, observation: Array, shape: tuple[int, ...] | None) -> Array:
         """`shape` is that of one episode's observation, once it is known."""
-        if "observe" not in self._calls:
+        if "observe" not in self.calls:
             return observation
-        own = _finite("observe", self._calls["observe"](state, read_only(observation)), np.float32)
+        own = _finite("observe", self.calls["observe"](state, read_only(observation)), np.float32)
         if own.ndim < 2 or len(own) != len(observation):
             raise InputError(
                 f"observe() must return a row per episode, shape ({len(observation)}, ...), not {own.shape}"
@@ -101,10 +101,10 @@ class Hooks:
         return own
 
     def reward(self, state: StateView, terms: Mapping[str, Array], reward: Array) -> Array:
-        if "reward" not in self._calls:
+        if "reward" not in self.calls:
             return reward
         terms = {name: read_only(values) for name, values in terms.items()}
-        own = _finite("reward", self._calls["reward"](state, terms), np.float64)
+        own = _finite("reward", self.calls["reward"](state, terms), np.float64)
         if own.shape != reward.shape:
             raise InputError(f"reward() must return one per episode, shape {reward.shape}, not {own.shape}")
         return own

@@ -67,6 +67,8 @@ class Task(ABC, Generic[C]):
     columns: ClassVar[tuple[Column, ...]]
     advance: ClassVar[Callable[..., int]]
     """The kernel: see `clearway.core.engine`."""
+    recipe: ClassVar[str]
+    """Where its `Recipe` for training is, as `module:name`, so that PyTorch loads only when needed."""
     env_class: ClassVar[str] = "clearway.adapters.env:TaskEnv"
     vector_env_class: ClassVar[str] = "clearway.adapters.vector:TaskVectorEnv"
 

@@ -22,21 +22,23 @@ def score(
     hooks: object = None,
     regret: bool = False,
     effort: float = 1.0,
+    trust_code: bool = False,
     record: str | Path | None = None,
     progress: bool = True,
     **settings: Any,
 ) -> Board:
     """Rank `agents` on seeds seed0, seed0 + 1, ..., under the task's standard reward weights.
 
-    An agent is a built-in name, a folder of recordings, `module:name`, `file.py:name` or an object
-    with `predict`; a mapping gives them names. With none, the built-in controllers are compared.
-    The seeds default to those of the recordings, or else to the first 100 held-out ones.
+    An agent is a built-in name, a run folder, an SB3 zip, recordings, `module:name`, `file.py:name`
+    or an object with `predict`; a mapping gives them names.
+    With none, the built-in controllers are compared. The seeds default to those of the recordings,
+    or else to the first 100 held-out ones.
 
     `hooks` gives your own agents their observation and mask. `regret` adds each agent's gap to the
-    planner, whose work `effort` multiplies. `record` is a folder for recordings. Other keywords
-    are the task's settings.
+    planner, whose work `effort` multiplies. `trust_code` lets a saved agent run the code that it
+    carries. `record` is a folder for recordings. Other keywords are the task's settings.
     """
-    options = AgentOptions(hooks, effort)
+    options = AgentOptions(hooks, effort, trust_code)
     contest = Contest.of(task, agents, seeds, seed0, settings, options)
     yardstick = _enter_planner(contest, options) if regret else None
     return rank(contest, None if record is None else Path(record), progress, yardstick)

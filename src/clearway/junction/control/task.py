@@ -25,6 +25,7 @@ class ControlTask(JunctionTask[ControlConfig]):
     reset_options = ("arrivals", "emergencies")
     columns = score.COLUMNS
     advance = engine.advance
+    recipe = "clearway.junction.control.policy:RECIPE"
     env_class = "clearway.junction:ControlEnv"
 
     def layout(self, config: ControlConfig) -> Layout:

@@ -20,6 +20,7 @@ class FairTask(JunctionTask[FairConfig]):
     terms = state.TERMS
     columns = score.COLUMNS
     advance = engine.advance
+    recipe = "clearway.junction.fair.policy:RECIPE"
 
     def layout(self, config: FairConfig) -> Layout:
         steps = config.max_steps

@@ -1,0 +1,78 @@
+"""`clearway train`"""
+
+import shlex
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from rich.console import Console
+from rich.live import Live
+from rich.text import Text
+
+from clearway.cli.common import HooksFile, TaskName, TrustCode, option_name, parse_options
+from clearway.core.errors import InputError
+from clearway.core.extras import require
+from clearway.tasks import get_task
+from clearway.train.options import TrainOptions
+
+if TYPE_CHECKING:
+    from clearway.train.trainer import Trainer
+
+EPILOG = "\b\nMore options, with defaults that are tuned per task:\n" + "\n".join(
+    f"  {option_name(name):<20}{field.description}" for name, field in TrainOptions.model_fields.items()
+)
+
+
+def train(
+    context: typer.Context,
+    task: TaskName,
+    out: Annotated[
+        Path | None, typer.Option(help="A new folder for the run.  [default: runs/TASK-N]")
+    ] = None,
+    resume: Annotated[Path | None, typer.Option(help="Continue the run in this folder.")] = None,
+    hooks: HooksFile = None,
+    trust_code: TrustCode = False,
+    device: Annotated[str, typer.Option(help="auto (a CUDA GPU if there is one), cpu, cuda, ...")] = "auto",
+) -> None:
+    """Train an agent with PPO. Turn a yes-or-no option off with --no-, as in --no-curriculum."""
+    found = get_task(task)
+    settings, options = parse_options(context.args, found.defaults, TrainOptions())
+    if resume and (settings or hooks or (out and out != resume)):
+        raise InputError("a resumed run keeps its folder, its hooks and the task's settings; leave those out")
+    require("train", "training")
+    from clearway.jobs import train as job
+
+    if resume:
+        trainer, folder = job.resume(found, resume, options, trust_code, device), resume
+    else:
+        trainer, folder = job.start(found, settings, options, out, hooks, device)
+    console = Console(stderr=True, highlight=False)
+    console.print(Text(f"Training {found.name} on {trainer.ppo.device} into {folder}"))
+    with Live(console=console, transient=True) as live:
+
+        def report(trainer: "Trainer") -> None:
+            history = trainer.standing.history
+            if history and history[-1]["steps"] == trainer.standing.steps:
+                console.print(_progress_line(trainer), soft_wrap=True)
+            elif console.is_terminal:
+                live.update(_progress_line(trainer))
+
+        finished = job.run(trainer, folder, report)
+    trust = " --trust-code" * (trainer.own is not None)
+    command = "score {} --agent {}" if finished else "train {} --resume {}"
+    print(
+        f"Saved. Next: clearway {command.format(found.name, shlex.quote(str(folder)))}{trust}",
+        file=sys.stderr,
+    )
+    print(folder)
+    raise typer.Exit(0 if finished else 130)
+
+
+def _progress_line(trainer: "Trainer") -> Text:
+    standing = trainer.standing
+    line = f"{trainer.progress:4.0%} {standing.seconds:4.0f} s {standing.steps / 1e6:6.2f}M steps"
+    line += f" at {standing.steps / standing.seconds:,.0f}/s"
+    for board in standing.history[-1:]:
+        line += " | validation:" + "".join(f" {name} {value:.4g}" for name, value in list(board.items())[2:])
+    return Text(line)

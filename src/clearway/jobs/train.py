@@ -1,0 +1,135 @@
+"""`clearway train`: start or resume a run, and report on it as it goes. Needs PyTorch."""
+
+import itertools
+import signal
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+from filelock import FileLock, Timeout
+from torch.utils.tensorboard import SummaryWriter
+
+from clearway.core.errors import InputError
+from clearway.core.files import write_whole
+from clearway.core.hooks import Hooks
+from clearway.core.task import Task
+from clearway.train.agent import own_hooks, recipe_of
+from clearway.train.checkpoint import Run, create_run, read_run, save_run
+from clearway.train.curve import learning_curve
+from clearway.train.options import TrainOptions
+from clearway.train.trainer import Trainer
+
+_LIMITS = {"steps", "minutes"}
+_FREE_ON_RESUME = {*_LIMITS, "checkpoint_every", "threads"}
+
+
+def start(
+    task: Task[Any],
+    settings: Mapping[str, Any],
+    options: Mapping[str, Any],
+    out: Path | None,
+    hooks: Path | None,
+    device: str,
+) -> tuple[Trainer, Path]:
+    config = task.configure(settings)
+    tuned = dict(recipe_of(task).options)
+    if config != task.standard(config):
+        tuned["reward"] = "standard"
+    run = Run(
+        format=1,
+        task=task.name,
+        id=task.id,
+        settings=config.model_dump(mode="json"),
+        options=_changed(tuned, options),
+        hooks=hooks is not None,
+    )
+    if out is None:
+        out = next(path for k in itertools.count(1) if not (path := Path(f"runs/{task.name}-{k}")).exists())
+    elif out.exists() and (not out.is_dir() or any(out.iterdir())):
+        raise InputError(f"{str(out)!r} is in use; name a new folder, or continue its run with --resume")
+    trainer = Trainer(task, run, Hooks.of(hooks), _device(device))
+    create_run(out.resolve(), run, hooks, trainer.checkpoint())
+    return trainer, out
+
+
+def resume(
+    task: Task[Any], folder: Path, options: Mapping[str, Any], trust_code: bool, device: str
+) -> Trainer:
+    """A new limit counts from the start of the run."""
+    run = read_run(task, folder)
+    for name in options.keys() - _FREE_ON_RESUME:
+        raise InputError(
+            f"a resumed run keeps its {name}; only {', '.join(sorted(_FREE_ON_RESUME))} can change"
+        )
+    run = run.model_copy(update={"options": _changed(run.options, options)})
+    with _alone_in(folder):
+        trainer = Trainer(task, run, own_hooks(folder, run, trust_code), _device(device))
+        trainer.load(folder)
+        if trainer.progress == 1:
+            raise InputError(
+                f"the run has done its {trainer.standing.steps:,} steps; give more --steps or --minutes"
+            )
+        save_run(folder, run)
+    return trainer
+
+
+def run(trainer: Trainer, folder: Path, report: Callable[[Trainer], None]) -> bool:
+    """Train to the end, or until Ctrl-C. Returns whether it got to the end."""
+    standing = trainer.standing
+    logs = SummaryWriter(str(folder / "tensorboard"), purge_step=standing.steps + 1)
+    with _alone_in(folder), logs, _interruptions() as interrupted:
+        for figures in trainer.train(folder):
+            for name, value in figures.items():
+                logs.add_scalar(name if "/" in name else f"train/{name}", value, standing.steps)
+            report(trainer)
+            if interrupted.is_set():
+                trainer.save(folder)
+                break
+        if standing.history:
+            write_whole(folder / "learning_curve.png", learning_curve(trainer.task, standing.history))
+    return trainer.progress == 1
+
+
+def _changed(options: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """A new limit replaces both of the old ones."""
+    lifted = dict.fromkeys(_LIMITS) if _LIMITS & changes.keys() else {}
+    return TrainOptions(**{**options, **lifted, **changes}).model_dump(mode="json")
+
+
+def _device(name: str) -> torch.device:
+    accelerator = torch.accelerator.current_accelerator(check_available=True)
+    if name == "auto":
+        return accelerator if accelerator and accelerator.type == "cuda" else torch.device("cpu")
+    try:
+        return torch.zeros(1, device=name).add(1).cpu().to(name).device
+    except (RuntimeError, AssertionError, ImportError):
+        present = f", {accelerator.type}" if accelerator else ""
+        raise InputError(
+            f"PyTorch cannot use the device {name!r} here; choose from auto, cpu{present}"
+        ) from None
+
+
+@contextmanager
+def _alone_in(folder: Path) -> Iterator[None]:
+    try:
+        with FileLock(folder / ".lock", blocking=False):
+            yield
+    except Timeout:
+        raise InputError(f"another process is training in {str(folder)!r}") from None
+
+
+@contextmanager
+def _interruptions() -> Iterator[threading.Event]:
+    """Turns Ctrl-C into a flag, so that the update in hand is finished and saved."""
+    flag = threading.Event()
+    if threading.current_thread() is not threading.main_thread():
+        yield flag
+        return
+    previous = signal.signal(signal.SIGINT, lambda *_: flag.set())
+    try:
+        yield flag
+    finally:
+        signal.signal(signal.SIGINT, previous)

@@ -1,0 +1,1 @@
+"""PPO and its checkpoints. It knows worlds only through `Task`. All but `options` need PyTorch."""

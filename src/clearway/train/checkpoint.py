@@ -1,0 +1,101 @@
+"""A run folder: what was asked for in `run.json`, and how far it got in `checkpoint.safetensors`."""
+
+import hashlib
+import json
+import secrets
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+import safetensors.torch
+from pydantic import BaseModel, ConfigDict
+from safetensors import SafetensorError, safe_open
+from torch import Tensor
+
+from clearway.core.errors import InputError
+from clearway.core.files import make_folder, read_model, write_whole
+from clearway.core.task import Task
+
+RUN, CHECKPOINT, HOOKS = "run.json", "checkpoint.safetensors", "hooks.py"
+
+
+class Run(BaseModel):
+    model_config = ConfigDict(strict=True, extra="forbid", frozen=True)
+
+    format: Literal[1]
+    task: str
+    id: str
+    settings: dict[str, Any]
+    options: dict[str, Any]
+    hooks: bool
+    """Whether the folder has a copy of the user's hooks."""
+
+
+class Standing(BaseModel):
+    """How far a run has got."""
+
+    steps: int = 0
+    seconds: float = 0.0
+    entropy_weight: float
+    reward_scale: float = 0.0
+    history: list[dict[str, float]] = []
+    """The steps, the seconds and the board's figures at each validation."""
+
+
+def create_run(folder: Path, run: Run, hooks: Path | None, checkpoint: bytes) -> None:
+    """The folder appears whole, with a first checkpoint, or not at all."""
+    make_folder(folder.parent)
+    draft = folder.with_name(f".{secrets.token_hex(8)}.part")
+    try:
+        make_folder(draft)
+        save_run(draft, run)
+        write_whole(draft / CHECKPOINT, checkpoint)
+        if hooks:
+            write_whole(draft / HOOKS, hooks.read_bytes())
+        draft.rename(folder)  # fails if another run has got there first
+    except OSError as error:
+        raise InputError(f"cannot start a run in {str(folder)!r}: {error.strerror}") from None
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def save_run(folder: Path, run: Run) -> None:
+    write_whole(folder / RUN, run.model_dump_json(indent=2).encode())
+
+
+def read_run(task: Task[Any], folder: Path) -> Run:
+    run = read_model(folder / RUN, Run, "training run")
+    if run.id != task.id:
+        raise InputError(
+            f"{str(folder)!r} was trained on {run.task} ({run.id}), not on {task.name} ({task.id})"
+        )
+    return run
+
+
+def pack(task: Task[Any], tensors: Mapping[str, Tensor], standing: Standing) -> bytes:
+    tensors = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
+    notes = {"format": "1", "id": task.id, "standing": standing.model_dump_json()}
+    return safetensors.torch.save(tensors, notes | {"sha256": _digest(tensors, notes)})
+
+
+def unpack(task: Task[Any], folder: Path) -> tuple[dict[str, Tensor], Standing]:
+    path = folder / CHECKPOINT
+    try:
+        with safe_open(path, "pt") as file:
+            notes = file.metadata() or {}
+            tensors = {name: file.get_tensor(name).clone() for name in list(file.keys())}
+    except (SafetensorError, OSError) as error:
+        raise InputError(f"{str(path)!r} is missing or damaged: {error}") from None
+    if notes.pop("sha256", None) != _digest(tensors, notes):
+        raise InputError(f"{str(path)!r} is damaged: its checksum does not match")
+    if notes["id"] != task.id:
+        raise InputError(f"{str(path)!r} is a checkpoint for {notes['id']}, not for {task.id}")
+    return tensors, Standing.model_validate_json(notes["standing"])
+
+
+def _digest(tensors: Mapping[str, Tensor], notes: Mapping[str, str]) -> str:
+    digest = hashlib.sha256(json.dumps(notes, sort_keys=True).encode())
+    for name in sorted(tensors):
+        digest.update(name.encode() + tensors[name].numpy().tobytes())
+    return digest.hexdigest()

@@ -1,0 +1,58 @@
+"""The options of a training run. Each task's recipe tunes some of the defaults."""
+
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from clearway.core.config import Config
+
+MAX_ROLLOUT = 2**21  # steps
+
+
+class TrainOptions(Config):
+    steps: int | None = Field(None, ge=1)
+    """Stop after this many steps. With --minutes alone there is no such limit."""
+    minutes: float | None = Field(None, gt=0)
+    """Stop after this long. The schedules follow whichever limit is nearer."""
+    seed: int = Field(0, ge=0, lt=2**32)
+    """Of the network, its draws and its traffic."""
+    reward: Literal["shaped", "standard"] = "shaped"
+    """The task's documented training reward, or its standard one. Giving a reward weight means standard."""
+    n_envs: int = Field(512, ge=1)
+    """Episodes played side by side."""
+    rollout: int = Field(32, ge=2)
+    """Steps of each between updates."""
+    minibatch: int = Field(1024, ge=2)
+    """Steps per gradient step."""
+    epochs: int = Field(1, ge=1, le=100)
+    """Passes over each rollout."""
+    learning_rate: float = Field(3e-3, gt=0, le=1)
+    """Adam's at the start. It falls to zero."""
+    gamma: float = Field(0.99, ge=0, lt=1)
+    """The discount per step."""
+    gae_lambda: float = Field(0.9, ge=0, le=1)
+    """How far an advantage trusts later rewards over the critic."""
+    clip: float = Field(0.2, gt=0, le=1)
+    """PPO's limit on the change in an action's probability."""
+    target_kl: float = Field(0.05, gt=0)
+    """Cut an update short once the policy has moved this far."""
+    entropy: float = Field(0.01, ge=0, le=10)
+    """The weight of the entropy bonus, or with auto-entropy its first value."""
+    auto_entropy: bool = True
+    """Tune that weight so that the entropy follows a target, which falls to a tenth over the run."""
+    target_entropy: float = Field(0.5, gt=0)
+    """The target at the start, in nats."""
+    curriculum: bool = True
+    """Start on easier traffic, if the task has a curriculum."""
+    curriculum_frac: float = Field(0.1, gt=0, le=1)
+    """The share of the run that the curriculum takes."""
+    checkpoint_every: float = Field(10, gt=0)
+    """Seconds between checkpoints."""
+    threads: int = Field(1, ge=1, le=256)
+    """PyTorch's, on the CPU. The networks are too small to gain much from more."""
+
+    @model_validator(mode="after")
+    def _fits(self) -> Self:
+        if self.n_envs * self.rollout > MAX_ROLLOUT:
+            raise ValueError(f"n_envs times rollout must be at most {MAX_ROLLOUT:,}")
+        return self

@@ -1,0 +1,131 @@
+"""Proximal policy optimisation on the compiled batch, for every task."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from clearway.core.batch import Batch
+from clearway.core.policy import Policy, to_device
+from clearway.train.options import TrainOptions
+
+_VALUE_WEIGHT, _MAX_GRADIENT = 0.5, 1.0
+_NEVER = -60.0  # a log-probability that no draw can reach
+
+
+class Rollout(NamedTuple):
+    """[step, episode, ...]. Each row is what was seen, what was done and what came of it."""
+
+    features: Tensor
+    masks: Tensor
+    actions: Tensor
+    log_probabilities: Tensor
+    values: Tensor
+    rewards: Tensor
+    terminated: Tensor
+    live: Tensor
+    """False in the row after an ending. That row holds the last observation, and only resets the episode."""
+
+
+def advantages(rollout: Rollout, last_value: Tensor, gamma: float, gae_lambda: float) -> Tensor:
+    """Generalised advantage estimates, which bootstrap through a truncation and not through a termination."""
+    result = torch.zeros_like(rollout.values)
+    next_value, ahead = last_value, torch.zeros_like(last_value)
+    for step in reversed(range(len(result))):
+        surprise = (
+            rollout.rewards[step] + gamma * next_value * ~rollout.terminated[step] - rollout.values[step]
+        )
+        result[step] = ahead = (surprise + gamma * gae_lambda * ahead) * rollout.live[step]
+        next_value = rollout.values[step]
+    return result
+
+
+class PPO:
+    def __init__(self, policy: Policy, options: TrainOptions, device: torch.device) -> None:
+        self.policy, self.options, self.device = policy.to(device), options, device
+        self.optimiser = torch.optim.Adam(policy.parameters(), eps=1e-5, fused=True)
+        self.entropy_weight = options.entropy
+        self.reward_scale = 0.0  # set by the first rollout, so that values are near 1 whatever the task
+
+    def iterate(self, batch: Batch, progress: float) -> dict[str, float]:
+        """Collect a rollout and learn from it. `progress` is the share of the run that is done."""
+        options = self.options
+        rollout, last_value = self._collect(batch)
+        mean_reward = rollout.rewards[rollout.live].mean().item()
+        if not self.reward_scale:
+            self.reward_scale = (rollout.rewards.std().item() or 1.0) / math.sqrt(1 - options.gamma**2) / 4
+        rollout = rollout._replace(rewards=rollout.rewards / self.reward_scale)
+        estimates = advantages(rollout, last_value, options.gamma, options.gae_lambda)
+        self.optimiser.param_groups[0]["lr"] = options.learning_rate * (1 - progress)
+        figures = self._update(rollout, estimates)
+        if options.auto_entropy:
+            target = options.target_entropy * 0.1**progress
+            nudge = math.exp(0.1 * np.clip(1 - figures["entropy"] / target, -1, 1))
+            self.entropy_weight = float(np.clip(self.entropy_weight * nudge, 1e-3, 0.1))
+        return figures | {"reward": mean_reward, "entropy_weight": self.entropy_weight}
+
+    @torch.no_grad()
+    def _collect(self, batch: Batch) -> tuple[Rollout, Tensor]:
+        rows: list[tuple[Tensor, ...]] = []
+        observation = batch.look().observation
+        while True:
+            features = to_device(self.policy.features(observation), self.device)
+            mask, live = to_device(batch.action_masks(), self.device), to_device(batch.running, self.device)
+            log_probabilities, value = self.policy(features, mask)
+            if len(rows) == self.options.rollout:
+                return Rollout(*map(torch.stack, zip(*rows, strict=True))), value
+            action = sample(log_probabilities, torch.rand_like(value))
+            frame = batch.step(action.cpu().numpy(), restart=True)
+            reward = to_device(frame.reward.astype(np.float32), self.device)
+            taken = log_probabilities.gather(-1, action[..., None])[..., 0]
+            rows.append(
+                (features, mask, action, taken, value, reward, to_device(frame.terminated, self.device), live)
+            )
+            observation = frame.observation
+
+    def _update(self, rollout: Rollout, estimates: Tensor) -> dict[str, float]:
+        options = self.options
+        flat = Rollout(*(field.flatten(0, 1) for field in rollout))
+        rows, estimates = flat.live.nonzero()[:, 0], estimates.flatten(0, 1)
+        targets = estimates + flat.values
+        estimates = (estimates - estimates[rows].mean()) / (estimates[rows].std(correction=0) + 1e-8)
+        count = max(len(rows) // options.minibatch, 1)
+        minibatches = [
+            part
+            for _ in range(options.epochs)
+            for part in rows[torch.randperm(len(rows))].tensor_split(count)
+        ]
+        figures = []
+        for part in minibatches:
+            log_probabilities, values = self.policy(flat.features.index_select(0, part), flat.masks.index_select(0, part))
+            change = (
+                log_probabilities.gather(-1, flat.actions[part][..., None])[..., 0]
+                - flat.log_probabilities[part]
+            )
+            ratio, advantage = change.exp(), estimates[part]
+            gain = torch.min(
+                ratio * advantage, ratio.clamp(1 - options.clip, 1 + options.clip) * advantage
+            ).mean()
+            value_loss = (values - targets[part]).square().mean()
+            entropy = -(_chances(log_probabilities) * log_probabilities.clamp(min=_NEVER)).sum(-1).mean()
+            divergence = (ratio - 1 - change).mean()
+            figures.append([value_loss.item(), entropy.item(), divergence.item()])
+            if divergence > options.target_kl:
+                break
+            self.optimiser.zero_grad()
+            (_VALUE_WEIGHT * value_loss - gain - self.entropy_weight * entropy).backward()
+            torch.nn.utils.clip_grad_norm_(self.policy.parameters(), _MAX_GRADIENT, foreach=True)
+            self.optimiser.step()
+        return dict(zip(("value_loss", "entropy", "kl"), np.mean(figures, axis=0).tolist(), strict=True))
+
+
+def sample(log_probabilities: Tensor, uniforms: Tensor) -> Tensor:
+    """An action per row, from a draw on [0, 1) per row. One with no probability is never taken."""
+    cumulative = _chances(log_probabilities).cumsum(-1)
+    return (cumulative < (1 - uniforms[..., None]) * cumulative[..., -1:]).sum(-1)
+
+
+def _chances(log_probabilities: Tensor) -> Tensor:
+    return log_probabilities.clamp(min=_NEVER).exp()  # an exponential that underflows is slow

@@ -1,0 +1,125 @@
+"""A training run from start to finish: the schedule, validation and checkpoints around PPO."""
+
+import time
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+import torch
+
+from clearway.core.batch import Batch
+from clearway.core.compile import Array
+from clearway.core.errors import InputError
+from clearway.core.files import write_whole
+from clearway.core.hooks import Hooks, StateView
+from clearway.core.seeds import DRAWN_FROM, DRAWN_TO, VALIDATION
+from clearway.core.task import Task
+from clearway.evaluate.play import play
+from clearway.train.agent import load_weights, make_agent, recipe_of
+from clearway.train.checkpoint import CHECKPOINT, Run, Standing, pack, unpack
+from clearway.train.options import TrainOptions
+from clearway.train.ppo import PPO
+
+_VALIDATIONS = 20  # per run
+
+
+class Trainer:
+    def __init__(self, task: Task[Any], run: Run, own: Hooks | None, device: torch.device) -> None:
+        self.task, self.recipe, self.own = task, recipe_of(task), own
+        self.config, self.options = task.configure(run.settings), TrainOptions(**run.options)
+        torch.set_num_threads(self.options.threads)
+        torch.manual_seed(self.options.seed)
+        self.agent = make_agent(task, self.config, own)
+        self.ppo = PPO(self.agent.policy, self.options, device)
+        self.standing = Standing(entropy_weight=self.options.entropy)
+        self.batch = Batch(task, self.config, self.options.n_envs, hooks=self._training_hooks())
+
+    @property
+    def progress(self) -> float:
+        """The share of the run that is done, by whichever limit is nearer."""
+        by_steps = self.standing.steps / (self.options.steps or np.inf)
+        return min(max(by_steps, self.standing.seconds / 60 / (self.options.minutes or np.inf)), 1.0)
+
+    def train(self, folder: Path) -> Iterator[dict[str, float]]:
+        """Yields each update's figures, with the board's under `validation/` whenever those are new."""
+        standing, options = self.standing, self.options
+        rng = np.random.default_rng([options.seed, standing.steps])
+        torch.manual_seed(int(rng.integers(2**63)))
+        self._set_stage()
+        self.batch.reset(seeds=rng.integers(DRAWN_FROM, DRAWN_TO, options.n_envs))
+        saved = last = time.monotonic()
+        while (before := self.progress) < 1:
+            self._set_stage()
+            figures = self.ppo.iterate(self.batch, before)
+            if not np.isfinite(list(figures.values())).all():
+                raise InputError("training diverged; lower --learning-rate, or scale the hooks' results down")
+            standing.steps += options.n_envs * options.rollout
+            standing.seconds += (now := time.monotonic()) - last
+            last = now
+            if int(self.progress * _VALIDATIONS) > int(before * _VALIDATIONS):
+                board = self._validate()
+                standing.history.append({"steps": standing.steps, "seconds": standing.seconds, **board})
+                figures |= {f"validation/{name}": value for name, value in board.items()}
+            if now - saved >= options.checkpoint_every or self.progress == 1:
+                self.save(folder)
+                saved = now
+            yield figures
+
+    def checkpoint(self) -> bytes:
+        self.standing.entropy_weight, self.standing.reward_scale = (
+            self.ppo.entropy_weight,
+            self.ppo.reward_scale,
+        )
+        tensors = {f"policy.{name}": each for name, each in self.agent.policy.state_dict().items()}
+        for index, moments in self.ppo.optimiser.state_dict()["state"].items():
+            tensors |= {f"optimiser.{index}.{name}": each for name, each in moments.items()}
+        return pack(self.task, tensors, self.standing)
+
+    def save(self, folder: Path) -> None:
+        write_whole(folder / CHECKPOINT, self.checkpoint())
+
+    def load(self, folder: Path) -> None:
+        tensors, self.standing = unpack(self.task, folder)
+        load_weights(self.agent.policy, tensors, folder)
+        self.ppo.entropy_weight, self.ppo.reward_scale = (
+            self.standing.entropy_weight,
+            self.standing.reward_scale,
+        )
+        optimiser = self.ppo.optimiser.state_dict()
+        for key, tensor in tensors.items():
+            if key.startswith("optimiser."):
+                _, index, name = key.split(".")
+                optimiser["state"].setdefault(int(index), {})[name] = tensor
+        self.ppo.optimiser.load_state_dict(optimiser)
+
+    def _training_hooks(self) -> object:
+        calls = dict(vars(self.agent.hooks)) if self.agent.hooks else {}
+        if self.own and "reward" in self.own.calls:
+            calls["reward"] = self.own.calls["reward"]
+        elif self.options.reward == "shaped" and (shaped := self.recipe.reward):
+
+            def reward(state: StateView, terms: Mapping[str, Array]) -> Array:
+                return shaped(state, terms, self.progress)
+
+            calls["reward"] = reward
+        return SimpleNamespace(**calls) if calls else None
+
+    def _set_stage(self) -> None:
+        if self.options.curriculum and self.recipe.curriculum:
+            config = self.recipe.curriculum(
+                self.config, min(self.progress / self.options.curriculum_frac, 1.0)
+            )
+            if config != self.batch.config:
+                self.batch.reconfigure(config)
+
+    def _validate(self) -> dict[str, float]:
+        """The board's figures for the greedy policy. Totals are per 100 episodes."""
+        seeds = np.array(VALIDATION[: self.recipe.validation_seeds])
+        outcomes = play(self.task, self.task.standard(self.config), self.agent, seeds)
+        return {
+            column.name: float(outcomes[column.name].mean()) * (1 if column.kind == "mean" else 100)
+            for column in self.task.columns
+            if column.better
+        }

@@ -1,0 +1,109 @@
+import json
+import shutil
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+import torch
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+import clearway
+from clearway.train.checkpoint import unpack
+
+TINY = "--n-envs 8 --rollout 8 --max-steps 10"
+FLIGHT = clearway.TASKS["flight4d"]
+
+
+@pytest.fixture
+def run(cli, tmp_path):
+    assert cli(f"train flight4d {TINY} --steps 128 --out", tmp_path / "run").status == 0
+    return tmp_path / "run"
+
+
+def test_a_run_leaves_logs_and_a_curve_and_repeats_from_its_seed(cli, run, tmp_path):
+    assert (run / "learning_curve.png").read_bytes().startswith(b"\x89PNG")
+    logs = EventAccumulator(str(run / "tensorboard")).Reload()
+    assert [event.step for event in logs.Scalars("validation/failed")] == [64, 128]
+    for seed, same in (0, True), (1, False):
+        cli(f"train flight4d {TINY} --steps 128 --seed {seed} --out", tmp_path / str(seed))
+        first, second = unpack(FLIGHT, run)[0], unpack(FLIGHT, tmp_path / str(seed))[0]
+        assert all(torch.equal(first[name], second[name]) for name in first) == same
+
+
+def test_a_run_never_overwrites_another(cli, run, tmp_path, monkeypatch):
+    assert "in use" in cli("train flight4d --steps 1 --out", run).err
+    monkeypatch.chdir(tmp_path)
+    folders = [cli(f"train flight4d {TINY} --steps 1 --no-curriculum").out.strip() for _ in range(2)]
+    assert folders == ["runs/flight4d-1", "runs/flight4d-2"]
+
+
+def test_resume_goes_on_with_the_same_optimiser(cli, run):
+    assert "give more --steps" in cli("train flight4d --resume", run).err
+    assert "keeps its gamma" in cli("train flight4d --gamma 0.5 --resume", run).err
+    assert cli("train flight4d --steps 192 --resume", run).status == 0
+    tensors, standing = unpack(FLIGHT, run)
+    assert (standing.steps, tensors["optimiser.0.step"].item()) == (192, 3)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
+@pytest.mark.parametrize("stop", ["SIGINT", "SIGKILL"])
+def test_a_stopped_run_resumes(cli, tmp_path, stop):
+    folder, line = tmp_path / "run", f"-m clearway train flight4d {TINY} --checkpoint-every 0.001 --out"
+    with subprocess.Popen([sys.executable, *line.split(), folder]) as process:
+        try:
+            while process.poll() is None and not (folder.exists() and unpack(FLIGHT, folder)[1].steps > 500):
+                time.sleep(0.05)
+            assert "another process" in cli("train flight4d --resume", folder).err
+        finally:
+            process.send_signal(getattr(signal, stop))
+    assert process.returncode == (130 if stop == "SIGINT" else -9)
+    steps = unpack(FLIGHT, folder)[1].steps
+    assert cli(f"train flight4d --steps {steps + 64} --resume", folder).status == 0
+    assert unpack(FLIGHT, folder)[1].steps == steps + 64
+
+
+@pytest.mark.parametrize(
+    ("file", "damage", "cause"),
+    [
+        ("checkpoint.safetensors", lambda data: data[:-100], "damaged"),
+        ("checkpoint.safetensors", lambda data: data[:-1] + bytes([data[-1] ^ 1]), "checksum"),
+        ("run.json", lambda data: data[:20], "cut off"),
+        ("run.json", lambda data: data.replace(b"Flight4DEnv-v0", b"Other-v0"), "trained on"),
+    ],
+)
+def test_a_damaged_run_is_named(cli, run, file, damage, cause):
+    (run / file).write_bytes(damage((run / file).read_bytes()))
+    for command in "score flight4d --agent", "train flight4d --steps 999 --resume":
+        result = cli(command, run)
+        assert result.status == 2
+        assert cause in result.err
+
+
+def test_a_run_keeps_its_hooks_and_runs_them_only_on_trust(cli, tmp_path, examples):
+    hooks, run = shutil.copy(examples / "flight_hooks.py", tmp_path), tmp_path / "run"
+    assert cli(f"train flight4d {TINY} --steps 64 --hooks", hooks, "--out", run).status == 0
+    (tmp_path / "flight_hooks.py").unlink()
+    assert "--trust-code" in cli("score flight4d --agent", run).err
+    cli("score flight4d --trust-code --seeds 5 --agent", run, "--record", tmp_path / "played")
+    actions = {a for path in tmp_path.glob("played/*/*") for a in json.loads(path.read_text())["actions"]}
+    assert {(action - 1) % 7 for action in actions if action} == {0, 1, 6}
+    assert "does not fit" in cli("score flight4d --trust-code --n-flights 3 --agent", run).err
+
+
+def test_a_reward_weight_selects_the_standard_reward(cli, run, tmp_path):
+    cli(f"train flight4d {TINY} --steps 1 --w-safe 1 --out", tmp_path / "weighted")
+    rewards = [
+        json.loads((each / "run.json").read_text())["options"]["reward"]
+        for each in (run, tmp_path / "weighted")
+    ]
+    assert rewards == ["shaped", "standard"]
+
+
+@pytest.mark.parametrize(
+    "options", ["--device abacus", "--steps 0", "--n-envs 10000000", "--hooks nowhere.py"]
+)
+def test_bad_options_leave_no_folder(cli, tmp_path, options):
+    assert cli(f"train flight4d {options} --out", tmp_path / "run").status == 2
+    assert not list(tmp_path.iterdir())
