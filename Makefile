@@ -8,6 +8,8 @@ demo: .venv/.base ## Fly the built-in controllers through held-out traffic
 	$(BIN)/clearway score flight4d
 	@echo
 	$(BIN)/clearway score emergency_priority
+	@echo
+	$(BIN)/clearway render flight4d --agent noop --agent rule-based --side-by-side
 
 test: .venv/.all ## Run the tests
 	$(BIN)/python -m pytest

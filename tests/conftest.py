@@ -1,3 +1,8 @@
+import re
+import subprocess
+import sys
+import threading
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -36,3 +41,32 @@ def cli(capsys):
         return Result(stop.value.code, *capsys.readouterr())
 
     return run
+
+
+class Server(NamedTuple):
+    url: str
+    process: subprocess.Popen
+
+
+@contextmanager
+def running_server(db, *options):
+    line = [sys.executable, "-m", "clearway", "serve", "--port", "0", "--db", db, *options]
+    with subprocess.Popen(line, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            url = next(found[1] for line in process.stderr if (found := re.match(r"Serving on (\S+);", line)))
+            threading.Thread(target=sys.stderr.writelines, args=(process.stderr,), daemon=True).start()
+            yield Server(url, process)
+        finally:
+            process.terminate()
+            process.wait()
+
+
+@pytest.fixture
+def start_server():
+    return running_server
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    with running_server(tmp_path_factory.mktemp("server") / "episodes.db") as running:
+        yield running.url

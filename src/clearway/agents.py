@@ -29,6 +29,12 @@ class AgentOptions:
     """For `planner`."""
     trust_code: bool = False
     """Whether a saved agent may run the code that it carries."""
+    hint: bool = True
+    """Whether `llm` is shown the recommendation of `rule-based`."""
+    concurrency: int = 8
+    """The episodes that `llm` plays at once."""
+    transcripts: Path | None = None
+    """A folder for the prompts and replies of `llm`."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +66,16 @@ def built_in_agents(task: Task[Any], options: AgentOptions | None = None) -> dic
     makers["ppo"] = lambda config: SavedRun(_SHIPPED / task.name, greedy=True).load(task, config)
     if task.planner(task.defaults, options.effort):
         makers["planner"] = lambda config: task.planner(config, options.effort)
+    if task.describe_rules(task.defaults):
+        makers["llm"] = lambda config: _language_model(options)
     return makers | dict(task.more_agents())
+
+
+def _language_model(options: AgentOptions) -> Controller:
+    require("llm", "the llm agent")
+    from clearway.llm.agent import LanguageModelAgent
+
+    return LanguageModelAgent(options.hint, options.concurrency, options.transcripts)
 
 
 def name_agents(task: Task[Any], agents: Agents | None) -> dict[str, object]:

@@ -5,6 +5,7 @@ from typing import Any
 import gymnasium as gym
 from gymnasium.envs.registration import load_env_creator
 
+from clearway.adapters.base import METADATA
 from clearway.air.task import FLIGHT4D
 from clearway.core.errors import unknown
 from clearway.core.task import Task
@@ -25,6 +26,9 @@ def get_task(name: str) -> Task[Any]:
 def make_env(task: str, **options: Any) -> Any:
     found = get_task(task)
     return load_env_creator(found.env_class)(task=found, **options)
+
+
+make_env.metadata = METADATA  # type: ignore[attr-defined]  # where `gym.make` looks for render modes
 
 
 def make_vector_env(task: str, **options: Any) -> Any:

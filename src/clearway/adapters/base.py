@@ -1,14 +1,20 @@
 """What the single and the vector environment share."""
 
 import dataclasses
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from types import ModuleType
+from typing import Any
 
+import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
 from clearway.core.batch import Batch
+from clearway.core.compile import Array
 from clearway.core.config import Config
 from clearway.core.errors import InputError
+from clearway.core.picture import Painter
+
+METADATA: dict[str, Any] = {"render_modes": ["rgb_array"], "render_fps": 5}
 
 
 class BatchAdapter:
@@ -17,9 +23,10 @@ class BatchAdapter:
     _spec: EnvSpec | None = None
 
     def __init__(self, batch: Batch, render_mode: str | None) -> None:
-        if render_mode is not None:
-            raise InputError(f"render_mode must be None, not {render_mode!r}")
-        self.batch = batch
+        if render_mode not in (None, "rgb_array"):
+            raise InputError(f"render_mode must be None or 'rgb_array', not {render_mode!r}")
+        self.batch, self.render_mode = batch, render_mode
+        self._painters: dict[int, Painter] = {}
         self._fields = batch.task.info_fields
         self._details = list(_slices(batch.layout.details))
 
@@ -43,6 +50,20 @@ class BatchAdapter:
         if spec is not None and isinstance(spec.kwargs.get("hooks"), ModuleType):
             spec = dataclasses.replace(spec, kwargs={**spec.kwargs, "hooks": self.batch.hooks})
         self._spec = spec
+
+    def _watch(self, rows: Iterable[int]) -> None:
+        """Show the painters the episodes that have just been stepped or reset."""
+        for row in rows:
+            if self.batch.state.step[row] == 0:
+                self._painters[row] = self.batch.task.painter(self.config)
+            self._painters[row].see(self.batch, row)
+
+    def _pictures(self) -> tuple[Array, ...]:
+        from clearway.core.clips import rasterise  # Pillow loads only for those who render
+
+        self.batch.require_reset()
+        titles = [f"{self.batch.task.name}, seed {seed}" for seed in self.batch.state.seed]
+        return tuple(np.array(rasterise(self._painters[row].draw(title))) for row, title in enumerate(titles))
 
 
 def _slices(lengths: Mapping[str, int]) -> Iterator[tuple[str, slice]]:

@@ -4,7 +4,7 @@ from typing import Any
 
 import gymnasium as gym
 
-from clearway.adapters.base import BatchAdapter
+from clearway.adapters.base import METADATA, BatchAdapter
 from clearway.core.batch import Batch, Frame
 from clearway.core.compile import Array
 from clearway.core.errors import ResetNeededError
@@ -15,7 +15,7 @@ from clearway.core.task import Task
 class TaskEnv(BatchAdapter, gym.Env[Array, Any]):
     """One episode at a time of any task. The task's settings are keyword arguments."""
 
-    metadata: dict[str, Any] = {"render_modes": []}  # noqa: RUF012 (Gymnasium's declaration)
+    metadata = METADATA
 
     def __init__(
         self, task: Task[Any], *, hooks: object = None, render_mode: str | None = None, **settings: Any
@@ -32,6 +32,8 @@ class TaskEnv(BatchAdapter, gym.Env[Array, Any]):
             super().reset(seed=check_seed(seed))
         frame = self.batch.reset(seeds=[seed], options=options)
         self._ended = False
+        if self.render_mode:
+            self._watch([0])
         return frame.observation[0], self._info(frame)
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
@@ -40,7 +42,12 @@ class TaskEnv(BatchAdapter, gym.Env[Array, Any]):
         frame = self.batch.step((action,))
         terminated, truncated = frame.terminated.item(), frame.truncated.item()
         self._ended = terminated or truncated
+        if self.render_mode:
+            self._watch([0])
         return frame.observation[0], frame.reward.item(), terminated, truncated, self._info(frame)
+
+    def render(self) -> Any:
+        return self._pictures()[0] if self.render_mode else None
 
     def action_masks(self) -> Array:
         """Which actions are legal now."""

@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from clearway.adapters.base import BatchAdapter
+from clearway.adapters.base import METADATA, BatchAdapter
 from clearway.core.batch import Batch, Frame
 from clearway.core.compile import Array
 from clearway.core.errors import ResetNeededError, unknown
@@ -38,7 +38,7 @@ class TaskVectorEnv(BatchAdapter, VectorEnv[Array, Any, Array]):
         super().__init__(
             Batch(task, task.configure(settings), num_envs, threads=threads, hooks=hooks), render_mode
         )
-        self.metadata = {"render_modes": [], "autoreset_mode": self.autoreset_mode}
+        self.metadata = METADATA | {"autoreset_mode": self.autoreset_mode}
         self.num_envs = self.batch.size
         self.single_observation_space = self.batch.observation_space
         self.single_action_space = self.batch.action_space
@@ -57,7 +57,10 @@ class TaskVectorEnv(BatchAdapter, VectorEnv[Array, Any, Array]):
         else:
             frame = self.batch.reset(mask, consecutive_seeds(seed, self.num_envs), options)
             super().reset(seed=check_seed(seed))
-        return frame.observation, self._info(frame, self._everyone if mask is None else np.array(mask))
+        present = self._everyone if mask is None else np.array(mask)
+        if self.render_mode:
+            self._watch(np.flatnonzero(present).tolist())
+        return frame.observation, self._info(frame, present)
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
         mode = self.autoreset_mode
@@ -67,11 +70,18 @@ class TaskVectorEnv(BatchAdapter, VectorEnv[Array, Any, Array]):
                 "call reset(), with options={'reset_mask': ...} to keep the others"
             )
         frame = latest = self.batch.step(actions, restart=mode is AutoresetMode.NEXT_STEP)
+        if self.render_mode:
+            self._watch(range(self.num_envs))
         finals = {}
         if mode is AutoresetMode.SAME_STEP and (ended := frame.terminated | frame.truncated).any():
             latest, finals = self.batch.reset(ended), self._finals(frame, ended)
+            if self.render_mode:
+                self._watch(np.flatnonzero(ended).tolist())
         info = self._info(latest, self._everyone) | finals
         return latest.observation, frame.reward, frame.terminated, frame.truncated, info
+
+    def render(self) -> Any:
+        return self._pictures() if self.render_mode else None
 
     def action_masks(self) -> Array:
         """Which actions are legal now, a row per environment."""

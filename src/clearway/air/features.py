@@ -111,7 +111,12 @@ def _write_status(
     track: Record, timer: int, lateness: float, time_left: float, budget: float, out: Array
 ) -> None:
     off_plan, steps = track.level - track.plan_level, min(track.to_exit, time_left) / TICK
-    out[0], out[1], out[2], out[3] = off_plan != 0 or timer > 0, off_plan / 3, abs(off_plan) / 3, off_plan != 0
+    out[0], out[1], out[2], out[3] = (
+        off_plan != 0 or timer > 0,
+        off_plan / 3,
+        abs(off_plan) / 3,
+        off_plan != 0,
+    )
     out[4], out[5], out[6] = timer > 0, timer / 5, lateness
     out[7], out[8], out[9] = steps <= 1, 3 / (2 + steps), steps / 30
     for room in range(3):

@@ -6,12 +6,17 @@ from torch import Tensor, nn
 
 from clearway.air.config import IDLE, N_CLEARANCES, TICK, FlightConfig
 from clearway.air.features import IN_PLAY, WIDTH, flight_features
+from clearway.air.score import failed
 from clearway.core.compile import Array
 from clearway.core.hooks import StateView
 from clearway.core.policy import FORBIDDEN, Policy, Recipe, layer, masked_log_softmax
 
 _HIDDEN = 64
 _UNLIKELY = -25.0  # the logit of an aircraft that is not in play
+
+# The costs of `board_reward`. The two for a miss are per level off plan: each step near the exit, and at it.
+_FAILURE, _CONGESTION, _CLEARANCE, _NEAR_EXIT, _MISS = 20.0, 0.9, 0.14, 0.02, 0.4
+_GUIDE = 0.02  # the share of the standard safety term at the start
 
 
 class FlightPolicy(Policy):
@@ -34,7 +39,10 @@ class FlightPolicy(Policy):
         episode, aircraft = features[..., IN_PLAY].nonzero().unbind(1)
         hidden = self.encode(features[episode, aircraft])
         others = self.context(hidden).mul(0.3)
-        others = others.new_zeros(len(features), _HIDDEN).index_add(0, episode, others).index_select(0, episode) - others
+        others = (
+            others.new_zeros(len(features), _HIDDEN).index_add(0, episode, others).index_select(0, episode)
+            - others
+        )
         out = self.head((self.own(hidden) + others).relu())
 
         legal = mask[:, 1:].reshape(len(mask), -1, N_CLEARANCES)
@@ -55,10 +63,9 @@ class FlightPolicy(Policy):
 def board_reward(state: StateView, terms: dict[str, Array], progress: float) -> Array:
     """Costs that mirror the board, with a share of the standard reward that fades over training."""
     settings = state.settings
-    failed = state.collided | (
-        (state.clearances >= settings.max_clearances) & (state.step < settings.max_steps)
+    cost = (
+        _FAILURE * failed(state) + _CONGESTION * state.congestion_events + _CLEARANCE * (terms["action"] < 0)
     )
-    cost = _FAILURE * failed + _CONGESTION * state.congestion_events + _CLEARANCE * (terms["action"] < 0)
     steps_left = np.minimum((state.slot + state.dt_exit) / TICK, settings.max_steps) - state.step[:, None]
     miss = abs(state.level - state.plan_level) + abs(state.dt_exit) / (TICK * settings.hold_steps) * (
         steps_left <= 0
@@ -70,9 +77,6 @@ def board_reward(state: StateView, terms: dict[str, Array], progress: float) -> 
     return reward
 
 
-_FAILURE, _CONGESTION, _CLEARANCE, _NEAR_EXIT, _MISS, _GUIDE = 4.0, 0.4, 0.04, 0.02, 0.15, 0.02
-
-
 def fewer_converging(config: FlightConfig, stage: float) -> FlightConfig:
     """Raises the most that converge, from the fewest to the setting."""
     low, high = config.n_range
@@ -81,7 +85,7 @@ def fewer_converging(config: FlightConfig, stage: float) -> FlightConfig:
 
 RECIPE = Recipe(
     FlightPolicy,
-    {"steps": 20_000_000, "n_envs": 512, "gamma": 0.99, "gae_lambda": 0.9},
+    {"steps": 15_000_000, "n_envs": 1024, "epochs": 2, "minibatch": 4096, "learning_rate": 6e-3},
     reward=board_reward,
     curriculum=fewer_converging,
 )

@@ -162,13 +162,18 @@ def met(a: Record, b: Record) -> bool:
 
 
 @rule
+def severity_of(squared_distance: float, levels_apart: int) -> float:
+    return math.exp(math.sqrt(squared_distance) * (-1 / SEPARATION) - levels_apart / 2)
+
+
+@rule
 def predicted_conflict(a: Record, b: Record, now: float, horizon: float) -> tuple[float, float]:
     """The severity of a pair's predicted conflict, 0 with none, and the time until it is closest."""
     gap = abs(a.level - b.level)
     window = min(horizon, exit_time(a), exit_time(b)) - now  # not positive once either is handed off
     time, closest = closest_approach(a, b, 0.0, window)
     conflict = (gap < LEVEL_SEPARATION) & (window > 0) & (closest < SEPARATION**2)
-    return conflict * math.exp(math.sqrt(closest) * (-1 / SEPARATION) - gap / 2), time
+    return conflict * severity_of(closest, gap), time
 
 
 @rule

@@ -13,11 +13,17 @@ COLUMNS = (
 )
 
 
+def failed(state: StateView) -> Array:
+    """A mid-air, or the budget spent before the horizon."""
+    spent = (state.clearances >= state.settings.max_clearances) & (state.step < state.settings.max_steps)
+    either: Array = state.collided | spent
+    return either
+
+
 def outcome(state: StateView) -> dict[str, Array]:
-    """Each finished episode's value in each column."""
+    """Each episode's value in each column."""
     return {
-        # Without a mid-air, only a spent budget ends an episode early.
-        "failed": state.collided | (state.step < state.settings.max_steps),
+        "failed": failed(state),
         "congestion": state.congestion_total,
         "exit_miss": state.exit_miss,
         "clearances": state.clearances,

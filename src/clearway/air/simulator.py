@@ -1,14 +1,16 @@
 """The physics of `flight4d` with no agent, reward or horizon: views on the same rules."""
 
 import math
-from collections.abc import Iterable
-from itertools import combinations
+from collections.abc import Iterable, Iterator
+from itertools import combinations, count
 from numbers import Real
-from typing import NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from clearway.air.config import FL_STEP, LOWEST_FL, MAX_FLIGHTS, MAX_SPEED, MIN_SPEED, N_LEVELS, SECTOR, TICK
+from clearway.air.draw import FlightPainter
 from clearway.air.geometry import is_inside
 from clearway.air.rules import file_plan, lost_separation, move, predicted_conflict
 from clearway.air.state import AIRCRAFT
@@ -83,6 +85,7 @@ class Flight:
         """Its record with the clock set to zero, since flights may have flown for different times."""
         aircraft = self._aircraft.copy()
         aircraft.slot -= self.steps * TICK
+        aircraft.flown -= self.steps * TICK * self.speed
         return aircraft
 
     def __repr__(self) -> str:
@@ -121,6 +124,24 @@ class CollisionCourseSimulator:
         for _ in range(whole_number("steps", steps, 0, 10_000)):
             for flight in self.flights:
                 flight.advance()
+
+    def animate(self, save_path: str | Path, fps: float = 5) -> None:
+        """Save a .gif or .mp4 of the flights from now until all have left. They themselves do not move."""
+        from clearway.core.clips import rasterise, save_clip  # Pillow loads only for those who draw
+
+        fleet = np.array([flight._from_now() for flight in self.flights], AIRCRAFT)
+        painter = FlightPainter(FLIGHT4D.configure({"max_steps": 10_000}))
+
+        def frames() -> Iterator[Any]:
+            for step in count():
+                painter.see_fleet(fleet.copy())
+                yield rasterise(painter.draw(f"No controller, seed {self.seed}"))
+                if not fleet["active"].any():
+                    return
+                for aircraft in fleet:
+                    move(aircraft, step * TICK)
+
+        save_clip(Path(save_path), frames(), fps)
 
     def find_congestion(self, flights: Iterable[Flight] | None = None) -> Congestion:
         """Who is in loss of separation or heading for one, among `flights` or else all of its own."""

@@ -1,20 +1,23 @@
 """`flight4d` as a `Task`."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 import numpy as np
 from gymnasium import spaces
 
-from clearway.air import engine, reward, score, state
-from clearway.air.config import N_CLEARANCES, FlightConfig
+from clearway.air import describe, engine, reward, score, state
+from clearway.air.config import N_CLEARANCES, Clearance, FlightConfig
 from clearway.air.controllers import Priority4DController
 from clearway.air.demonstrations import SCRIPTS, Demonstration
+from clearway.air.draw import FlightPainter
 from clearway.air.observe import mask_offset, observation_length
 from clearway.air.planner import FlightPlanner
+from clearway.core.batch import Batch
 from clearway.core.compile import Array
 from clearway.core.hooks import StateView
 from clearway.core.pcg import STREAM
+from clearway.core.picture import Painter
 from clearway.core.task import Layout, Task
 
 
@@ -53,6 +56,21 @@ class FlightTask(Task[FlightConfig]):
 
     def agents(self) -> Mapping[str, Callable[[FlightConfig], object]]:
         return {"rule-based": lambda config: Priority4DController()}
+
+    def painter(self, config: FlightConfig) -> Painter:
+        return FlightPainter(config)
+
+    def action_names(self, config: FlightConfig) -> Sequence[str]:
+        return [
+            "IDLE",
+            *(f"aircraft {i}: {each.name}" for i in range(config.n_flights) for each in Clearance),
+        ]
+
+    def describe_rules(self, config: FlightConfig) -> str:
+        return describe.rules(config)
+
+    def describe_state(self, batch: Batch, row: int) -> str:
+        return describe.state(batch, row)
 
     def planner(self, config: FlightConfig, effort: float) -> object:
         return FlightPlanner(config, effort)

@@ -6,13 +6,16 @@ from typing import Annotated
 import typer
 
 import clearway
-from clearway.cli import bench, calibrate, score, tasks, train
+from clearway.cli import bench, calibrate, infer, render, score, serve, tasks, train
 from clearway.cli.common import TAKES_SETTINGS
 from clearway.core.errors import InputError
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(tasks.tasks)
 app.command(context_settings=TAKES_SETTINGS)(score.score)
+app.command(context_settings=TAKES_SETTINGS)(render.render)
+app.command()(serve.serve)
+app.command()(infer.infer)
 app.command(context_settings=TAKES_SETTINGS, epilog=train.EPILOG)(train.train)
 app.command(context_settings=TAKES_SETTINGS)(calibrate.calibrate)
 app.command(context_settings=TAKES_SETTINGS)(bench.bench)

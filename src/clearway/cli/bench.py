@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from clearway.cli.common import AsJson, parse_settings, show, show_json
+from clearway.core.extras import require
 from clearway.evaluate.table import plain_table
 from clearway.jobs import bench as job
 from clearway.tasks import TASKS, get_task
@@ -18,9 +19,15 @@ def bench(
     n_envs: Annotated[int, typer.Option(help="Environments in the batch.")] = 4096,
     threads: Annotated[int, typer.Option(help="Timed beside one thread.")] = 2,
     seconds: Annotated[float, typer.Option(help="Spent on each row.")] = 1.0,
+    server: Annotated[
+        bool, typer.Option("--server", help="Time the server, beside an empty OpenEnv one.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Measure steps per second, single and batched, beside Gymnasium's CartPole."""
+    if server:
+        _bench_server(seconds, as_json)
+        return
     tasks = [get_task(task)] if task else list(TASKS.values())
     rows = job.bench(tasks, parse_settings(tasks[0], context.args), n_envs, threads, seconds)
     if as_json:
@@ -33,3 +40,14 @@ def bench(
             row["task"], f"{row['envs']:,}", str(row["threads"]), f"{row['steps_per_second']:,.0f}", *ratios
         )
     show(table)
+
+
+def _bench_server(seconds: float, as_json: bool) -> None:
+    require("serve", "--server")
+    from clearway.jobs.bench_server import bench_server
+
+    rows = bench_server(seconds)
+    table = plain_table("task", "steps/s", "vs empty")
+    for row in rows:
+        table.add_row(row["task"], f"{row['steps_per_second']:,.0f}", f"{row['vs_empty']:.2f}x")
+    show_json({"rows": rows}) if as_json else show(table)

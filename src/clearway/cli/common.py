@@ -38,6 +38,7 @@ HooksFile = Annotated[Path | None, typer.Option(help="A file with observe, allow
 Seeds = Annotated[int | None, typer.Option(help="How many episodes each agent plays.  [default: 100]")]
 Effort = Annotated[float, typer.Option(help="Multiplies the planner's work.")]
 TrustCode = Annotated[bool, typer.Option("--trust-code", help="Run the code that a saved agent carries.")]
+Hint = Annotated[bool, typer.Option(help="Show llm the recommendation of rule-based.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]
 
 

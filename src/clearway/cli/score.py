@@ -11,6 +11,7 @@ from clearway.cli.common import (
     AgentNames,
     AsJson,
     Effort,
+    Hint,
     HooksFile,
     Seeds,
     TaskName,
@@ -37,6 +38,11 @@ def score(
     effort: Effort = 1.0,
     record: Annotated[Path | None, typer.Option(help="Save each episode's recording in this folder.")] = None,
     trust_code: TrustCode = False,
+    hint: Hint = True,
+    concurrency: Annotated[int, typer.Option(help="Episodes that llm plays at once, up to 64.")] = 8,
+    transcripts: Annotated[
+        Path | None, typer.Option(help="Save llm's prompts and replies in this folder.")
+    ] = None,
     as_json: AsJson = False,
     csv: Annotated[Path | None, typer.Option(help="Also write each episode's figures to this file.")] = None,
 ) -> None:
@@ -54,6 +60,9 @@ def score(
             regret=regret,
             effort=effort,
             trust_code=trust_code,
+            hint=hint,
+            concurrency=concurrency,
+            transcripts=transcripts,
             record=record,
             **settings,
         )

@@ -54,7 +54,7 @@ class Batch:
         self.arrays = self._allocate(self.size)
         self.episodes, self._masks = self.arrays["episodes"], self.arrays["mask"]
         self._status = self.episodes["status"]
-        self._no_actions = np.zeros(self.size, np.int64)
+        self.actions = self._no_actions = np.zeros(self.size, np.int64)
         self._started = False
         self._hooked_shape: tuple[int, ...] | None = None
         self.reconfigure(config)
@@ -90,12 +90,12 @@ class Batch:
 
     def step(self, actions: object, *, restart: bool = False) -> Frame:
         """Step the running episodes. One that has ended stays as it is, or with `restart` is reset."""
-        self._require_reset()
+        self.require_reset()
         return self._run(engine.STEP_OR_RESTART if restart else engine.STEP, self.check_actions(actions))
 
     def look(self) -> Frame:
         """Observe without stepping."""
-        self._require_reset()
+        self.require_reset()
         return self._run(engine.LOOK, self._no_actions)
 
     @property
@@ -104,7 +104,7 @@ class Batch:
         return running
 
     def action_masks(self) -> Array:
-        self._require_reset()
+        self.require_reset()
         return self._masks.copy()
 
     def allows(self, actions: Array) -> Array:
@@ -158,7 +158,7 @@ class Batch:
         self.restore(arrays)
 
     def _run(self, command: int, actions: Array) -> Frame:
-        frame = self._blank_frame(self.size)
+        frame, self.actions = self._blank_frame(self.size), actions
         buffers = (actions, self.episodes, self._masks, *frame)
         stepped = self.running if self.hooks and command != engine.LOOK else None
         failures = spread(type(self.task).advance, self.threads, command, buffers, self.world)
@@ -218,7 +218,7 @@ class Batch:
     def _identity(self) -> Array:
         return np.array(f"{self.size} x {self.task.id}: {self.config}")
 
-    def _require_reset(self) -> None:
+    def require_reset(self) -> None:
         if not self._started:
             raise ResetNeededError("no episode is under way: call reset() first")
 

@@ -6,6 +6,8 @@ from clearway.core.errors import InputError
 
 _MODULES = {
     "train": ("torch", "safetensors", "tensorboard"),
+    "serve": ("openenv", "uvicorn", "cachetools"),
+    "llm": ("openai",),
     "sb3": ("stable_baselines3", "sb3_contrib"),
 }
 

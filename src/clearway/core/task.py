@@ -1,9 +1,9 @@
 """`Task`: all that the shared layers know about a world."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Generic, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, TypeVar
 
 import numpy as np
 from gymnasium import spaces
@@ -11,6 +11,10 @@ from gymnasium import spaces
 from clearway.core.compile import Array
 from clearway.core.config import Config
 from clearway.core.hooks import StateView
+from clearway.core.picture import Painter
+
+if TYPE_CHECKING:
+    from clearway.core.batch import Batch
 
 C = TypeVar("C", bound=Config)
 
@@ -69,6 +73,8 @@ class Task(ABC, Generic[C]):
     """The kernel: see `clearway.core.engine`."""
     recipe: ClassVar[str]
     """Where its `Recipe` for training is, as `module:name`, so that PyTorch loads only when needed."""
+    action_field: ClassVar[str] = "action"
+    """The action's name in JSON, for OpenEnv and for language models."""
     env_class: ClassVar[str] = "clearway.adapters.env:TaskEnv"
     vector_env_class: ClassVar[str] = "clearway.adapters.vector:TaskVectorEnv"
 
@@ -98,6 +104,25 @@ class Task(ABC, Generic[C]):
     @abstractmethod
     def agents(self) -> Mapping[str, Callable[[C], object]]:
         """Makers of the controllers that a board compares by default, besides `noop` and `random`."""
+
+    @abstractmethod
+    def painter(self, config: C) -> Painter:
+        """A painter for one episode."""
+
+    @abstractmethod
+    def action_names(self, config: C) -> Sequence[str]: ...
+
+    def describe_rules(self, config: C) -> str:
+        """The rules in brief, for a language model. Empty if the task is not for them."""
+        return ""
+
+    def describe_state(self, batch: "Batch", row: int) -> str:
+        """One episode's state, in words."""
+        return ""
+
+    def score_so_far(self, batch: "Batch", row: int) -> dict[str, float]:
+        """What the board would show if one episode ended now, and any parts of that."""
+        return {name: float(values[row]) for name, values in self.outcome(batch.state).items()}
 
     def planner(self, config: C, effort: float) -> object | None:
         """The task's yardstick, if it has one."""

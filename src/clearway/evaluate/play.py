@@ -10,7 +10,7 @@ from clearway.core.batch import Batch, Frame
 from clearway.core.compile import Array
 from clearway.core.config import Config
 from clearway.core.task import Task
-from clearway.evaluate.recording import Recorder, Tape
+from clearway.evaluate.recording import Tape
 
 Outcomes = dict[str, Array]  # a column, or one of the agent's notes -> a value per seed
 
@@ -47,18 +47,18 @@ def play(
     agent: Controller,
     seeds: Array,
     finished: Callable[[int], None] = lambda count: None,
-    recorder: Recorder | None = None,
+    record: Callable[[Tape, int], None] | None = None,
 ) -> Outcomes:
-    """What happened in each episode. `finished` is told how many more have ended."""
+    """What happened in each episode. `finished` is told how many more have ended, and `record` which."""
     parts = []
     for batch, some in batches(task, config, agent, seeds):
-        tape, running = Tape(batch) if recorder else None, np.ones(batch.size, bool)
+        tape, running = Tape(batch) if record else None, np.ones(batch.size, bool)
         for frame in steps(batch, agent, some, tape):
             ended = np.flatnonzero(running & (frame.terminated | frame.truncated)).tolist()
             for row in ended:
                 running[row] = False
-                if recorder and tape:
-                    recorder(tape.recording(row, recorder.agent))
+                if record and tape:
+                    record(tape, row)
             if ended:
                 finished(len(ended))
         values = {**task.outcome(batch.state), **agent.finish(batch)}

@@ -47,7 +47,8 @@ class Recorder:
                 raise InputError(f"{str(self._path(seed))!r} already exists; record into another folder")
         make_folder(self.folder)
 
-    def __call__(self, recording: Recording) -> None:
+    def __call__(self, tape: "Tape", row: int) -> None:
+        recording = tape.recording(row, self.agent)
         write_whole(self._path(recording.seed), recording.model_dump_json().encode())
 
     def _path(self, seed: int) -> Path:
@@ -74,19 +75,28 @@ class Tape:
         self._forbidden.append(~batch.allows(actions) if batch.hooks else np.zeros(batch.size, bool))
 
     def recording(self, row: int, agent: str) -> Recording:
-        batch = self._batch
-        steps = int(batch.state.step[row])
-        return Recording(
-            format=1,
-            task=batch.task.name,
-            id=batch.task.id,
-            settings=batch.config.model_dump(mode="json"),
-            agent=agent,
-            seed=int(batch.state.seed[row]),
-            actions=[actions[row].tolist() for actions in self._actions[:steps]],
-            forbidden=[step for step in range(steps) if self._forbidden[step][row]],
-            outcome={name: float(values[row]) for name, values in batch.task.outcome(batch.state).items()},
+        steps = range(int(self._batch.state.step[row]))
+        actions = [self._actions[step][row].tolist() for step in steps]
+        return recording_of(
+            self._batch, row, agent, actions, [step for step in steps if self._forbidden[step][row]]
         )
+
+
+def recording_of(
+    batch: Batch, row: int, agent: str, actions: list[int], forbidden: Sequence[int] = ()
+) -> Recording:
+    """Of an episode that has just ended."""
+    return Recording(
+        format=1,
+        task=batch.task.name,
+        id=batch.task.id,
+        settings=batch.config.model_dump(mode="json"),
+        agent=agent,
+        seed=int(batch.state.seed[row]),
+        actions=actions,
+        forbidden=list(forbidden),
+        outcome={name: float(values[row]) for name, values in batch.task.outcome(batch.state).items()},
+    )
 
 
 class Replay(Controller):

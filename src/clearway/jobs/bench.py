@@ -4,7 +4,7 @@ import itertools
 import statistics
 import time
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import gymnasium as gym
 
@@ -15,6 +15,7 @@ PEER = "CartPole-v1"
 _ROUNDS = 21
 _ACTIONS_DRAWN = 2**20
 
+K = TypeVar("K")
 Stepper = Callable[[], int]  # takes some steps, and says how many
 
 
@@ -31,8 +32,6 @@ def bench(
     Resets and `info` are included. Everything takes turns in short rounds, so that a change in the
     machine's load falls on all alike, and each figure is the median round.
     """
-    if not 0 < seconds <= 600:
-        raise InputError(f"seconds must be above 0 and at most 600, not {seconds}")
     steppers: dict[Key, Stepper] = {}
     for task in tasks:
         steppers[Key(task.name, 0)] = _single(gym.make(task.id, **settings))
@@ -42,8 +41,7 @@ def bench(
             )
     steppers[Key(PEER, 0)] = _single(gym.make(PEER))
     steppers[Key(PEER, 1)] = _batched(gym.make_vec(PEER, n_envs))
-
-    rounds = [{key: _rate(each, seconds / _ROUNDS) for key, each in steppers.items()} for _ in range(_ROUNDS)]
+    rounds = take_turns(steppers, seconds)
 
     def ratio(key: Key, other: Key) -> float:
         return statistics.median(rates[key] / rates[other] for rates in rounds)
@@ -60,6 +58,13 @@ def bench(
         }
         for key in steppers
     ]
+
+
+def take_turns(steppers: Mapping[K, Stepper], seconds: float) -> list[dict[K, float]]:
+    """Each one's steps per second, in each of several short rounds."""
+    if not 0 < seconds <= 600:
+        raise InputError(f"seconds must be above 0 and at most 600, not {seconds}")
+    return [{key: _rate(each, seconds / _ROUNDS) for key, each in steppers.items()} for _ in range(_ROUNDS)]
 
 
 def _single(env: gym.Env[Any, Any]) -> Stepper:

@@ -23,6 +23,9 @@ def score(
     regret: bool = False,
     effort: float = 1.0,
     trust_code: bool = False,
+    hint: bool = True,
+    concurrency: int = 8,
+    transcripts: str | Path | None = None,
     record: str | Path | None = None,
     progress: bool = True,
     **settings: Any,
@@ -36,9 +39,12 @@ def score(
 
     `hooks` gives your own agents their observation and mask. `regret` adds each agent's gap to the
     planner, whose work `effort` multiplies. `trust_code` lets a saved agent run the code that it
-    carries. `record` is a folder for recordings. Other keywords are the task's settings.
+    carries. `hint`, `concurrency` and `transcripts` are for `llm`. `record` is a folder for recordings.
+    Other keywords are the task's settings.
     """
-    options = AgentOptions(hooks, effort, trust_code)
+    options = AgentOptions(
+        hooks, effort, trust_code, hint, concurrency, Path(transcripts) if transcripts else None
+    )
     contest = Contest.of(task, agents, seeds, seed0, settings, options)
     yardstick = _enter_planner(contest, options) if regret else None
     return rank(contest, None if record is None else Path(record), progress, yardstick)

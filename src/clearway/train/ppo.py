@@ -99,7 +99,9 @@ class PPO:
         ]
         figures = []
         for part in minibatches:
-            log_probabilities, values = self.policy(flat.features.index_select(0, part), flat.masks.index_select(0, part))
+            log_probabilities, values = self.policy(
+                flat.features.index_select(0, part), flat.masks.index_select(0, part)
+            )
             change = (
                 log_probabilities.gather(-1, flat.actions[part][..., None])[..., 0]
                 - flat.log_probabilities[part]

@@ -1,5 +1,8 @@
 """The built-in controllers of the control tasks."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 
 from clearway.core.agent import Controller
@@ -8,6 +11,7 @@ from clearway.core.compile import Array, Record, kernel, rule
 from clearway.junction.config import ALL_RED, EW, NS
 from clearway.junction.control.config import ControlConfig
 from clearway.junction.control.observe import LENGTH, read_observation
+from clearway.junction.control.state import EPISODE
 from clearway.junction.controllers import (
     FIXED_GREEN,
     checked,
@@ -53,6 +57,19 @@ class RuleBasedController:
         actions = np.empty(seen.shape, np.int64)
         _decide_each(self._costs, seen.reshape(-1), actions.reshape(-1))
         return actions[()], None
+
+    def from_fields(self, fields: Mapping[str, Any]) -> int:
+        """The action for an observation's fields by name, as in `info` or from a server."""
+        seen = np.zeros(1, EPISODE)[0]
+        for name in (
+            "current_phase",
+            "time_in_phase",
+            "queue_lengths",
+            "emergency_queue",
+            "emergency_urgency",
+        ):
+            seen[name] = fields[name]
+        return int(decide(self._costs, seen))
 
 
 @rule

@@ -119,12 +119,17 @@ def _urgency(costs: Array, junction: Record, log: Array, step: int, a: int) -> t
     highest, cost = 0, 0.0
     for place in range(junction.emergency[a] - 1, -1, -1):
         vehicle = emergency_vehicle(junction, log, a, place)
-        gained = np.uint16(step - vehicle.step + 1) // URGENCY_STEPS
-        if gained >= MAX_URGENCY - 1:  # this one and all before it are at the top, whatever they began at
+        if urgency_of(1, step - vehicle.step) == MAX_URGENCY:  # then so is every older one's
             return MAX_URGENCY, cost + (place + 1) * costs[MAX_URGENCY]
-        urgency = min(vehicle.amount + gained, MAX_URGENCY)
+        urgency = urgency_of(vehicle.amount, step - vehicle.step)
         highest, cost = max(highest, urgency), cost + costs[urgency]
     return highest, cost
+
+
+@rule
+def urgency_of(on_arrival: int, age: int) -> int:
+    """At the end of a step, when a vehicle has waited one step more than its age."""
+    return min(on_arrival + int(np.uint16(age + 1) // URGENCY_STEPS), MAX_URGENCY)
 
 
 @rule

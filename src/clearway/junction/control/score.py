@@ -56,7 +56,7 @@ def grade(settings: Record, episode: Record) -> float:
 
 def read_grade(batch: Batch, row: int) -> Grade:
     """The grade of one episode of a batch, as it stands."""
-    settings, episode = batch.world[0][0], batch.look().report[row]
+    settings, episode = batch.constants[0][0], batch.episodes[row]
     parts = dict(zip(PARTS, map(float, grade_parts(settings, episode)), strict=True))
     return Grade(float(grade(settings, episode)), parts, final=not batch.running[row])
 

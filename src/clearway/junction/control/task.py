@@ -1,18 +1,21 @@
 """The control tasks as `Task`s."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
+from clearway.core.batch import Batch
 from clearway.core.compile import Array
 from clearway.core.hooks import StateView
+from clearway.core.picture import Painter
 from clearway.core.task import Layout
-from clearway.junction.config import ALL_RED
-from clearway.junction.control import controllers, engine, observe, scenario, score, state
+from clearway.junction.config import ALL_RED, PHASES
+from clearway.junction.control import controllers, describe, engine, observe, scenario, score, state
 from clearway.junction.control.config import GRIDLOCK_STEPS, ControlConfig
+from clearway.junction.control.draw import ControlPainter
 from clearway.junction.control.planner import ControlLookahead, ControlPlanner
 from clearway.junction.task import JunctionTask
 
@@ -26,6 +29,7 @@ class ControlTask(JunctionTask[ControlConfig]):
     columns = score.COLUMNS
     advance = engine.advance
     recipe = "clearway.junction.control.policy:RECIPE"
+    action_field = "light_phase"
     env_class = "clearway.junction:ControlEnv"
 
     def layout(self, config: ControlConfig) -> Layout:
@@ -47,6 +51,28 @@ class ControlTask(JunctionTask[ControlConfig]):
 
     def outcome(self, state: StateView) -> Mapping[str, Array]:
         return score.outcome(state)
+
+    def painter(self, config: ControlConfig) -> Painter:
+        return ControlPainter()
+
+    def action_names(self, config: ControlConfig) -> Sequence[str]:
+        return PHASES[: ALL_RED + 1]
+
+    def score_so_far(self, batch: Batch, row: int) -> dict[str, float]:
+        grade = score.read_grade(batch, row)
+        weights = batch.state.settings.grade_weights
+        parts = {
+            f"grade: {name}": part
+            for (name, part), weight in zip(grade.parts.items(), weights, strict=True)
+            if weight
+        }
+        return super().score_so_far(batch, row) | {"grade": grade.value} | parts
+
+    def describe_rules(self, config: ControlConfig) -> str:
+        return describe.rules(config)
+
+    def describe_state(self, batch: Batch, row: int) -> str:
+        return describe.state(batch.episodes[row])
 
     def planner(self, config: ControlConfig, effort: float) -> object:
         return ControlPlanner(effort)

@@ -1,15 +1,18 @@
 """The fair tasks as `Task`s."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 from gymnasium import spaces
 
+from clearway.core.batch import Batch
 from clearway.core.compile import Array
 from clearway.core.hooks import StateView
+from clearway.core.picture import Painter
 from clearway.core.task import Layout
-from clearway.junction.fair import controllers, engine, score, state
+from clearway.junction.fair import controllers, describe, engine, score, state
 from clearway.junction.fair.config import BURST, FairConfig
+from clearway.junction.fair.draw import FairPainter
 from clearway.junction.fair.planner import FairLookahead, FairPlanner
 from clearway.junction.task import JunctionTask
 
@@ -33,6 +36,18 @@ class FairTask(JunctionTask[FairConfig]):
 
     def outcome(self, state: StateView) -> Mapping[str, Array]:
         return score.outcome(state)
+
+    def painter(self, config: FairConfig) -> Painter:
+        return FairPainter()
+
+    def action_names(self, config: FairConfig) -> Sequence[str]:
+        return "MAINTAIN", "SWITCH"
+
+    def describe_rules(self, config: FairConfig) -> str:
+        return describe.rules(config)
+
+    def describe_state(self, batch: Batch, row: int) -> str:
+        return describe.state(batch, row)
 
     def planner(self, config: FairConfig, effort: float) -> object:
         return FairPlanner(effort)

@@ -1,0 +1,37 @@
+"""`clearway render`"""
+
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from clearway.agents import AgentOptions
+from clearway.cli.common import AgentNames, Effort, HooksFile, TaskName, TrustCode, parse_settings
+from clearway.jobs.contest import Contest
+from clearway.tasks import get_task
+
+
+def render(
+    context: typer.Context,
+    task: TaskName,
+    agents: AgentNames = None,
+    seed: Annotated[int | None, typer.Option(help="[default: 900000, or a recording's own]")] = None,
+    ext: Annotated[str, typer.Option(help="gif, mp4, or png for the last frame.")] = "gif",
+    fps: Annotated[float, typer.Option(help="Steps per second.")] = 5,
+    out: Annotated[Path, typer.Option(help="The folder to write into.")] = Path("out"),
+    side_by_side: Annotated[bool, typer.Option("--side-by-side", help="All the agents in one file.")] = False,
+    until: Annotated[int | None, typer.Option(min=0, help="Stop after this step.")] = None,
+    hooks: HooksFile = None,
+    effort: Effort = 1.0,
+    trust_code: TrustCode = False,
+) -> None:
+    """Draw an episode of each agent, by default rule-based, and print the files' paths."""
+    from clearway.jobs import render as job  # Pillow and the fonts would slow every other command's start
+
+    settings, options = parse_settings(get_task(task), context.args), AgentOptions(hooks, effort, trust_code)
+    with redirect_stdout(sys.stderr):
+        contest = Contest.of(task, agents or ["rule-based"], 1, seed, settings, options)
+        paths = list(job.render(contest, out, ext, fps, side_by_side, until))
+    print(*paths, sep="\n")

@@ -1,0 +1,73 @@
+"""A picture as a list of shapes. Worlds draw into it once; clips and the dashboard both show the result."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Literal
+
+if TYPE_CHECKING:
+    from clearway.core.batch import Batch
+
+Point = tuple[float, float]  # pixels from the top left
+WIDTH = HEIGHT = 640
+PAPER, INK, MUTED, FAINT = "#ffffff", "#1c2733", "#667585", "#dde3ea"
+RED, AMBER, GREEN, BLUE = "#d92d20", "#e8930c", "#16a34a", "#2563eb"
+
+
+class Picture:
+    """Colours are `#rrggbb`. Each shape is a list that JSON can carry."""
+
+    def __init__(self) -> None:
+        self.shapes: list[list[Any]] = []
+
+    def line(self, points: Sequence[Point], colour: str, width: float = 1, dashed: bool = False) -> None:
+        self.shapes.append(["line", _flat(points), colour, round(width, 1), dashed])
+
+    def polygon(self, points: Sequence[Point], colour: str) -> None:
+        self.shapes.append(["polygon", _flat(points), colour])
+
+    def box(self, x: float, y: float, width: float, height: float, colour: str, radius: float = 0) -> None:
+        self.shapes.append(["box", _flat([(x, y), (width, height)]), colour, radius])
+
+    def circle(
+        self, centre: Point, radius: float, colour: str, width: float = 0, dashed: bool = False
+    ) -> None:
+        """A disc, or with a width a ring."""
+        self.shapes.append(["circle", [*_flat([centre]), round(radius, 1)], colour, round(width, 1), dashed])
+
+    def text(
+        self,
+        place: Point,
+        text: str,
+        colour: str = INK,
+        size: int = 12,
+        align: Literal["left", "center", "right"] = "left",
+        bold: bool = False,
+    ) -> None:
+        """`place` is half-way up the line."""
+        self.shapes.append(["text", _flat([place]), colour, text, size, align, bold])
+
+    def heading(self, title: str, subtitle: str, ending: str = "") -> None:
+        self.text((16, 20), title if len(title) <= 48 else f"…{title[-47:]}", size=16, bold=True)
+        self.text((WIDTH - 16, 20), ending, RED, 15, "right", bold=True)
+        self.text((16, 43), subtitle, MUTED, 13)
+
+
+class Painter(ABC):
+    """Draws one episode. It only reads."""
+
+    @abstractmethod
+    def see(self, batch: "Batch", row: int) -> None:
+        """Take in the episode as it stands. Call after the reset, and after every step."""
+
+    @abstractmethod
+    def draw(self, title: str) -> Picture: ...
+
+
+def blend(first: str, second: str, share: float) -> str:
+    """The colour `share` of the way from the first to the second."""
+    pairs = zip(bytes.fromhex(first[1:]), bytes.fromhex(second[1:]), strict=True)
+    return "#" + bytes(round(a + (b - a) * min(max(share, 0), 1)) for a, b in pairs).hex()
+
+
+def _flat(points: Sequence[Point]) -> list[float]:
+    return [round(float(value), 1) for point in points for value in point]

@@ -1,0 +1,28 @@
+"""One episode, played under a painter's eye."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from clearway.core.agent import Controller
+from clearway.core.batch import Batch
+from clearway.core.config import Config
+from clearway.core.picture import Painter
+from clearway.core.task import Task
+from clearway.evaluate.play import steps
+from clearway.evaluate.recording import Tape
+
+
+class Film:
+    """Iterating plays the episode, and stops at the start and after each step for whoever wants to draw."""
+
+    def __init__(self, task: Task[Any], config: Config, agent: Controller, seed: int) -> None:
+        self.batch, self.painter = Batch(task, config, 1, hooks=agent.hooks), task.painter(config)
+        self.tape, self._agent, self._seed = Tape(self.batch), agent, seed
+
+    def __iter__(self) -> Iterator[Painter]:
+        for _ in steps(self.batch, self._agent, np.array([self._seed]), self.tape):
+            self.painter.see(self.batch, 0)
+            yield self.painter
+        self._agent.finish(self.batch)

@@ -1,0 +1,1 @@
+"""Language models as controllers. They know worlds only through `Task`."""

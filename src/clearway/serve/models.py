@@ -1,0 +1,74 @@
+"""The OpenEnv actions, observations and states. Their fields are named as in each task's `info`."""
+
+from openenv.core.env_server.types import Action, Observation, State
+from pydantic import Field
+
+
+class EpisodeState(State):  # type: ignore[misc]
+    task_id: str | None = None
+    seed: int | None = None
+    done: bool = False
+    score: dict[str, float] = Field(default_factory=dict, description="The board's columns, as they stand")
+
+
+class TrafficAction(Action):  # type: ignore[misc]
+    light_phase: int = Field(ge=0, le=2, strict=True, description="0 NS_GREEN, 1 EW_GREEN, 2 ALL_RED")
+
+
+class TrafficObservation(Observation):  # type: ignore[misc]
+    """Lists are by approach: N, S, E, W."""
+
+    current_phase: int = Field(description="The three actions, then 3 NS_YELLOW and 4 EW_YELLOW")
+    time_in_phase: int
+    queue_lengths: list[int]
+    emergency_queue: list[int]
+    emergency_urgency: list[int]
+    vehicles_passed: int
+    emergency_passed: int
+    avg_wait_time: float
+    queue_trend: list[int]
+    collision: bool
+    grade: float | None = Field(None, description="Once the episode has ended")
+
+
+class TrafficState(EpisodeState):
+    total_vehicles_passed: int = 0
+    total_emergency_passed: int = 0
+    total_waiting_time: int = 0
+    total_emergency_delay: int = 0
+    total_collisions: int = 0
+    total_phase_changes: int = 0
+
+
+class FairAction(Action):  # type: ignore[misc]
+    action: int = Field(ge=0, le=1, strict=True, description="0 maintain, 1 switch")
+
+
+class FairObservation(Observation):  # type: ignore[misc]
+    vector: list[float] = Field(
+        description="4 queues, 4 wait pressures, 4 emergency flags, the phase, the step"
+    )
+    total_cleared: int
+    avg_waiting_time: float
+    max_queue_length: int
+    signal_switch_count: int
+    congestion_score: float
+    avg_ev_clear_time: float
+    fairness_score: float
+    total_ev_penalty: float
+
+
+class FlightAction(Action):  # type: ignore[misc]
+    action: int = Field(ge=0, strict=True, description="0 idles; 1 + 7i + c gives clearance c to aircraft i")
+
+
+class FlightObservation(Observation):  # type: ignore[misc]
+    vector: list[float] = Field(
+        description="13 values per aircraft, the clock, the budget, then the action mask"
+    )
+    congestion_events: int
+    congestion_total: int
+    clearances: int
+    invalids: int
+    collided: bool
+    exit_miss: float

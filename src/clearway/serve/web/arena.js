@@ -1,0 +1,56 @@
+// Built-in agents on the same seeds.
+
+import { api, element, fill, guarded, table, words } from "./common.js";
+import { Player } from "./player.js";
+
+function verdict(test) {
+  if (!test) return "";
+  if (!test.column) return "tied";
+  const chance = test.p_value < 0.001 ? "p<0.001" : `p=${test.p_value.toFixed(3)}`;
+  return [test.differs ? "yes" : "unclear", element("small", {}, `${chance} on ${words(test.column)}`)];
+}
+
+function drawBoard(board, columns) {
+  const figure = (row, { name, decimals }) => [
+    row[name].toFixed(decimals),
+    element("small", {}, row.intervals[name]?.map((bound) => bound.toFixed(decimals)).join(" to ") ?? ""),
+  ];
+  const rows = board.rows.map((row) => [
+    String(row.rank ?? "*"), row.agent, ...columns.map((column) => figure(row, column)), verdict(row.versus_next),
+  ]);
+  const notes = board.rows.filter((row) => row.note).map((row) => `${row.agent}: ${row.note}`);
+  return [
+    element("h2", {}, `${board.task}, ${board.seeds} seeds from ${board.seed0}`),
+    table(["#", "agent", ...columns.map((column) => words(column.name)), "ahead of next?"], rows, [0, 1]),
+    ...["Under each figure, its 95% interval. Each row meets the next in a paired test.", ...notes]
+      .map((note) => element("div", { className: "hint" }, note)),
+  ];
+}
+
+export function setUpArena(section, tasks) {
+  const [form, replay] = section.querySelectorAll("form"), fields = form.elements, card = section.querySelector(".board");
+  const player = new Player(section.querySelector(".stage"));
+
+  fill(fields.task, Object.keys(tasks));
+  fields.task.onchange = () => {
+    const { agents, compared } = tasks[fields.task.value];
+    form.querySelector(".agents").replaceChildren(...agents.map((value) =>
+      element("label", {}, element("input", { type: "checkbox", name: "agent", value, checked: compared.includes(value) }), value)));
+  };
+  fields.task.onchange();
+
+  form.onsubmit = guarded(form, async () => {
+    const agents = new FormData(form).getAll("agent");
+    const board = await api("arena", { task: fields.task.value, agents, seeds: +fields.seeds.value, seed0: +fields.seed0.value });
+    card.replaceChildren(...drawBoard(board, tasks[board.task].columns));
+    player.pause();
+    player.stage.replaceChildren();
+    fill(replay.elements.seed, Array.from({ length: board.seeds }, (_, k) => String(board.seed0 + k)));
+    card.hidden = replay.hidden = false;
+    replay.onsubmit = guarded(replay, async () => {
+      const k = replay.elements.seed.selectedIndex;
+      player.load(await Promise.all(board.rows.map((row) => api(`episodes/${board.episodes[row.agent][k]}/frames`))));
+      player.play();
+    });
+  });
+}

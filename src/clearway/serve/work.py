@@ -1,0 +1,145 @@
+"""The dashboard's long jobs. They run in other processes, so that no session waits for them."""
+
+import asyncio
+import json
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from clearway.agents import AgentOptions, built_in_agents
+from clearway.core.agent import Controller, as_controller
+from clearway.core.batch import Batch
+from clearway.core.compile import Array
+from clearway.core.errors import InputError
+from clearway.core.seeds import consecutive_seeds
+from clearway.core.task import Task
+from clearway.evaluate.board import Board
+from clearway.evaluate.film import Film
+from clearway.evaluate.play import play
+from clearway.evaluate.recording import Recording, Replay, Tape
+from clearway.tasks import get_task
+
+T = TypeVar("T")
+
+
+class BusyError(Exception):
+    """A worker has all the jobs that it takes."""
+
+
+class Worker:
+    """One process, started when first needed, with a short queue."""
+
+    def __init__(self, name: str, capacity: int) -> None:
+        self._name, self._capacity, self._jobs = name, capacity, 0
+        self._pool: ProcessPoolExecutor | None = None
+
+    async def run(self, job: Callable[..., T], *arguments: Any) -> T:
+        if self._jobs >= self._capacity:
+            raise BusyError(
+                f"the {self._name} is busy, and takes {self._capacity} at a time; try again shortly"
+            )
+        self._pool = self._pool or ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _settle_in)
+        self._jobs += 1
+        try:
+            return await asyncio.wrap_future(self._pool.submit(job, *arguments))
+        except BrokenProcessPool:
+            self._pool = None
+            raise BusyError(f"the {self._name}'s process died; try again") from None
+        finally:
+            self._jobs -= 1
+
+
+def stop_workers() -> None:
+    for child in multiprocessing.active_children():
+        child.terminate()
+
+
+def _settle_in() -> None:
+    """Yield to the server, leave Ctrl-C to it, and do not outlive it."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if hasattr(os, "nice"):
+        os.nice(10)
+
+    def follow_parent() -> None:
+        multiprocessing.parent_process().join()  # type: ignore[union-attr]
+        os._exit(1)
+
+    threading.Thread(target=follow_parent, daemon=True).start()
+
+
+def arena(name: str, agents: list[str], seed0: int, count: int) -> tuple[dict[str, Any], list[Recording]]:
+    task, seeds = get_task(name), consecutive_seeds(seed0, count)
+    controllers = {agent: _built_in(task, agent) for agent in agents}
+    recordings: list[Recording] = []
+
+    def keep(agent: str, tape: Tape, row: int) -> None:
+        recordings.append(tape.recording(row, agent))
+
+    episodes = {
+        agent: play(task, task.defaults, each, seeds, record=partial(keep, agent))
+        for agent, each in controllers.items()
+    }
+    remarks = {agent: each.summarise(episodes[agent]) for agent, each in controllers.items()}
+    return Board(task, task.defaults, seeds, episodes, remarks).to_dict(), recordings
+
+
+def watch(name: str, agent: str, seed: int) -> tuple[str, Recording | None]:
+    """An episode's frames as JSON, and its recording."""
+    task = get_task(name)
+    return _film(Film(task, task.defaults, _built_in(task, agent), seed), agent)
+
+
+def drive(name: str, actions: list[int], seed: int) -> tuple[str, Recording | None]:
+    """The frame after a person's actions, and the recording if they end the episode."""
+    task = get_task(name)
+    return _film(Film(task, task.defaults, _Script(actions), seed), "you", only_step=len(actions))
+
+
+def replay(recording: Recording) -> str:
+    task = get_task(recording.task)
+    agent = Replay(task, {Path("the stored episode"): recording})
+    return _film(Film(task, task.configure(recording.settings), agent, recording.seed), recording.agent)[0]
+
+
+def _built_in(task: Task[Any], name: str) -> Controller:
+    """Looked up in the list and nowhere else, so that a request can never name a file or a module."""
+    return as_controller(built_in_agents(task, AgentOptions())[name](task.defaults))
+
+
+class _Script(Controller):
+    def __init__(self, actions: list[int]) -> None:
+        self._actions = actions
+
+    def act(self, batch: Batch, observation: Array) -> Array:
+        return np.array([self._actions[batch.state.step[0]]])
+
+
+def _film(film: Film, agent: str, only_step: int | None = None) -> tuple[str, Recording | None]:
+    batch, frames = film.batch, []
+    for step, painter in enumerate(film):
+        if only_step in (None, step):
+            frames.append(
+                {
+                    "step": step,
+                    "shapes": painter.draw(f"{agent}, seed {batch.state.seed[0]}").shapes,
+                    "terms": dict(zip(batch.task.terms, batch.state.terms[0].tolist(), strict=True)),
+                    "score": batch.task.score_so_far(batch, 0),
+                    "legal": np.flatnonzero(batch.action_masks()[0] & batch.running[0]).tolist(),
+                }
+            )
+        if step == only_step:
+            break
+    if not frames:
+        raise InputError(f"the episode ended after {step} actions, but {only_step} were given")
+    return json.dumps(frames, separators=(",", ":")), None if batch.running[0] else film.tape.recording(
+        0, agent
+    )
