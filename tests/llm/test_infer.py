@@ -22,7 +22,8 @@ def test_the_exact_output(endpoint, server):
         steps, rewards = clearway.TASKS[name].defaults.max_steps, []
         for step in range(1, steps + 1):
             action, ended = (step - 1) // 5 % 2, str(step == steps).lower()
-            form = rf"\[STEP\] step={step} action=light_phase={action} reward=(-?\d+\.\d\d) done={ended} error=null"
+            form = rf"\[STEP\] step={step} action=light_phase={action} "
+            form += rf"reward=(-?\d+\.\d\d) done={ended} error=null"
             rewards.append(re.fullmatch(form, next(lines))[1])
         grade = clearway.score(name, "fixed-time", 1).rows[0]["grade"]
         assert (

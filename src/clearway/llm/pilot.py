@@ -71,15 +71,10 @@ def account(model: str, hint: bool, totals: Mapping[str, float]) -> dict[str, An
         "latency": totals["seconds"] / max(totals["requests"], 1),
     }
     causes = ", ".join(f"{count} {fault.replace('_', ' ')}" for fault, count in (+faults).items())
-    matches = (
-        f"{figures['match_share']:.1%} of its {answers} answers matched"
-        if answers
-        else "It gave no answer to set beside"
-    )
-    return figures | {
-        "note": (f"{model}. The rule-based controller took {figures['fallback_share']:.1%} of " f"{steps} steps as fallbacks")
-        f"{f' ({causes})' * bool(causes)}. {matches} the recommendation, which it was "
-        f"{'' if hint else 'not '}shown. "
-        f"{figures['prompt_tokens']:,} tokens in, {figures['completion_tokens']:,} out; "
-        f"{figures['latency']:.2f} s a request."
-    }
+    note = f"{model}. The rule-based controller took {figures['fallback_share']:.1%} of {steps} steps"
+    note += f" as fallbacks ({causes}). " if causes else " as fallbacks. "
+    if answers:
+        note += f"{figures['match_share']:.1%} of the model's {answers} answers matched the recommendation, "
+        note += f"which it was {'' if hint else 'not '}shown. "
+    note += f"{figures['prompt_tokens']:,} tokens in and {figures['completion_tokens']:,} out; "
+    return figures | {"note": f"{note}{figures['latency']:.2f} s a request."}
