@@ -15,7 +15,7 @@ _HIDDEN = 64
 _UNLIKELY = -25.0  # the logit of an aircraft that is not in play
 
 # The costs of `board_reward`. The two for a miss are per level off plan: each step near the exit, and at it.
-_FAILURE, _CONGESTION, _CLEARANCE, _NEAR_EXIT, _MISS = 20.0, 0.9, 0.14, 0.02, 0.4
+_FAILURE, _CONGESTION, _CLEARANCE, _NEAR_EXIT, _MISS = 30.0, 0.9, 0.15, 0.02, 0.4
 _GUIDE = 0.02  # the share of the standard safety term at the start
 
 

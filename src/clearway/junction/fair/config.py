@@ -52,6 +52,11 @@ class FairConfig(JunctionConfig):
     w_delay_cap: Weight = 1.0
     """The most that one emergency vehicle costs per step."""
 
+    @property
+    def overloaded(self) -> bool:
+        """Whether more arrives than can pass, so that a waiting vehicle may never clear."""
+        return sum(self.arrivals) >= sum(self.discharge)
+
     def delay_costs(self) -> Array:
         """What an emergency vehicle costs per step, by age. The last entry holds for all later ages."""
         windows = np.arange(self.max_steps) / self.golden_window

@@ -87,8 +87,7 @@ class FairLookahead(Lookahead):
     choose = _choose
 
     def model(self, config: FairConfig) -> tuple[FairConfig, tuple[float, ...]]:
-        overloaded = sum(config.arrivals) >= sum(config.discharge)  # then a waiting vehicle may never clear
-        return config, (0.0 if overloaded else config.w_throughput,)
+        return config, (0.0 if config.overloaded else config.w_throughput,)
 
     def forget(self, junctions: Array) -> None:
         junctions["main_axis"] = by_axis(junctions["arrived"]).argmax(
