@@ -1,0 +1,122 @@
+"""Dates and times of day, as people and spreadsheets write them."""
+
+import re
+from collections.abc import Mapping
+from datetime import date, datetime, timedelta
+from functools import lru_cache
+from typing import Literal, NamedTuple
+
+from clearway.core.errors import InputError
+from clearway.street.counts.cells import clean, quoted
+
+DateOrder = Literal["dmy", "mdy"]
+DAY = 24 * 60  # minutes
+
+_EXCEL_EPOCH = date(1899, 12, 30)
+_SERIAL = re.compile(r"[2-6]\d{4}([.,]\d+)?|0[.,]\d+")
+_MERIDIEM = r" ?(?:(?P<half>[ap])\.? ?m?\.?)?"
+_COMPACT = re.compile(rf"(?P<hour>\d{{0,2}}?)(?P<minute>\d\d|^\d)(?:\.0+)?{_MERIDIEM}", re.I)
+_CLOCK = re.compile(
+    rf"(?:(?P<date>[^:]*?)(?:,? |T))?(?P<hour>\d\d?)[:h](?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,]\d+)?))?"
+    rf"{_MERIDIEM} ?(?:Z|UTC|(?P<sign>[+-])(?P<east>\d\d):?(?P<rest>\d\d)?)?",
+    re.I,
+)
+_RANGE = re.compile(
+    r"(\d\d?:?\d\d ?(?:[ap]m)?) ?(?:-|\N{EN DASH}|to) ?(\d\d?:?\d\d) ?([ap]m)?",
+    re.I,
+)
+_NUMERIC_DATE = re.compile(r"(?:[a-z]+,? )?(\d\d?)[-/. ]+(\d\d?)[-/. ]+(\d{4}|\d\d)", re.I)
+
+
+class Stamp(NamedTuple):
+    date: str  # as written, since only the whole file tells day from month; may be empty
+    minute: int  # of the day
+    offset: int = 0  # minutes east of UTC
+
+
+@lru_cache(maxsize=4096)
+def read_stamp(cell: str) -> Stamp | None:
+    """A time of day, with or without a date before it."""
+    text = clean(cell)
+    if _SERIAL.fullmatch(text):
+        days, minute = divmod(round(float(text.replace(",", ".")) * DAY), DAY)
+        return Stamp(str(days) if days else "", minute)
+    if span := _RANGE.fullmatch(text):
+        return _start_of(span)
+    if not (found := _CLOCK.fullmatch(text) or _COMPACT.fullmatch(text)):
+        # Spreadsheets drop the time from a timestamp at midnight.
+        return Stamp(text, 0) if re.fullmatch(r"\d{1,4}([-/.])\d\d?\1\d{1,4}", text) else None
+    parts = found.groupdict("")
+    hour, minute = int(parts["hour"] or 0), int(parts["minute"])
+    second = float(parts.get("second", "").replace(",", ".") or 0)
+    if hour > (12 if parts["half"] else 23) or minute > 59 or second > 60:
+        return None
+    if parts["half"]:
+        hour = hour % 12 + 12 * (parts["half"].lower() == "p")
+    offset = int(parts.get("east") or 0) * 60 + int(parts.get("rest") or 0)
+    day = parts.get("date", "")
+    return Stamp(
+        "" if day.startswith(("1899-", "1900-", "1904-")) else day,  # Excel's date for a bare time
+        hour * 60 + minute + (second >= 59),
+        -offset if parts.get("sign") == "-" else offset,
+    )
+
+
+def _start_of(span: re.Match[str]) -> Stamp | None:
+    """In `11:45-12:00 PM`, the start is in whichever half of the day comes just before the end."""
+    start, end = read_stamp(span[1]), read_stamp(span[2] + (span[3] or ""))
+    if start and end and span[3]:
+        return Stamp("", (end.minute - (end.minute - start.minute) % (DAY // 2)) % DAY)
+    return start
+
+
+def clock(minute: int) -> str:
+    return f"{minute % DAY // 60:02}:{minute % 60:02}"
+
+
+def read_dates(places: Mapping[str, str], order: DateOrder | None) -> dict[str, date]:
+    """The date that each text means, given where each was found. One order holds for all of them."""
+    if order not in (None, "dmy", "mdy"):
+        raise InputError(f"--date-order must be dmy or mdy, not {order!r}")
+    readings = [
+        {text: _date(text, each) for text in places} for each in ([order] if order else ["mdy", "dmy"])
+    ]
+    whole = [{text: day for text, day in each.items() if day} for each in readings if all(each.values())]
+    if not whole:
+        for text, place in places.items():
+            if not any(each[text] for each in readings):
+                how = f" with --date-order {order}" if order else ""
+                raise InputError(f"{place}: {quoted(text)} is not a date{how}; write it like 2025-03-18")
+        one, other = (next(text for text in places if not each[text]) for each in readings)
+        raise InputError(
+            f"{places[one]} has the day first, {quoted(one)}, but {places[other]} has the month first, "
+            f"{quoted(other)}; write all dates one way"
+        )
+    for text, place in places.items():
+        if whole[0][text] != whole[-1][text]:
+            raise InputError(
+                f"{place}: {quoted(text)} could be {whole[0][text]} or {whole[-1][text]}; "
+                "give --date-order mdy or --date-order dmy"
+            )
+    return whole[0]
+
+
+def _date(text: str, order: str) -> date | None:
+    from dateutil import parser  # type: ignore[import-untyped, unused-ignore]
+
+    try:
+        if re.fullmatch(r"[2-6]\d{4}", text):
+            return _EXCEL_EPOCH + timedelta(days=int(text))
+        if found := _NUMERIC_DATE.fullmatch(text):
+            first, second, year = map(int, found.groups())
+            month, day = (first, second) if order == "mdy" else (second, first)
+            return date(year if year > 99 else year + (2000 if year < 70 else 1900), month, day)
+        if found := re.fullmatch(r"(\d{4})[-/.]?(\d\d?)[-/.]?(\d\d?)", text):
+            return date(*map(int, found.groups()))
+        if re.search("[a-z]{3}", text, re.I):
+            # dateutil fills in what is missing, so two defaults agree only on a whole date.
+            one, other = (parser.parse(text, default=datetime(2000 + k, k, k), dayfirst=True) for k in (1, 3))
+            return date(one.year, one.month, one.day) if one == other else None
+    except (ValueError, OverflowError):
+        pass
+    return None
