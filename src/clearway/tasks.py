@@ -11,8 +11,9 @@ from clearway.core.errors import unknown
 from clearway.core.task import Task
 from clearway.junction.control.task import CONTROL_TASKS
 from clearway.junction.fair.task import FAIR_TASKS
+from clearway.street.task import STREET
 
-TASKS: dict[str, Task[Any]] = {task.name: task for task in (FLIGHT4D, *CONTROL_TASKS, *FAIR_TASKS)}
+TASKS: dict[str, Task[Any]] = {task.name: task for task in (FLIGHT4D, *CONTROL_TASKS, *FAIR_TASKS, STREET)}
 
 
 def get_task(name: str) -> Task[Any]:

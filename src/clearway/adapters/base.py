@@ -1,7 +1,7 @@
 """What the single and the vector environment share."""
 
 import dataclasses
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable
 from types import ModuleType
 from typing import Any
 
@@ -28,7 +28,7 @@ class BatchAdapter:
         self.batch, self.render_mode = batch, render_mode
         self._painters: dict[int, Painter] = {}
         self._fields = batch.task.info_fields
-        self._details = list(_slices(batch.layout.details))
+        self._details = list(batch.layout.detail_columns().items())
 
     @property
     def config(self) -> Config:
@@ -64,10 +64,3 @@ class BatchAdapter:
         self.batch.require_reset()
         titles = [f"{self.batch.task.name}, seed {seed}" for seed in self.batch.state.seed]
         return tuple(np.array(rasterise(self._painters[row].draw(title))) for row, title in enumerate(titles))
-
-
-def _slices(lengths: Mapping[str, int]) -> Iterator[tuple[str, slice]]:
-    start = 0
-    for name, length in lengths.items():
-        yield name, slice(start, start + length)
-        start += length

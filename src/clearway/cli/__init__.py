@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import clearway
-from clearway.cli import bench, calibrate, infer, render, score, serve, tasks, train
+from clearway.cli import bench, calibrate, counts, infer, render, score, serve, study, tasks, train
 from clearway.cli.common import TAKES_SETTINGS
 from clearway.core.errors import InputError
 
@@ -16,6 +16,8 @@ app.command(context_settings=TAKES_SETTINGS)(score.score)
 app.command(context_settings=TAKES_SETTINGS)(render.render)
 app.command()(serve.serve)
 app.command()(infer.infer)
+app.command()(counts.counts)
+app.command(context_settings=TAKES_SETTINGS)(study.study)
 app.command(context_settings=TAKES_SETTINGS, epilog=train.EPILOG)(train.train)
 app.command(context_settings=TAKES_SETTINGS)(calibrate.calibrate)
 app.command(context_settings=TAKES_SETTINGS)(bench.bench)

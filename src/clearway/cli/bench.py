@@ -16,7 +16,9 @@ def bench(
     task: Annotated[
         str | None, typer.Argument(help="One task, which may be given settings; else all.")
     ] = None,
-    n_envs: Annotated[int, typer.Option(help="Environments in the batch.")] = 4096,
+    n_envs: Annotated[
+        int | None, typer.Option(help="In each batch.  [default: 4096; fewer for street]")
+    ] = None,
     threads: Annotated[int, typer.Option(help="Timed beside one thread.")] = 2,
     seconds: Annotated[float, typer.Option(help="Spent on each row.")] = 1.0,
     server: Annotated[
@@ -29,9 +31,13 @@ def bench(
         _bench_server(seconds, as_json)
         return
     tasks = [get_task(task)] if task else list(TASKS.values())
-    rows = job.bench(tasks, parse_settings(tasks[0], context.args), n_envs, threads, seconds)
+    settings = parse_settings(tasks[0], context.args)
+    rows = job.bench(tasks, settings, n_envs, threads, seconds)
+    config, versions = tasks[0].configure(settings), dict[str, str]()
+    for changes in ({}, *tasks[0].peers(config).values()):
+        versions |= tasks[0].provenance(config.replace(changes))
     if as_json:
-        show_json({"rows": rows})
+        show_json({"rows": rows} | versions)
         return
     table = plain_table("task", "envs", "threads", "steps/s", "vs CartPole", "vs 1 thread")
     for row in rows:
@@ -40,6 +46,10 @@ def bench(
             row["task"], f"{row['envs']:,}", str(row["threads"]), f"{row['steps_per_second']:,.0f}", *ratios
         )
     show(table)
+    for row in rows:
+        if "vs_sumo" in row and (row["mode"], row["threads"]) == ("batched", 1):
+            print(f"Batched on one thread: {row['vs_sumo']:,.0f}x SUMO {versions['sumo']}.")
+            print("SUMO models each vehicle's driving; we model queues.")
 
 
 def _bench_server(seconds: float, as_json: bool) -> None:

@@ -35,7 +35,10 @@ AgentNames = Annotated[
     ),
 ]
 HooksFile = Annotated[Path | None, typer.Option(help="A file with observe, allow or reward hooks.")]
-Seeds = Annotated[int | None, typer.Option(help="How many episodes each agent plays.  [default: 100]")]
+Seeds = Annotated[
+    int | None,
+    typer.Option(help="How many episodes each agent plays.  [default: 100; street 20, or 4 in SUMO]"),
+]
 Effort = Annotated[float, typer.Option(help="Multiplies the planner's work.")]
 TrustCode = Annotated[bool, typer.Option("--trust-code", help="Run the code that a saved agent carries.")]
 Hint = Annotated[bool, typer.Option(help="Show llm the recommendation of rule-based.")]

@@ -3,6 +3,7 @@
 import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from types import MappingProxyType
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
@@ -30,6 +31,8 @@ class Controller(ABC):
     episodes_at_once = 1024
     clairvoyant = False
     """Whether it knows the future. The board does not rank an agent that does."""
+    overrides: Mapping[str, Any] = MappingProxyType({})
+    """Settings that it plays under, from those that the task leaves to controllers."""
     takes_hooks = True
     """Whether the hooks that a user gives a whole job apply to it."""
     hooks: object = None
@@ -55,7 +58,7 @@ class Noop(Controller):
     """Always action 0."""
 
     def act(self, batch: Batch, observation: Array) -> Array:
-        return np.zeros(batch.size, np.int64)
+        return np.zeros_like(batch.actions)
 
 
 class Random(Controller):
@@ -68,16 +71,17 @@ class Random(Controller):
 
 
 def agent_draws(batch: Batch) -> Array:
-    """A draw on [0, 1) per episode that depends on its seed and step alone."""
-    draws = np.empty(batch.size)
-    _draw(batch.episodes["seed"].copy(), batch.episodes["step"].copy(), draws)
+    """A draw on [0, 1) per action, which depends on the episode's seed and step alone."""
+    draws = np.empty(batch.actions.shape)
+    _draw(batch.episodes["seed"].copy(), batch.episodes["step"].copy(), draws.reshape(batch.size, -1))
     return draws
 
 
 @kernel
 def _draw(seeds: Array, steps: Array, draws: Array) -> None:
     for b in range(len(draws)):
-        draws[b] = unit(noise_key(seeds[b]), steps[b], AGENT)
+        for agent in range(draws.shape[1]):
+            draws[b, agent] = unit(noise_key(seeds[b]) + np.uint64(agent), steps[b], AGENT)
 
 
 class Predictor(Controller):
@@ -103,7 +107,11 @@ class Predictor(Controller):
         if not isinstance(answer, tuple) or len(answer) != 2:
             raise InputError(f"predict() must return (action, state), not {type(answer).__name__}")
         action = np.asarray(answer[0])
-        return action if self.batched else action.reshape(-1)
+        return (
+            action
+            if self.batched
+            else action.reshape(batch.actions.shape if action.size == batch.actions.size else (1, -1))
+        )
 
 
 def as_controller(agent: object) -> Controller:

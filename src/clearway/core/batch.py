@@ -44,7 +44,7 @@ class Batch:
         self.task, self.config, self.hooks = task, config, Hooks.of(hooks)
         self.layout = task.layout(config)
         self.action_space = self.layout.action_space
-        self._n_actions = int(self.action_space.n)
+        self._n_actions, self._advance = self.layout.n_actions, task.kernel(config)
         self._n_details = sum(self.layout.details.values())
         row_bytes = sum(array.nbytes for array in (*self._allocate(1).values(), *self._blank_frame(1)))
         limit = f"the number of environments (a batch may take {MAX_BATCH_BYTES >> 30} GiB)"
@@ -54,7 +54,7 @@ class Batch:
         self.arrays = self._allocate(self.size)
         self.episodes, self._masks = self.arrays["episodes"], self.arrays["mask"]
         self._status = self.episodes["status"]
-        self.actions = self._no_actions = np.zeros(self.size, np.int64)
+        self.actions = self._no_actions = np.zeros((self.size, *self.layout.action_shape), np.int64)
         self._started = False
         self._hooked_shape: tuple[int, ...] | None = None
         self.reconfigure(config)
@@ -109,8 +109,16 @@ class Batch:
 
     def allows(self, actions: Array) -> Array:
         """Whether each episode's mask allows its action."""
-        allowed: Array = self._masks[np.arange(self.size), actions]
+        allowed: Array = np.take_along_axis(self._masks, actions[..., None], -1)[..., 0]
         return allowed
+
+    def rewards_per_agent(self, reward: Array, own: Array) -> Array:
+        """[episode, agent]: each one's `own`, unless a hook has replaced the reward, which all then share."""
+        return (
+            np.repeat(reward[:, None], own.shape[1], 1)
+            if self.hooks and self.hooks.defines("reward")
+            else own
+        )
 
     def check_actions(self, actions: object) -> Array:
         """The actions as the kernel takes them. Whole numbers of any numeric type are accepted."""
@@ -118,14 +126,17 @@ class Batch:
             array = np.asarray(actions)
         except ValueError:  # ragged
             raise self._bad_action(actions) from None
-        if array.shape != (self.size,):
-            if self.size == 1 and array.shape[:1] == (1,):
+        if array.shape != self._no_actions.shape:
+            if self._no_actions.shape == (1,) and array.shape[:1] == (1,):
                 raise self._bad_action(array[0])
-            raise InputError(f"expected {self.size} actions, one per environment, not shape {array.shape}")
+            raise InputError(
+                f"expected actions of shape {self._no_actions.shape}, a row per "
+                f"environment, not {array.shape}"
+            )
         if array.dtype.kind not in "iuf":
-            odd = (each for each in np.array(actions, object) if each not in range(self._n_actions))
-            raise self._bad_action(next(odd, array.tolist()[0]))
-        if self.size == 1:  # reductions cost more than a single environment's whole step
+            odd = (each for each in np.array(actions, object).flat if each not in range(self._n_actions))
+            raise self._bad_action(next(odd, array.ravel().tolist()[0]))
+        if array.size == 1:  # reductions cost more than a single environment's whole step
             lowest = highest = array.item()
         else:
             lowest, highest = array.min(), array.max()
@@ -133,7 +144,7 @@ class Batch:
             raise self._bad_action(np.asarray(highest if lowest >= 0 else lowest).item())
         if array.dtype.kind == "f" and (array % 1).any():
             raise self._bad_action(array[array % 1 != 0][0].item())
-        return array.astype(np.int64)
+        return array.astype(np.int64, order="C")
 
     def snapshot(self) -> dict[str, Array]:
         """A copy of the whole state, for `restore`."""
@@ -161,7 +172,7 @@ class Batch:
         frame, self.actions = self._blank_frame(self.size), actions
         buffers = (actions, self.episodes, self._masks, *frame)
         stepped = self.running if self.hooks and command != engine.LOOK else None
-        failures = spread(type(self.task).advance, self.threads, command, buffers, self.world)
+        failures = spread(self._advance, self.threads, command, buffers, self.world)
         self._started = not failures
         if failures:
             seed = self.episodes["seed"][self._status == engine.EMPTY][0]
@@ -179,7 +190,7 @@ class Batch:
                 self._masks[...] = True
             self._masks[...] = hooks.allow(self.state, self._masks)
             if masked:
-                frame.observation[:, self.layout.mask_offset :] = self._masks
+                frame.observation[..., self.layout.mask_offset :] = self._masks
         reward = frame.reward
         if stepped is not None:
             terms = dict(zip(self.task.terms, frame.report["terms"].T, strict=True))
@@ -201,7 +212,7 @@ class Batch:
     def _allocate(self, size: int) -> dict[str, Array]:
         return {
             "episodes": np.zeros(size, self.task.episode),
-            "mask": np.ones((size, self._n_actions), bool),
+            "mask": np.ones((size, *self.layout.action_shape, self._n_actions), bool),
             **self.task.allocate(self.config, size),
         }
 

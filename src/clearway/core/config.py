@@ -32,6 +32,8 @@ class Config(BaseModel):
 
     weights: ClassVar[tuple[str, ...]] = ()
     """The settings that change the reward and nothing else. Boards put them back to standard."""
+    set_by_controllers: ClassVar[tuple[str, ...]] = ()
+    """The settings that belong to whoever plays: see `Controller.overrides`."""
 
     def __init__(self, **settings: Any) -> None:
         for name in settings.keys() - type(self).model_fields.keys():

@@ -8,10 +8,15 @@ _MODULES = {
     "train": ("torch", "safetensors", "tensorboard"),
     "serve": ("openenv", "uvicorn", "cachetools"),
     "llm": ("openai",),
+    "streets": ("pettingzoo", "python_calamine", "dateutil", "jinja2", "sumolib", "libsumo", "sumo"),
     "sb3": ("stable_baselines3", "sb3_contrib"),
 }
 
 
+def installed(extra: str) -> bool:
+    return all(map(find_spec, _MODULES[extra]))
+
+
 def require(extra: str, purpose: str) -> None:
-    if not all(map(find_spec, _MODULES[extra])):
+    if not installed(extra):
         raise InputError(f'{purpose} needs the [{extra}] extra: in your clone, run pip install ".[{extra}]"')

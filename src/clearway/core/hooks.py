@@ -78,7 +78,7 @@ class Hooks:
         if "allow" not in self.calls:
             return mask
         allowed = np.asarray(self.calls["allow"](state))
-        if allowed.dtype != bool or allowed.shape not in (mask.shape, mask.shape[1:]):
+        if allowed.dtype != bool or allowed.shape not in (mask.shape, mask.shape[1:], mask.shape[-1:]):
             raise InputError(
                 f"allow() must return booleans of shape {mask.shape}, not {allowed.dtype} of {allowed.shape}"
             )

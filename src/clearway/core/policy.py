@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -18,9 +18,12 @@ FORBIDDEN = -1e9  # the logit of a masked action; finite, so that its share of t
 class Policy(nn.Module, ABC):
     """An actor and a critic."""
 
+    @abstractmethod
     def features(self, observation: Array) -> Array:
-        """The network's input. It is worked out once per step, and kept for the update."""
-        return observation.reshape(len(observation), -1)
+        """The network's input, with a row per agent.
+
+        It is worked out once per step, and kept for the update.
+        """
 
     @abstractmethod
     def forward(self, features: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
@@ -46,11 +49,12 @@ class PlainPolicy(Policy):
 
     def __init__(self, inputs: int, actions: int, width: int = 64) -> None:
         super().__init__()
+        self._inputs = inputs
         self.body = nn.Sequential(layer(inputs, width), nn.ReLU(), layer(width, width), nn.ReLU())
         self.actor, self.critic = layer(width, actions, 0.01), layer(width, 1, 1.0)
 
     def features(self, observation: Array) -> Array:
-        flat = super().features(observation)
+        flat = observation.reshape(-1, self._inputs)
         tamed: Array = np.sign(flat) * np.log1p(abs(flat))
         return tamed
 
@@ -73,6 +77,8 @@ class Recipe:
     """A `reward` hook that also takes `progress`, the share of training that is done."""
     curriculum: Callable[[Any, float], Config] | None = None
     """Easier settings for a stage from 0 to 1, with the same spaces."""
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    """Changes to the task for training, and not for validation."""
     validation_seeds: int = 200
 
 

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import accumulate
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, TypeVar
 
 import numpy as np
@@ -24,13 +25,39 @@ class Layout:
     """The sizes that follow from a task's settings."""
 
     observation_space: spaces.Box
-    action_space: spaces.Discrete[np.int64]
+    action_space: spaces.Discrete[np.int64] | spaces.MultiDiscrete
     horizon: int
     """No episode has more steps."""
     mask_offset: int | None = None
     """Where the observation's copy of the mask starts; None if the task allows every action."""
     details: Mapping[str, int] = field(default_factory=dict)
     """The `info` arrays whose length depends on the settings, and their lengths."""
+    agents: tuple[str, ...] = ()
+    """Their names, if there are several. Observations, actions and masks then have a row for each."""
+    agent_rewards: str = ""
+    """The detail that holds each one's reward."""
+    usual_batch: int = 4096
+    """As many episodes as are worth playing at once."""
+    usual_seeds: int = 100
+    """On a board."""
+
+    @property
+    def n_actions(self) -> int:
+        """Of one agent."""
+        space = self.action_space
+        return int(space.n if isinstance(space, spaces.Discrete) else space.nvec[0])
+
+    @property
+    def action_shape(self) -> tuple[int, ...]:
+        """Of one episode's action."""
+        return (len(self.agents),) if self.agents else ()
+
+    def detail_columns(self) -> dict[str, slice]:
+        ends = accumulate(self.details.values())
+        return {
+            name: slice(end - length, end)
+            for (name, length), end in zip(self.details.items(), ends, strict=True)
+        }
 
 
 @dataclass(frozen=True)
@@ -92,6 +119,20 @@ class Task(ABC, Generic[C]):
         Hooks see the arrays, or their fields, unless the name starts with an underscore.
         """
 
+    def kernel(self, config: C) -> Callable[..., int]:
+        """What steps one batch: `advance`, or a stand-in that takes the same arguments."""
+        return type(self).advance
+
+    def provenance(self, config: C) -> dict[str, str]:
+        """The versions of other programs that results depend on, to be printed with them."""
+        return {}
+
+    def peers(self, config: C) -> Mapping[str, Mapping[str, Any]]:
+        """Other simulators of this task for `bench` to time it against, each with the settings that select
+        it.
+        """
+        return {}
+
     def apply_options(
         self, config: C, arrays: Mapping[str, Array], rows: Array, options: Mapping[str, Any]
     ) -> None:
@@ -145,5 +186,7 @@ class Task(ABC, Generic[C]):
         return self.defaults.replace(settings)
 
     def standard(self, config: C) -> C:
-        """`config` with the task's standard reward weights."""
-        return config.replace({name: getattr(self.defaults, name) for name in config.weights})
+        """`config` with the task's standard reward weights, and nothing that a controller has set."""
+        return config.replace(
+            {name: getattr(self.defaults, name) for name in (*config.weights, *config.set_by_controllers)}
+        )

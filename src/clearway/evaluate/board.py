@@ -57,6 +57,7 @@ class Board:
             "task": self.task.name,
             "id": self.task.id,
             "settings": self.config.model_dump(mode="json"),
+            **self.task.provenance(self.config),
             "seed0": int(self.seeds[0]),
             "seeds": len(self.seeds),
             "rows": self.rows,

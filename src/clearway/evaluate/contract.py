@@ -60,7 +60,7 @@ def _explore(env: Env, batch: Batch, seed: int) -> tuple[list[Any], Trace]:
         _check_result(env, batch, observation, info)
         _require(len(actions) < batch.layout.horizon, "horizon", f"no end after {len(actions)} steps")
         mask = _checked_mask(env, batch, observation)
-        actions.append(int(rng.choice(np.flatnonzero(mask | (rng.random() < 0.2)))))
+        actions.append((rng.random(mask.shape) * (mask | (rng.random() < 0.2))).argmax(axis=-1)[()])
         invalids = info.get("invalids")
         observation, reward, terminated, truncated, info = result = env.step(actions[-1])
         trace.append(copy.deepcopy(result))
@@ -98,11 +98,13 @@ def _check_result(env: Env, batch: Batch, observation: Any, info: dict[str, Any]
 
 def _checked_mask(env: Env, batch: Batch, observation: Any) -> Array:
     mask = np.asarray(env.get_wrapper_attr("action_masks")())
-    fits = mask.dtype == bool and mask.shape == (getattr(env.action_space, "n", None),)
-    _require(fits and mask.any(), "mask", "it must have a boolean per action, and allow at least one")
+    fits = mask.dtype == bool and mask.shape == batch.state.mask.shape[1:]
+    _require(
+        fits and mask.any(axis=-1).all(), "mask", "it must have a boolean per action, and allow at least one"
+    )
     offset = env.get_wrapper_attr("mask_offset")
     if offset is not None and _same(observation, batch.look().observation[0]):  # no wrapper changed it
-        _require(np.array_equal(observation[offset:], mask), "mask", "the observation's copy differs")
+        _require(np.array_equal(observation[..., offset:], mask), "mask", "the observation's copy differs")
     return mask
 
 

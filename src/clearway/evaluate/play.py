@@ -32,8 +32,9 @@ def batches(
     task: Task[Any], config: Config, agent: Controller, seeds: Array
 ) -> Iterator[tuple[Batch, Array]]:
     """Cut `seeds` into as many as the agent and the memory take at once, each with a batch of that size."""
+    config = config.replace(agent.overrides)
     batch = Batch(task, config, 1, hooks=agent.hooks)
-    size = min(agent.episodes_at_once, max(batch.largest // 8, 1))
+    size = min(agent.episodes_at_once, batch.layout.usual_batch, max(batch.largest // 8, 1))
     for first in range(0, len(seeds), size):
         some = seeds[first : first + size]
         if batch.size != len(some):

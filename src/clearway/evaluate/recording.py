@@ -1,5 +1,6 @@
 """Recordings: an episode as its seed and actions, from which it can be played again without the agent."""
 
+import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -30,9 +31,9 @@ class Recording(BaseModel):
     settings: dict[str, Any]
     agent: str
     seed: Annotated[int, Field(ge=0, le=MAX_SEED)]
-    actions: list[Index]
+    actions: list[Index] | list[list[Index]]
     forbidden: list[Index]
-    """The steps, from 0, whose action the agent's own `allow` hook had masked."""
+    """The places, from 0 and row by row, of the actions that the agent's own `allow` hook had masked."""
     outcome: dict[str, float]
     """The board's columns, which playing it again must reproduce."""
 
@@ -72,18 +73,22 @@ class Tape:
         """Call before the batch takes these actions."""
         batch = self._batch
         self._actions.append(actions)
-        self._forbidden.append(~batch.allows(actions) if batch.hooks else np.zeros(batch.size, bool))
+        self._forbidden.append(~batch.allows(actions) if batch.hooks else np.zeros(actions.shape, bool))
 
     def recording(self, row: int, agent: str) -> Recording:
         steps = range(int(self._batch.state.step[row]))
         actions = [self._actions[step][row].tolist() for step in steps]
         return recording_of(
-            self._batch, row, agent, actions, [step for step in steps if self._forbidden[step][row]]
+            self._batch,
+            row,
+            agent,
+            actions,
+            np.flatnonzero([self._forbidden[step][row] for step in steps]).tolist(),
         )
 
 
 def recording_of(
-    batch: Batch, row: int, agent: str, actions: list[int], forbidden: Sequence[int] = ()
+    batch: Batch, row: int, agent: str, actions: list[Any], forbidden: Sequence[int] = ()
 ) -> Recording:
     """Of an episode that has just ended."""
     return Recording(
@@ -116,15 +121,25 @@ class Replay(Controller):
             self._paths[each.seed] = path
         self.name, self.settings = first.agent, first.settings
         self.seeds = np.array(sorted(self._paths))
-        self.hooks = self if any(each.forbidden for each in recordings.values()) else None
+        self._forbidden = {each.seed: set(each.forbidden) for each in recordings.values()}
+        self.hooks = self if any(self._forbidden.values()) else None
         try:
-            self._n_actions = int(task.layout(task.configure(self.settings)).action_space.n)
+            self.config = task.configure(self.settings)
+            layout = task.layout(self.config)
         except InputError as error:
-            raise self._fault(first, f"is damaged: {error}") from None
+            raise self._fault(first, f"cannot be played: {error}") from None
+        self.overrides = {name: getattr(self.config, name) for name in self.config.set_by_controllers}
+        self._standard = task.standard(self.config).replace(self.overrides) == self.config
+        self._n_actions, self._shape = layout.n_actions, layout.action_shape
+        for each in recordings.values():
+            if any(np.shape(action) != self._shape for action in each.actions):
+                raise self._fault(each, "has an action of the wrong shape")
+            if (highest := np.max(each.actions, initial=0)) >= self._n_actions:
+                raise self._fault(each, f"has the action {highest}, which the task lacks")
 
     def check(self, task: Task[Any], config: Config, seeds: Array) -> None:
         """Refuse a job that asks for other settings or seeds than were recorded."""
-        for name, value in task.standard(task.configure(self.settings)):
+        for name, value in task.standard(self.config):
             if value != (wanted := getattr(task.standard(config), name)):
                 raise InputError(f"the recordings of {self.name} have {name}={value}, not {wanted}")
         for seed in np.setdiff1d(seeds, self.seeds)[:1]:
@@ -135,32 +150,28 @@ class Replay(Controller):
 
     def allow(self, state: StateView) -> Array:
         """Stands in for the recorded agent's hook."""
-        allowed = np.ones((len(state.seed), self._n_actions), bool)
+        allowed = np.ones((len(state.seed), math.prod(self._shape), self._n_actions), bool)
         for row, (each, step) in enumerate(self._places(state)):
-            if step in each.forbidden and step < len(each.actions):
-                allowed[row] = np.arange(self._n_actions) != each.actions[step]
-        return allowed
+            for agent, action in enumerate(np.ravel(each.actions[step : step + 1])):
+                allowed[row, agent, action] = (
+                    step * allowed.shape[1] + agent not in self._forbidden[each.seed]
+                )
+        return allowed.reshape(state.mask.shape)
 
     def act(self, batch: Batch, observation: Array) -> Array:
-        actions = np.zeros(batch.size, np.int64)
-        running = batch.running
+        actions, running = np.zeros_like(batch.actions), batch.running
         for row, (each, step) in enumerate(self._places(batch.state)):
-            if not running[row]:
-                continue
-            if step >= len(each.actions):
+            if running[row] and step >= len(each.actions):
                 raise self._fault(each, f"is cut off: its episode goes on after its {step} actions")
-            if each.actions[step] >= self._n_actions:
-                raise self._fault(each, f"has the action {each.actions[step]}, which the task lacks")
-            actions[row] = each.actions[step]
+            actions[row] = each.actions[step] if running[row] else 0
         return actions
 
     def finish(self, batch: Batch) -> dict[str, Array]:
         outcome = batch.task.outcome(batch.state)
-        standard = batch.task.standard(batch.config) == batch.config
         for row, (each, step) in enumerate(self._places(batch.state)):
             if step != len(each.actions):
                 raise self._fault(each, f"has {len(each.actions)} actions, but its episode ends after {step}")
-            for name, values in outcome.items() if standard else ():
+            for name, values in outcome.items() if self._standard else ():
                 if not np.isclose(claimed := each.outcome.get(name, np.nan), values[row], rtol=1e-6):
                     raise self._fault(
                         each, f"claims {name}={claimed:g}, but its actions give {values[row]:g}"

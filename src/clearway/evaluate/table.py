@@ -66,8 +66,9 @@ def title(task: Task[Any], config: Config, seeds: Array) -> str:
     pools = {"held-out ": HELD_OUT, "validation ": VALIDATION}
     kind = "".join(name for name, pool in pools.items() if first in pool and last in pool)
     changed = "".join(f", {name}={value}" for name, value in config if value != getattr(task.defaults, name))
+    versions = "".join(f" ({name.upper()} {version})" for name, version in task.provenance(config).items())
     some = f"{len(seeds)} of the " * (len(seeds) != last - first + 1)
-    return f"{task.name}{changed}: {some}{kind}seeds {first}..{last}"
+    return f"{task.name}{changed}: {some}{kind}seeds {first}..{last}{versions}"
 
 
 def figure(column: Column, value: float, bounds: Sequence[float] | None) -> Text:

@@ -1,18 +1,22 @@
 """Steps per second through Gymnasium's interfaces, beside CartPole in the same run."""
 
 import itertools
+import math
 import statistics
 import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import gymnasium as gym
+import numpy as np
 
 from clearway.core.errors import InputError
 from clearway.core.task import Task
 
 PEER = "CartPole-v1"
+_USUAL_BATCH = 4096
 _ROUNDS = 21
+_WARM_UP = 60  # steps before the clock starts, since an episode opens with little traffic
 _ACTIONS_DRAWN = 2**20
 
 K = TypeVar("K")
@@ -25,7 +29,7 @@ class Key(NamedTuple):
 
 
 def bench(
-    tasks: Sequence[Task[Any]], settings: Mapping[str, Any], n_envs: int, threads: int, seconds: float
+    tasks: Sequence[Task[Any]], settings: Mapping[str, Any], n_envs: int | None, threads: int, seconds: float
 ) -> list[dict[str, Any]]:
     """Time each task single, batched and threaded, with uniform actions drawn beforehand.
 
@@ -33,14 +37,18 @@ def bench(
     machine's load falls on all alike, and each figure is the median round.
     """
     steppers: dict[Key, Stepper] = {}
+    sizes = {PEER: _USUAL_BATCH if n_envs is None else n_envs}
     for task in tasks:
+        sizes[task.name] = task.layout(task.configure(settings)).usual_batch if n_envs is None else n_envs
         steppers[Key(task.name, 0)] = _single(gym.make(task.id, **settings))
         for count in sorted({1, threads}):
             steppers[Key(task.name, count)] = _batched(
-                gym.make_vec(task.id, n_envs, threads=count, **settings)
+                gym.make_vec(task.id, sizes[task.name], threads=count, **settings)
             )
+        for name, changes in task.peers(task.configure(settings)).items() if len(tasks) == 1 else ():
+            steppers[Key(f"{task.name} in {name}", 0)] = _single(gym.make(task.id, **{**settings, **changes}))
     steppers[Key(PEER, 0)] = _single(gym.make(PEER))
-    steppers[Key(PEER, 1)] = _batched(gym.make_vec(PEER, n_envs))
+    steppers[Key(PEER, 1)] = _batched(gym.make_vec(PEER, sizes[PEER]))
     rounds = take_turns(steppers, seconds)
 
     def ratio(key: Key, other: Key) -> float:
@@ -50,10 +58,15 @@ def bench(
         {
             "task": key.name,
             "mode": "batched" if key.threads else "single",
-            "envs": n_envs if key.threads else 1,
+            "envs": sizes[key.name] if key.threads else 1,
             "threads": key.threads or 1,
             "steps_per_second": statistics.median(rates[key] for rates in rounds),
             "vs_cartpole": ratio(key, Key(PEER, min(key.threads, 1))),
+            **{
+                f"vs_{other.name.split()[-1].lower()}": ratio(key, other)
+                for other in steppers
+                if other.name.startswith(f"{key.name} in ")
+            },
             "vs_one_thread": ratio(key, Key(key.name, 1)) if key.threads > 1 else None,
         }
         for key in steppers
@@ -73,20 +86,22 @@ def _single(env: gym.Env[Any, Any]) -> Stepper:
     env.reset(seed=0)
 
     def step() -> int:
-        for action in itertools.islice(actions, 100):
+        for action in itertools.islice(actions, _WARM_UP):
             _, _, terminated, truncated, _ = env.step(action)
             if terminated or truncated:
                 env.reset()
-        return 100
+        return _WARM_UP
 
     return step
 
 
 def _batched(envs: gym.vector.VectorEnv[Any, Any, Any]) -> Stepper:
     envs.action_space.seed(0)
-    drawn = min(max(_ACTIONS_DRAWN // envs.num_envs, 16), 4096)
+    drawn = min(max(_ACTIONS_DRAWN // math.prod(envs.action_space.shape or ()), 16), 4096)
     actions = itertools.cycle([envs.action_space.sample() for _ in range(drawn)])
     envs.reset(seed=0)
+    for action in itertools.islice(actions, _WARM_UP):
+        envs.step(action)
 
     def step() -> int:
         envs.step(next(actions))

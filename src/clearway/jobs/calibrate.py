@@ -23,7 +23,7 @@ def calibrate(
     """Choosing weights is tuning, so the seeds default to the validation ones."""
     if not 0 < gamma <= 1:
         raise InputError(f"gamma must be above 0 and at most 1, not {gamma}")
-    contest = Contest.of(task, agents, seeds, seed0, settings, options, VALIDATION[:100])
+    contest = Contest.of(task, agents, seeds, seed0, settings, options, VALIDATION)
     board, weighed = rank(contest), {}
     for name, agent in contest.agents.items():
         with playing(name):

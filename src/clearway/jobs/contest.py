@@ -35,20 +35,23 @@ class Contest:
         seed0: int | None,
         settings: Mapping[str, Any],
         options: AgentOptions,
-        usual_seeds: range = HELD_OUT[:100],
+        pool: range = HELD_OUT,
     ) -> "Contest":
         """Check everything before anything is played. Recordings supply the settings and seeds not given."""
         found = get_task(task)
         named = name_agents(found, agents)
         replays = [each for each in named.values() if isinstance(each, Replay)]
         config = found.configure({**(replays[0].settings if replays else {}), **settings})
+        for name in settings.keys() & set(config.set_by_controllers):
+            raise InputError(f"each agent sets {name} for itself; name {settings[name]} as an agent")
+        config = config.replace({name: getattr(found.defaults, name) for name in config.set_by_controllers})
         if seeds is not None:
             whole_number("seeds", seeds, 1, MAX_SEEDS)
         if replays and seed0 is None and (seeds or 0) <= len(replays[0].seeds):
             seed_list = replays[0].seeds[:seeds]
         else:
-            first = seed0 if seed0 is not None else int(replays[0].seeds[0]) if replays else usual_seeds.start
-            seed_list = consecutive_seeds(first, seeds or len(usual_seeds))
+            first = seed0 if seed0 is not None else int(replays[0].seeds[0]) if replays else pool.start
+            seed_list = consecutive_seeds(first, seeds or found.layout(config).usual_seeds)
         for replay in replays:
             replay.check(found, config, seed_list)
         standard = found.standard(config)

@@ -35,6 +35,8 @@ def start(
     device: str,
 ) -> tuple[Trainer, Path]:
     config = task.configure(settings)
+    for name in settings.keys() & set(config.set_by_controllers):
+        raise InputError(f"{name} would take the decisions away from the agent; leave it out")
     tuned = dict(recipe_of(task).options)
     if config != task.standard(config):
         tuned["reward"] = "standard"

@@ -84,7 +84,7 @@ class JunctionPlanner(Planner):
         return self._search(batch, row, world)
 
     def _search(self, batch: Batch, row: int, world: World, may_prune: bool = True) -> Plan:
-        actions, width = int(batch.action_space.n), math.ceil(self.width * self.effort)
+        actions, width = batch.layout.n_actions, math.ceil(self.width * self.effort)
         old, new = Layer.of(width * actions, batch), Layer.of(width * actions, batch)
         old.episodes[0], old.junctions[0] = batch.episodes[row], batch.arrays["junction"][row]
         fronts = np.zeros((SIGNALS, width * actions, BURDENS), np.int32)

@@ -16,12 +16,14 @@ from clearway.core.files import csv_text
 from clearway.core.seeds import HELD_OUT
 from clearway.evaluate.recording import Recording
 from clearway.serve import work
+from clearway.serve.environment import FAMILIES
 from clearway.serve.guard import describe_faults
 from clearway.serve.sessions import body_schema, json_object
 from clearway.serve.store import FIELDS, Filter, Integer, Store
 from clearway.tasks import TASKS
 
 WEB = Path(__file__).parent / "web"
+_SERVED = {name: task for name, task in TASKS.items() if any(name in family.tasks for family in FAMILIES)}
 MAX_AGENTS, MAX_SEEDS = 8, 200
 M = TypeVar("M", bound=BaseModel)
 
@@ -50,7 +52,7 @@ def dashboard(store: Store, allow_llm: bool) -> APIRouter:
     router, player, referee = APIRouter(), work.Worker("player", 16), work.Worker("arena", 1)
     offered = {
         name: [each for each in built_in_agents(task) if allow_llm or each != "llm"]
-        for name, task in TASKS.items()
+        for name, task in _SERVED.items()
     }
 
     def check(task: str, agents: list[str]) -> None:
@@ -85,7 +87,7 @@ def dashboard(store: Store, allow_llm: bool) -> APIRouter:
                 "actions": task.action_names(task.defaults),
                 "columns": list(map(asdict, task.columns)),
             }
-            for name, task in TASKS.items()
+            for name, task in _SERVED.items()
         ]
 
     @router.post("/api/play", openapi_extra=body_schema(Play))
@@ -126,7 +128,7 @@ def dashboard(store: Store, allow_llm: bool) -> APIRouter:
     @router.get("/api/episodes.csv")
     def export(wanted: Annotated[Filter, Query()]) -> Response:
         """Every episode that matches, whatever the limit."""
-        shown = [task for name, task in TASKS.items() if wanted.task in (None, name)]
+        shown = [task for name, task in _SERVED.items() if wanted.task in (None, name)]
         columns = list(dict.fromkeys(column.name for task in shown for column in task.columns))
 
         def lines() -> Iterator[str]:

@@ -1,12 +1,12 @@
 """A network as a controller, and a run folder as a network."""
 
+import math
 from collections.abc import Mapping
 from pathlib import Path
 from pkgutil import resolve_name
 from types import SimpleNamespace
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -19,7 +19,7 @@ from clearway.core.hooks import Hooks
 from clearway.core.policy import PlainPolicy, Policy, Recipe, to_device
 from clearway.core.task import Task
 from clearway.train.checkpoint import HOOKS, Run, read_run, unpack
-from clearway.train.ppo import sample
+from clearway.train.ppo import inputs, sample
 
 
 class PolicyAgent(Controller):
@@ -33,14 +33,12 @@ class PolicyAgent(Controller):
     @torch.no_grad()
     def act(self, batch: Batch, observation: Array) -> Array:
         device = next(self.policy.parameters()).device
-        features, mask = (
-            to_device(self.policy.features(observation), device),
-            to_device(batch.action_masks(), device),
-        )
-        log_probabilities, _ = self.policy(features, mask)
+        log_probabilities, _ = self.policy(*inputs(self.policy, batch, observation, device))
         if self.greedy:
-            return self.policy.greedy(log_probabilities).cpu().numpy()
-        return sample(log_probabilities, to_device(agent_draws(batch), device)).cpu().numpy()
+            actions = self.policy.greedy(log_probabilities)
+        else:
+            actions = sample(log_probabilities, to_device(agent_draws(batch).ravel(), device))
+        return actions.cpu().numpy().reshape(batch.actions.shape)
 
 
 def recipe_of(task: Task[Any]) -> Recipe:
@@ -54,7 +52,10 @@ def make_agent(task: Task[Any], config: Config, own: Hooks | None) -> PolicyAgen
     calls.pop("reward", None)
     if "observe" in calls:
         batch = Batch(task, config, 1, hooks=own)
-        policy: Policy = PlainPolicy(int(np.prod(batch.observation_space.shape)), int(batch.action_space.n))
+        shape, agents = batch.observation_space.shape, len(batch.layout.agents)
+        if agents and shape[0] != agents:
+            raise InputError(f"to train, observe() must give each agent a row: (episodes, {agents}, ...)")
+        policy: Policy = PlainPolicy(math.prod(shape) // (agents or 1), batch.layout.n_actions)
     else:
         policy = recipe.policy(config)
         calls |= {"observe": recipe.observe} if recipe.observe else {}

@@ -19,7 +19,7 @@ class TrainOptions(Config):
     reward: Literal["shaped", "standard"] = "shaped"
     """The task's documented training reward, or its standard one. Giving a reward weight means standard."""
     n_envs: int = Field(512, ge=1)
-    """Episodes played side by side."""
+    """Episodes played side by side. Here and in steps, each of an episode's agents counts as one."""
     rollout: int = Field(32, ge=2)
     """Steps of each between updates."""
     minibatch: int = Field(1024, ge=2)

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from clearway.core.batch import Batch
+from clearway.core.compile import Array
 from clearway.core.policy import Policy, to_device
 from clearway.train.options import TrainOptions
 
@@ -68,21 +69,28 @@ class PPO:
 
     @torch.no_grad()
     def _collect(self, batch: Batch) -> tuple[Rollout, Tensor]:
+        """Where an episode has several agents, each one's row is an episode of its own."""
         rows: list[tuple[Tensor, ...]] = []
-        observation = batch.look().observation
+        observation, layout = batch.look().observation, batch.layout
+
+        def per_agent(values: Array) -> Tensor:
+            return to_device(values.repeat(len(layout.agents) or 1), self.device)
+
         while True:
-            features = to_device(self.policy.features(observation), self.device)
-            mask, live = to_device(batch.action_masks(), self.device), to_device(batch.running, self.device)
+            features, mask = inputs(self.policy, batch, observation, self.device)
             log_probabilities, value = self.policy(features, mask)
             if len(rows) == self.options.rollout:
                 return Rollout(*map(torch.stack, zip(*rows, strict=True))), value
-            action = sample(log_probabilities, torch.rand_like(value))
-            frame = batch.step(action.cpu().numpy(), restart=True)
-            reward = to_device(frame.reward.astype(np.float32), self.device)
+            action, live = sample(log_probabilities, torch.rand_like(value)), per_agent(batch.running)
+            frame = batch.step(action.cpu().numpy().reshape(batch.actions.shape), restart=True)
+            rewards = frame.reward
+            if layout.agents:
+                rewards = batch.rewards_per_agent(
+                    rewards, frame.details[:, layout.detail_columns()[layout.agent_rewards]]
+                )
+            reward = to_device(rewards.astype(np.float32).ravel(), self.device)
             taken = log_probabilities.gather(-1, action[..., None])[..., 0]
-            rows.append(
-                (features, mask, action, taken, value, reward, to_device(frame.terminated, self.device), live)
-            )
+            rows.append((features, mask, action, taken, value, reward, per_agent(frame.terminated), live))
             observation = frame.observation
 
     def _update(self, rollout: Rollout, estimates: Tensor) -> dict[str, float]:
@@ -121,6 +129,12 @@ class PPO:
             torch.nn.utils.clip_grad_norm_(self.policy.parameters(), _MAX_GRADIENT, foreach=True)
             self.optimiser.step()
         return dict(zip(("value_loss", "entropy", "kl"), np.mean(figures, axis=0).tolist(), strict=True))
+
+
+def inputs(policy: Policy, batch: Batch, observation: Array, device: torch.device) -> tuple[Tensor, Tensor]:
+    """The features and the mask, with a row for each agent of each episode."""
+    mask = batch.action_masks().reshape(-1, batch.layout.n_actions)
+    return to_device(policy.features(observation), device), to_device(mask, device)
 
 
 def sample(log_probabilities: Tensor, uniforms: Tensor) -> Tensor:

@@ -34,7 +34,10 @@ class Trainer:
         self.agent = make_agent(task, self.config, own)
         self.ppo = PPO(self.agent.policy, self.options, device)
         self.standing = Standing(entropy_weight=self.options.entropy)
-        self.batch = Batch(task, self.config, self.options.n_envs, hooks=self._training_hooks())
+        self._training = self.config.replace(self.recipe.settings)
+        self._agents = len(task.layout(self.config).agents) or 1
+        size = max(self.options.n_envs // self._agents, 1)
+        self.batch = Batch(task, self._training, size, hooks=self._training_hooks())
 
     @property
     def progress(self) -> float:
@@ -48,14 +51,14 @@ class Trainer:
         rng = np.random.default_rng([options.seed, standing.steps])
         torch.manual_seed(int(rng.integers(2**63)))
         self._set_stage()
-        self.batch.reset(seeds=rng.integers(DRAWN_FROM, DRAWN_TO, options.n_envs))
+        self.batch.reset(seeds=rng.integers(DRAWN_FROM, DRAWN_TO, self.batch.size))
         saved = last = time.monotonic()
         while (before := self.progress) < 1:
             self._set_stage()
             figures = self.ppo.iterate(self.batch, before)
             if not np.isfinite(list(figures.values())).all():
                 raise InputError("training diverged; lower --learning-rate, or scale the hooks' results down")
-            standing.steps += options.n_envs * options.rollout
+            standing.steps += self.batch.size * self._agents * options.rollout
             standing.seconds += (now := time.monotonic()) - last
             last = now
             if int(self.progress * _VALIDATIONS) > int(before * _VALIDATIONS):
@@ -109,7 +112,7 @@ class Trainer:
     def _set_stage(self) -> None:
         if self.options.curriculum and self.recipe.curriculum:
             config = self.recipe.curriculum(
-                self.config, min(self.progress / self.options.curriculum_frac, 1.0)
+                self._training, min(self.progress / self.options.curriculum_frac, 1.0)
             )
             if config != self.batch.config:
                 self.batch.reconfigure(config)

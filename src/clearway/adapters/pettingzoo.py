@@ -1,0 +1,68 @@
+"""A PettingZoo `ParallelEnv`, for a task whose action is one per agent."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from pettingzoo import ParallelEnv
+
+from clearway.adapters.base import METADATA
+from clearway.adapters.env import TaskEnv
+from clearway.core.compile import Array
+from clearway.core.errors import InputError
+from clearway.core.task import Task
+
+
+class TaskParallelEnv(ParallelEnv):  # type: ignore[misc]
+    """Each agent's `info` has its `action_mask`, and the keys of the whole episode's."""
+
+    def __init__(self, task: Task[Any], **options: Any) -> None:
+        self._env = env = TaskEnv(task, **options)
+        self.metadata, self.render_mode = METADATA | {"name": task.id}, env.render_mode
+        self.possible_agents, self.agents = list(env.batch.layout.agents), list[str]()
+        whole = env.batch.observation_space
+        if whole.shape[0] != len(self.possible_agents):
+            raise InputError(f"observe() must give each agent a row, {len(self.possible_agents)} in all")
+        rows = zip(self.possible_agents, whole.low, whole.high, strict=True)
+        self.observation_spaces = {agent: spaces.Box(low, high) for agent, low, high in rows}
+        self.action_spaces = {
+            agent: spaces.Discrete(env.batch.layout.n_actions) for agent in self.possible_agents
+        }
+
+    def observation_space(self, agent: str) -> spaces.Space[Any]:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> spaces.Space[Any]:
+        return self.action_spaces[agent]
+
+    def reset(
+        self, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[dict[str, Any], ...]:
+        """PettingZoo asks that unknown options be ignored, and there are no others."""
+        observation, info = self._env.reset(seed=seed)
+        self.agents = list(self.possible_agents)
+        return self._each(observation), self._infos(info)
+
+    def step(self, actions: Mapping[str, Any]) -> tuple[dict[str, Any], ...]:
+        for agent in actions.keys() ^ set(self.agents) if self.agents else ():
+            raise InputError(f"step() takes an action for each agent and no other; see {agent!r}")
+        observation, reward, terminated, truncated, info = self._env.step(
+            [actions[agent] for agent in self.agents]
+        )
+        rewards = self._env.batch.rewards_per_agent(
+            np.array([reward]), info[self._env.batch.layout.agent_rewards][None]
+        )
+        if terminated or truncated:
+            self.agents = []
+        endings = (dict.fromkeys(self.possible_agents, each) for each in (terminated, truncated))
+        return self._each(observation), self._each(rewards[0].tolist()), *endings, self._infos(info)
+
+    def render(self) -> Any:
+        return self._env.render()
+
+    def _each(self, values: Array | list[Any]) -> dict[str, Any]:
+        return dict(zip(self.possible_agents, values, strict=True))
+
+    def _infos(self, info: dict[str, Any]) -> dict[str, Any]:
+        return self._each([info | {"action_mask": mask} for mask in self._env.action_masks().astype(np.int8)])

@@ -1,0 +1,141 @@
+"""The settings of `street`. Times are in seconds, lengths in metres and flows in vehicles an hour."""
+
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from clearway.core.config import Config, Weight
+
+CAR_SPACE = 7.5  # a car and the gap behind it, in a queue
+WALKING_SPEED = 1.07  # m/s
+FORECAST_BINS, FORECAST_BIN = 3, 10.0  # V2X looks 30 s ahead
+MAX_GRID, MAX_SECONDS = 32, 86_400
+
+CONTROLS = ("agent", "fixed-time", "webster", "actuated")
+AGENT, FIXED_TIME, WEBSTER, ACTUATED = range(len(CONTROLS))
+
+Seconds = Annotated[int, Field(ge=0, le=600)]
+Lanes = Annotated[int, Field(ge=1, le=5)]
+
+
+class StreetConfig(Config):
+    """A network comes from one source: `counts`, `sumo`, or else `grid`."""
+
+    weights = ("w_vehicles", "w_pedestrians", "w_emergency")
+    set_by_controllers = ("control",)
+
+    grid: str = "4x4"
+    """Rows x columns of junctions, up to 32x32."""
+    block: float = Field(200, ge=50, le=2000)
+    """Grid: the distance between junctions."""
+    demand: float = Field(300, ge=0, le=3600)
+    """Grid: the flow at each entry."""
+    turning: tuple[Annotated[float, Field(ge=0, le=0.4)], Annotated[float, Field(ge=0, le=0.4)]] = (0.1, 0.1)
+    """Grid: the shares that turn left and right at each junction."""
+
+    counts: Path | None = None
+    """A file of turning counts, for one junction."""
+    site: str | None = None
+    """Counts: which site, if the file has several."""
+    day: str | None = None
+    """Counts: which day, or all for the busiest."""
+    start: str | None = None
+    """Counts: the hour from this time, as HH:MM, in place of the peak hour."""
+    date_order: Literal["dmy", "mdy"] | None = None
+    """Counts: how to read a date such as 03/04/2025."""
+    lanes: tuple[Lanes, Lanes] = (2, 2)
+    """Counts: through lanes on each north-south and each east-west approach."""
+    left_lanes: bool = True
+    """Counts: left turns have a lane of their own."""
+    right_lanes: bool = False
+    """Counts: right turns have a lane of their own."""
+    left_turns: Literal["auto", "permissive", "protected", "protected-permissive"] = "auto"
+    """Counts: auto is protected-permissive on an axis with heavy, opposed lefts, and otherwise permissive."""
+
+    sumo: Path | None = None
+    """A .sumocfg file: its network, signal programs and demand."""
+    engine: Literal["model", "sumo"] = "model"
+    """What moves the traffic: our queues, or SUMO."""
+
+    speed: float = Field(50, ge=10, le=120)
+    """Grid and counts: the speed limit in km/h."""
+    cycle: Annotated[int, Field(ge=10, le=300)] = 90
+    """Grid and counts: the cycle that fixed-time splits equally."""
+    min_green: Annotated[int, Field(ge=1, le=120)] = 7
+    """Grid and counts. A SUMO network keeps its own, like the next two."""
+    yellow: Annotated[int, Field(ge=1, le=10)] = 3
+    """Grid and counts."""
+    all_red: Annotated[int, Field(ge=0, le=10)] = 2
+    """Grid and counts."""
+    walk: Annotated[int, Field(ge=1, le=60)] = 7
+    """Pedestrians may start for this long, then get time to cross at 1.07 m/s."""
+    longest_wait: Annotated[int, Field(ge=10, le=3600)] = 120
+    """Anyone with a call gets a green within this."""
+
+    saturation_flow: float = Field(1800, ge=300, le=3600)
+    """Of cars, per lane and hour of green."""
+    lost_time: float = Field(2.0, ge=0, le=10)
+    """From the start of green until the first vehicle crosses."""
+    critical_gap: float = Field(4.5, ge=0, le=15)
+    """What a vehicle that must yield needs before the next one with priority."""
+    driving_losses: bool = True
+    """Count the time lost in cruising below the limit, in turning, and in pulling away from a stop."""
+    randomise: bool = False
+    """Vary the demand and the last settings from episode to episode, as training does."""
+
+    pedestrians: float = Field(0, ge=0, le=3600)
+    """Grid and counts: per crossing and hour."""
+    emergencies: float = Field(0, ge=0, le=3600)
+    """The emergency vehicles among each hour's trips, on average."""
+    v2x: float = Field(0, ge=0, le=1)
+    """The share of vehicles that are connected. Above 0, the observation has their forecast."""
+    v2x_noise: float = Field(2.0, ge=0, le=30)
+    """The standard deviation of each forecast arrival."""
+    detector_range: float = Field(100, ge=10, le=1000)
+    """How far back from the stop line detectors see."""
+
+    decision_interval: Annotated[int, Field(ge=1, le=60)] = 5
+    """The length of a step."""
+    max_steps: Annotated[int, Field(ge=1, le=MAX_SECONDS)] | None = None
+    """The horizon, if shorter than the source's span, which for a grid or counts is an hour."""
+    control: Literal["agent", "fixed-time", "webster", "actuated"] = "agent"
+    """Other than agent, the signals run themselves second by second, and ignore the actions."""
+
+    w_vehicles: Weight = 1.0
+    """Paid per vehicle-second lost."""
+    w_pedestrians: Weight = 1.0
+    """Paid per pedestrian-second waited."""
+    w_emergency: Weight = 20.0
+    """Paid per second that an emergency vehicle loses, on top of the first."""
+
+    @field_validator("grid")
+    @classmethod
+    def _rows_by_columns(cls, grid: str) -> str:
+        sides = grid.lower().replace("\N{MULTIPLICATION SIGN}", "x").split("x")
+        if len(sides) != 2 or not all(
+            side.strip().isdecimal() and 1 <= int(side) <= MAX_GRID for side in sides
+        ):
+            raise ValueError(f"it should be rows x columns, from 1x1 to {MAX_GRID}x{MAX_GRID}")
+        return "x".join(str(int(side)) for side in sides)
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        source = "counts" if self.counts else "sumo" if self.sumo else "grid"
+        for name, sources in _ONLY_FOR.items():
+            if source not in sources and getattr(self, name) != type(self).model_fields[name].default:
+                raise ValueError(
+                    f"the setting {name} is for {' and '.join(sources)}, but the source is {source}"
+                )
+        return self
+
+
+_ONLY_FOR = {
+    **dict.fromkeys(("sumo",), ("sumo",)),
+    **dict.fromkeys(("grid", "block", "demand", "turning"), ("grid",)),
+    **dict.fromkeys(
+        ("site", "day", "start", "date_order", "lanes", "left_lanes", "right_lanes", "left_turns"),
+        ("counts",),
+    ),
+    **dict.fromkeys(("speed", "cycle", "min_green", "yellow", "all_red", "pedestrians"), ("grid", "counts")),
+}
