@@ -133,6 +133,7 @@ def test_common_wrappers(task):
 @pytest.mark.parametrize("bad", [-1, 10**6, 10**30, 0.5, float("nan"), float("inf"), "0", None, True, [0, 0]])
 def test_a_bad_action_changes_nothing(task, bad):
     env, envs = gym.make(task.id), gym.make_vec(task.id, 2)
+    bad = [bad] * env.action_space.shape[0] if env.action_space.shape else bad
     for each, action in ((env, bad), (envs, [bad, bad]), (envs, [0, 0, 0]), (envs, [0, [0, 0]])):
         each.reset(seed=0)
         before = each.batch.snapshot()

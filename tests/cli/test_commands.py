@@ -83,4 +83,6 @@ def test_importing_loads_no_extra():
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     ).stdout.split()
     assert "clearway.air" in loaded
-    assert not {"torch", "matplotlib", "openenv", "openai", "pettingzoo", "ray", "pandas"} & set(loaded)
+    assert not {"torch", "matplotlib", "openenv", "openai", "pettingzoo", "ray", "pandas", "sumolib"} & set(
+        loaded
+    )

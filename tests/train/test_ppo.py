@@ -56,13 +56,14 @@ def test_the_curriculum_ends_on_the_settings():
 
 
 @pytest.mark.parametrize(
-    ("name", "steps"), [("flight4d", 500_000), ("basic_flow", 400_000), ("fair_medium", 400_000)]
+    ("name", "steps"),
+    [("flight4d", 500_000), ("basic_flow", 400_000), ("fair_medium", 400_000), ("street", 200_000)],
 )
 def test_a_run_of_seconds_beats_random(cli, tmp_path, name, steps):
     assert (
         cli(f"train {name} --steps {steps} --n-envs 256 --minibatch 512 --out", tmp_path / "run").status == 0
     )
-    *ours, random = clearway.score(name, [tmp_path / "run", "random"], 100, 800_000).rows
+    *ours, random = clearway.score(name, [tmp_path / "run", "random"], None, 800_000).rows
     assert {row["agent"].split()[-1] for row in ours} == {"(greedy)", "(sampled)"}
     assert (random["agent"], ours[-1]["versus_next"]["p_value"] < 0.001) == ("random", True)
 

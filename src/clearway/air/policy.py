@@ -65,7 +65,9 @@ def board_reward(state: StateView, terms: dict[str, Array], progress: float) -> 
     settings = state.settings
     # A dear failure from the start would scare the policy off the two-level hops before it can time them.
     cost = (
-        _FAILURE * (0.2 + 0.8 * progress) * failed(state) + _CONGESTION * state.congestion_events + _CLEARANCE * (terms["action"] < 0)
+        _FAILURE * (0.2 + 0.8 * progress) * failed(state)
+        + _CONGESTION * state.congestion_events
+        + _CLEARANCE * (terms["action"] < 0)
     )
     steps_left = np.minimum((state.slot + state.dt_exit) / TICK, settings.max_steps) - state.step[:, None]
     miss = abs(state.level - state.plan_level) + abs(state.dt_exit) / (TICK * settings.hold_steps) * (

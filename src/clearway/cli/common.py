@@ -42,6 +42,7 @@ Seeds = Annotated[
 Effort = Annotated[float, typer.Option(help="Multiplies the planner's work.")]
 TrustCode = Annotated[bool, typer.Option("--trust-code", help="Run the code that a saved agent carries.")]
 Hint = Annotated[bool, typer.Option(help="Show llm the recommendation of rule-based.")]
+Ray = Annotated[str | None, typer.Option(help="Spread the work over Ray: local, or a cluster's address.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]
 
 

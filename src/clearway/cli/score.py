@@ -13,6 +13,7 @@ from clearway.cli.common import (
     Effort,
     Hint,
     HooksFile,
+    Ray,
     Seeds,
     TaskName,
     TrustCode,
@@ -43,6 +44,7 @@ def score(
     transcripts: Annotated[
         Path | None, typer.Option(help="Save llm's prompts and replies in this folder.")
     ] = None,
+    ray: Ray = None,
     as_json: AsJson = False,
     csv: Annotated[Path | None, typer.Option(help="Also write each episode's figures to this file.")] = None,
 ) -> None:
@@ -64,6 +66,7 @@ def score(
             concurrency=concurrency,
             transcripts=transcripts,
             record=record,
+            ray=ray,
             **settings,
         )
     if csv:

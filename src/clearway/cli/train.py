@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
-from clearway.cli.common import HooksFile, TaskName, TrustCode, option_name, parse_options
+from clearway.cli.common import HooksFile, Ray, TaskName, TrustCode, option_name, parse_options
 from clearway.core.errors import InputError
 from clearway.core.extras import require
 from clearway.tasks import get_task
@@ -20,7 +20,9 @@ if TYPE_CHECKING:
     from clearway.train.trainer import Trainer
 
 EPILOG = "\b\nMore options, with defaults that are tuned per task:\n" + "\n".join(
-    f"  {option_name(name):<20}{field.description}" for name, field in TrainOptions.model_fields.items()
+    f"  {option_name(name):<20}{field.description}"
+    for name, field in TrainOptions.model_fields.items()
+    if name != "seed"
 )
 
 
@@ -32,21 +34,43 @@ def train(
     ] = None,
     resume: Annotated[Path | None, typer.Option(help="Continue the run in this folder.")] = None,
     hooks: HooksFile = None,
+    seeds: Annotated[
+        list[int] | None, typer.Option("--seed", help="Repeat for a run each, in OUT/seed-N.")
+    ] = None,
+    ray: Ray = None,
     trust_code: TrustCode = False,
     device: Annotated[str, typer.Option(help="auto (a CUDA GPU if there is one), cpu, cuda, ...")] = "auto",
 ) -> None:
     """Train an agent with PPO. Turn a yes-or-no option off with --no-, as in --no-curriculum."""
     found = get_task(task)
     settings, options = parse_options(context.args, found.defaults, TrainOptions())
-    if resume and (settings or hooks or (out and out != resume)):
-        raise InputError("a resumed run keeps its folder, its hooks and the task's settings; leave those out")
+    if resume and (settings or hooks or seeds or ray or (out and out != resume)):
+        raise InputError(
+            "a resumed run keeps its folder, seed, hooks and the task's settings, and takes no --ray"
+        )
     require("train", "training")
     from clearway.jobs import train as job
 
     if resume:
-        trainer, folder = job.resume(found, resume, options, trust_code, device), resume
-    else:
-        trainer, folder = job.start(found, settings, options, out, hooks, device)
+        _run(job.resume(found, resume, options, trust_code, device), resume)
+        return
+    plans = job.plan_runs(found, options, seeds or [], out)
+    if not ray:
+        for own, folder in plans:
+            _run(*job.start(found, settings, own, folder, hooks, device))
+        return
+    require("ray", "--ray")
+    from clearway.jobs.remote_train import train_remotely
+
+    runs = [(own, job.start(found, settings, own, folder, hooks, "cpu")[1]) for own, folder in plans]
+    for folder in train_remotely(ray, found, settings, runs, hooks, device):
+        print(folder, flush=True)
+
+
+def _run(trainer: "Trainer", folder: Path) -> None:
+    from clearway.jobs import train as job
+
+    found = trainer.task
     console = Console(stderr=True, highlight=False)
     console.print(Text(f"Training {found.name} on {trainer.ppo.device} into {folder}"))
     with Live(console=console, transient=True) as live:
@@ -66,7 +90,8 @@ def train(
         file=sys.stderr,
     )
     print(folder)
-    raise typer.Exit(0 if finished else 130)
+    if not finished:
+        raise typer.Exit(130)
 
 
 def _progress_line(trainer: "Trainer") -> Text:

@@ -9,6 +9,7 @@ _MODULES = {
     "serve": ("openenv", "uvicorn", "cachetools"),
     "llm": ("openai",),
     "streets": ("pettingzoo", "python_calamine", "dateutil", "jinja2", "sumolib", "libsumo", "sumo"),
+    "ray": ("ray",),
     "sb3": ("stable_baselines3", "sb3_contrib"),
 }
 

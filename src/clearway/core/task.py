@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, TypeVar
 
 import numpy as np
@@ -132,6 +133,10 @@ class Task(ABC, Generic[C]):
         it.
         """
         return {}
+
+    def files(self, config: C) -> Sequence[Path]:
+        """Every file that these settings read."""
+        return ()
 
     def apply_options(
         self, config: C, arrays: Mapping[str, Array], rows: Array, options: Mapping[str, Any]

@@ -28,16 +28,20 @@ def steps(batch: Batch, agent: Controller, seeds: Array, tape: Tape | None = Non
         yield frame
 
 
+def episodes_at_once(task: Task[Any], config: Config, agent: Controller) -> int:
+    """As many as the agent, the task and the memory take."""
+    batch = Batch(task, config, 1)
+    return min(agent.episodes_at_once, batch.layout.usual_batch, max(batch.largest // 8, 1))
+
+
 def batches(
     task: Task[Any], config: Config, agent: Controller, seeds: Array
 ) -> Iterator[tuple[Batch, Array]]:
-    """Cut `seeds` into as many as the agent and the memory take at once, each with a batch of that size."""
-    config = config.replace(agent.overrides)
-    batch = Batch(task, config, 1, hooks=agent.hooks)
-    size = min(agent.episodes_at_once, batch.layout.usual_batch, max(batch.largest // 8, 1))
+    """Cut `seeds` into as many as are played at once, each with a batch of that size."""
+    size, config, batch = episodes_at_once(task, config, agent), config.replace(agent.overrides), None
     for first in range(0, len(seeds), size):
         some = seeds[first : first + size]
-        if batch.size != len(some):
+        if batch is None or batch.size != len(some):
             batch = Batch(task, config, len(some), hooks=agent.hooks)
         yield batch, some
 

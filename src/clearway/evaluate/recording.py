@@ -49,7 +49,9 @@ class Recorder:
         make_folder(self.folder)
 
     def __call__(self, tape: "Tape", row: int) -> None:
-        recording = tape.recording(row, self.agent)
+        self.save(tape.recording(row, self.agent))
+
+    def save(self, recording: Recording) -> None:
         write_whole(self._path(recording.seed), recording.model_dump_json().encode())
 
     def _path(self, seed: int) -> Path:

@@ -8,7 +8,6 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import gymnasium as gym
-import numpy as np
 
 from clearway.core.errors import InputError
 from clearway.core.task import Task

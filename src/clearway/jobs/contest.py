@@ -25,6 +25,9 @@ class Contest:
     """As given, weights included."""
     seeds: Array
     agents: dict[str, Controller]
+    sources: dict[str, object]
+    """What each was loaded from, under `options`."""
+    options: AgentOptions
 
     @classmethod
     def of(
@@ -56,7 +59,7 @@ class Contest:
             replay.check(found, config, seed_list)
         standard = found.standard(config)
         loaded = {name: load_agent(found, standard, each, options) for name, each in named.items()}
-        return cls(found, config, seed_list, loaded)
+        return cls(found, config, seed_list, loaded, named, options)
 
 
 @contextmanager

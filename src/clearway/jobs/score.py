@@ -27,6 +27,7 @@ def score(
     concurrency: int = 8,
     transcripts: str | Path | None = None,
     record: str | Path | None = None,
+    ray: str | None = None,
     progress: bool = True,
     **settings: Any,
 ) -> Board:
@@ -40,36 +41,46 @@ def score(
     `hooks` gives your own agents their observation and mask. `regret` adds each agent's gap to the
     planner, whose work `effort` multiplies. `trust_code` lets a saved agent run the code that it
     carries. `hint`, `concurrency` and `transcripts` are for `llm`. `record` is a folder for recordings.
-    Other keywords are the task's settings.
+    `ray` is "local" or a cluster's address. Other keywords are the task's settings.
     """
     options = AgentOptions(
         hooks, effort, trust_code, hint, concurrency, Path(transcripts) if transcripts else None
     )
     contest = Contest.of(task, agents, seeds, seed0, settings, options)
-    yardstick = _enter_planner(contest, options) if regret else None
-    return rank(contest, None if record is None else Path(record), progress, yardstick)
+    yardstick = _enter_planner(contest) if regret else None
+    return rank(contest, None if record is None else Path(record), progress, yardstick, ray)
 
 
 def rank(
-    contest: Contest, record: Path | None = None, progress: bool = True, yardstick: str | None = None
+    contest: Contest,
+    record: Path | None = None,
+    progress: bool = True,
+    yardstick: str | None = None,
+    ray: str | None = None,
 ) -> Board:
     task, seeds, config = contest.task, contest.seeds, contest.task.standard(contest.config)
     recorders = {name: Recorder(record, name, seeds) for name in contest.agents if record}
     if len({each.folder for each in recorders.values()}) < len(recorders):
         raise InputError("two agents' names differ only in punctuation, so they would share a folder")
     episodes = {}
-    for name, agent in contest.agents.items():
+    if ray:
+        from clearway.jobs.remote_score import play_remotely
+
+        with progress_bar("on Ray", len(seeds) * len(contest.agents), progress) as finished:
+            episodes = play_remotely(ray, contest, config, recorders, finished)
+    for name, agent in () if ray else contest.agents.items():
         with progress_bar(name, len(seeds), progress) as finished, playing(name):
             episodes[name] = play(task, config, agent, seeds, finished, recorders.get(name))
     remarks = {name: agent.summarise(episodes[name]) for name, agent in contest.agents.items()}
     return Board(task, config, seeds, episodes, remarks, yardstick)
 
 
-def _enter_planner(contest: Contest, options: AgentOptions) -> str:
+def _enter_planner(contest: Contest) -> str:
     """The name of the contest's planner, which is added if it has none."""
     for name, agent in contest.agents.items():
         if isinstance(agent, Planner):
             return name
     name = "planner" if "planner" not in contest.agents else "planner (yardstick)"
-    contest.agents[name] = load_agent(contest.task, contest.config, "planner", options)
+    contest.agents[name] = load_agent(contest.task, contest.config, "planner", contest.options)
+    contest.sources[name] = "planner"
     return name

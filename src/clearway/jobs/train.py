@@ -3,7 +3,7 @@
 import itertools
 import signal
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -26,11 +26,25 @@ _LIMITS = {"steps", "minutes"}
 _FREE_ON_RESUME = {*_LIMITS, "checkpoint_every", "threads"}
 
 
+def plan_runs(
+    task: Task[Any], options: Mapping[str, Any], seeds: Sequence[int], out: Path | None
+) -> list[tuple[dict[str, Any], Path]]:
+    """The options and the new folder of each seed's run."""
+    if out is None:
+        out = next(path for k in itertools.count(1) if not (path := Path(f"runs/{task.name}-{k}")).exists())
+    elif out.exists() and (not out.is_dir() or any(out.iterdir())):
+        raise InputError(f"{str(out)!r} is in use; name a new folder, or continue its run with --resume")
+    checked = list(dict.fromkeys(TrainOptions(seed=seed).seed for seed in seeds or [0]))
+    return [
+        ({**options, "seed": seed}, out / f"seed-{seed}" if len(checked) > 1 else out) for seed in checked
+    ]
+
+
 def start(
     task: Task[Any],
     settings: Mapping[str, Any],
     options: Mapping[str, Any],
-    out: Path | None,
+    out: Path,
     hooks: Path | None,
     device: str,
 ) -> tuple[Trainer, Path]:
@@ -48,10 +62,6 @@ def start(
         options=_changed(tuned, options),
         hooks=hooks is not None,
     )
-    if out is None:
-        out = next(path for k in itertools.count(1) if not (path := Path(f"runs/{task.name}-{k}")).exists())
-    elif out.exists() and (not out.is_dir() or any(out.iterdir())):
-        raise InputError(f"{str(out)!r} is in use; name a new folder, or continue its run with --resume")
     trainer = Trainer(task, run, Hooks.of(hooks), _device(device))
     create_run(out.resolve(), run, hooks, trainer.checkpoint())
     return trainer, out

@@ -46,7 +46,7 @@ def model_of(config: StreetConfig) -> Model:
     source = config.counts or config.sumo
     if source and not source.is_file():
         raise InputError(f"there is no file {str(source)!r}")
-    return _build(config, source and (source.resolve(), source.stat().st_mtime_ns))
+    return _build(config, source and (source.absolute(), source.stat().st_mtime_ns))
 
 
 def allocate(model: Model, size: int) -> dict[str, Array]:

@@ -1,6 +1,7 @@
 """A street network and its demand, as every source describes them."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from clearway.street.config import CAR_SPACE
 
@@ -110,5 +111,6 @@ class Network:
     """What the source has that is not modelled."""
     routes_xml: str = ""
     """A SUMO source's trips, for SUMO itself. Times are its own, which start at `begin`."""
-    net_file: str = ""
+    files: list[Path] = field(default_factory=list)
+    """Those that a SUMO source names, its network first."""
     begin: float = 0

@@ -58,12 +58,16 @@ class Roads:
         self.lanes, self.turns = table(LANE, self._lanes), table(TURN, self._turns)
 
     def _storages(self, network: Network) -> dict[Link, float]:
-        """A vehicle takes up its next lane from the stop line on, so a short link must hold a full stream of them."""
+        """A vehicle takes up its next lane from the stop line on, so a short link must hold a full stream
+        of them.
+        """
         storages = {link: link.length for link in network.links}
         for movement in network.movements:
             link, way = movement.target, self._driving(movement)
             on_the_way = (way["travel"] + way["pull_away"] + link.length / link.speed) / _HEADWAY + 1
-            standing = link.length + movement.length * (movement.light is None)  # queues run through plain junctions
+            standing = link.length + movement.length * (
+                movement.light is None
+            )  # queues run through plain junctions
             storages[link] = max(storages[link], standing, CAR_SPACE * on_the_way)
         return storages
 

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -67,6 +68,9 @@ class StreetTask(Task[StreetConfig]):
 
     def peers(self, config: StreetConfig) -> Mapping[str, Mapping[str, Any]]:
         return {"SUMO": {"engine": "sumo"}} if installed("streets") and config.engine == "model" else {}
+
+    def files(self, config: StreetConfig) -> Sequence[Path]:
+        return [*filter(None, (config.counts, config.sumo)), *model_of(config).network.files]
 
     def outcome(self, state: StateView) -> Mapping[str, Array]:
         return score.outcome(state)

@@ -74,7 +74,9 @@ class Junction:
         """
         allowed = ((self.service > 0) @ self.shares.T).round(2)
         best = (allowed + 1e-6 * np.array([[phase.green] for phase in self.signal.phases])).argmax(axis=0)
-        ratios = self.flows / self._config.saturation_flow / np.maximum(self.serves[best, range(len(best))], 0.1)
+        ratios = (
+            self.flows / self._config.saturation_flow / np.maximum(self.serves[best, range(len(best))], 0.1)
+        )
         return np.array([ratios[best == p].max(initial=0) for p in range(len(self.serves))])
 
     def webster_cycle(self) -> int:
@@ -85,7 +87,9 @@ class Junction:
             lost = sum(self.intergreens) + np.where(fixed, shortest, self._green_lost()).sum()
             total = ratios[~fixed].sum()
             cycle = min((1.5 * lost + 5) / max(1 - total, 0.01), longest)
-            spare = np.where(fixed, np.inf, (cycle - lost) * ratios / max(total, 1e-9) + self._green_lost() - shortest)
+            spare = np.where(
+                fixed, np.inf, (cycle - lost) * ratios / max(total, 1e-9) + self._green_lost() - shortest
+            )
             if spare.min() >= 0 or fixed.sum() == len(fixed) - 1:
                 return max(math.ceil(cycle), sum(self.shortest) + sum(self.intergreens))
             fixed[spare.argmin()] = True
@@ -105,7 +109,10 @@ class Junction:
 
         while plan.cycle < self._longest_cycle and load(plan) > 0.9:
             steps = np.eye(len(plan.greens), dtype=int)
-            longer = min((TimingPlan((plan.greens + each).tolist(), plan.cycle + 1, plan.offset) for each in steps), key=load)
+            longer = min(
+                (TimingPlan((plan.greens + each).tolist(), plan.cycle + 1, plan.offset) for each in steps),
+                key=load,
+            )
             if load(longer) >= load(plan):
                 break
             plan = longer
@@ -131,7 +138,10 @@ class Junction:
         return capacities
 
     def _green_lost(self) -> float:
-        """Green minus effective green. The first vehicle takes no headway, and on average half of one is wasted."""
+        """Green minus effective green.
+
+        The first vehicle takes no headway, and on average half of one is wasted.
+        """
         return self._config.lost_time - YELLOW_USED + 0.5 - 1800 / self._config.saturation_flow
 
 

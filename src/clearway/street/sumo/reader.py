@@ -47,7 +47,7 @@ def read_sumo(path: Path) -> Network:
     (net_file,) = files["net-file"]
     with _reading(net_file):
         net = sumolib.net.readNet(str(net_file), withInternal=True, withPrograms=True)
-    network = Network(path.stem, [], [], [], net_file=str(net_file))
+    network = Network(path.stem, [], [], [], files=[each for paths in files.values() for each in paths])
     left_out = Counter({f"the option {name}": 1 for name in options if name not in _READ})
     extras = [element for each in files["additional-files"] for element in _parse(each)]
     left_out.update(

@@ -30,7 +30,9 @@ class Simulation:
 
     def __init__(self, model: Model, world: World, episodes: Array, folder: Path) -> None:
         self._model, self._world, self._episodes, self._folder = model, world, episodes, folder
-        self._net_file = model.network.net_file or export_network(model.network, folder)
+        self._net_file = (
+            model.network.files[0] if model.network.files else export_network(model.network, folder)
+        )
         self._lanes = {
             f"{link.id}_{lane}": (index, link.length) for (link, lane), index in model.roads.lane_of.items()
         }

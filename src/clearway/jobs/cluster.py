@@ -1,0 +1,117 @@
+"""Running jobs on a Ray cluster whose workers share no disk with the caller. Needs the `ray` extra."""
+
+import logging
+import os
+import secrets
+import sys
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, chdir, contextmanager
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, TypeVar
+from unittest.mock import patch
+
+from clearway.core.errors import InputError
+from clearway.core.extras import require
+
+T = TypeVar("T")
+MAX_PARCEL = 512 * 2**20
+_RETRIES = 3  # of a job whose worker died
+
+
+class Parcel:
+    """Files on their way to a worker. Their paths keep their relation to each other."""
+
+    def __init__(self, paths: Iterable[Path]) -> None:
+        files = {Path(os.path.abspath(path)) for path in paths}  # noqa: PTH100 (a link stays where it is)
+        if sum(path.stat().st_size for path in files) > MAX_PARCEL:
+            raise InputError(f"the files that workers need come to over {MAX_PARCEL >> 20} MiB")
+        self._cwd = Path.cwd().parts[1:]
+        self._files = {path.parts[1:]: path.read_bytes() for path in files}
+
+    @contextmanager
+    def opened(self) -> Iterator[Callable[[str | Path], Path]]:
+        """Works in a copy of the caller's folder. Yields where each of the caller's paths is here."""
+        with tempfile.TemporaryDirectory() as root:
+            for parts, content in self._files.items():
+                Path(root, *parts).parent.mkdir(parents=True, exist_ok=True)
+                Path(root, *parts).write_bytes(content)
+            Path(root, *self._cwd).mkdir(parents=True, exist_ok=True)
+            with chdir(Path(root, *self._cwd)):
+                yield (
+                    lambda path: Path(root, *Path(path).parts[1:]) if Path(path).is_absolute() else Path(path)
+                )
+
+
+def files_in(folder: Path) -> dict[tuple[str, ...], bytes]:
+    """A folder's content, to send back."""
+    return {path.relative_to(folder).parts: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def spread_jobs(
+    address: str, job: Callable[..., T], shared: Any, parts: Sequence[Any], cpus: int = 1
+) -> Iterator[tuple[int, T]]:
+    """Yields `(k, job(shared, parts[k]))` once for each k, as they finish."""
+    with _connected(address) as ray:
+        remote = ray.remote(_checked).options(num_cpus=cpus, max_retries=_RETRIES)
+        common = ray.put(shared)
+        waiting = {remote.remote(version("clearway"), job, common, part): k for k, part in enumerate(parts)}
+        try:
+            while waiting:
+                (done,), _ = ray.wait(list(waiting))
+                yield waiting.pop(done), ray.get(done)
+        except ray.exceptions.RayTaskError as error:
+            raise error.cause if isinstance(error.cause, InputError) else error from None
+        except ray.exceptions.RayError as error:
+            raise InputError(f"the Ray cluster failed: {error}") from None
+        finally:
+            for each in waiting:
+                ray.cancel(each, force=True)
+
+
+def _checked(callers_version: str, job: Callable[..., T], shared: Any, part: Any) -> T:
+    if version("clearway") != callers_version:
+        raise InputError(f"a worker has Clearway {version('clearway')}, and the caller {callers_version}")
+    return job(shared, part)
+
+
+@contextmanager
+def _connected(address: str) -> Iterator[Any]:
+    require("ray", "--ray")
+    with ExitStack() as stack:
+        if address == "local" and "ray" not in sys.modules:
+            os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # on any system, this keeps Ray to loopback
+        import ray
+
+        if not ray.is_initialized():  # otherwise the caller's own connection is used, and left open
+            options: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
+            if address == "local":
+                options |= {
+                    "include_dashboard": False,
+                    "runtime_env": {"env_vars": {"HOME": str(Path.home())}},
+                }
+                stack.enter_context(
+                    patch.dict(os.environ, private_head(stack.enter_context(tempfile.TemporaryDirectory())))
+                )
+            try:
+                ray.init(address, **options)
+            except (ConnectionError, ValueError) as error:
+                raise InputError(f"cannot join a Ray cluster at {address!r}: {error}") from None
+            stack.callback(ray.shutdown)
+        yield ray
+
+
+def private_head(home: str) -> Mapping[str, str]:
+    """The variables for a head node that needs a token, and that calls nobody.
+
+    Even with usage reporting off, a head asks the clouds' metadata addresses where it is
+    running, unless its home has this file.
+    """
+    Path(home, "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
+    return {
+        "HOME": home,
+        "RAY_USAGE_STATS_ENABLED": "0",
+        "RAY_AUTH_MODE": "token",
+        "RAY_AUTH_TOKEN": secrets.token_hex(32),
+    }
