@@ -2,9 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: demo test install lint bench
+.PHONY: demo test install lint bench wheel-test llm-trial
 
-demo: .venv/.base ## Fly the built-in controllers through held-out traffic
+demo: .venv/.base ## Play the built-in controllers on held-out traffic, and leave a clip in out/
 	$(BIN)/clearway score flight4d
 	@echo
 	$(BIN)/clearway score emergency_priority
@@ -24,6 +24,14 @@ lint: .venv/.all ## Check style, types and the layers
 
 bench: .venv/.base ## Measure speed beside CartPole
 	$(BIN)/clearway bench
+
+wheel-test: .venv/.all ## Build the package, and use it from outside the checkout
+	.ci/wheel
+
+llm-trial: .venv/.all ## A short episode and one GRPO step with a real small model, which it downloads
+	$(PIP) 'transformers[serving]' trl
+	$(BIN)/python examples/llm_trial.py
+	$(BIN)/python examples/grpo.py
 
 .venv/pyvenv.cfg:
 	$(PYTHON) -c 'import sys; sys.exit("Clearway needs Python 3.11 or newer: make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'

@@ -8,20 +8,22 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
 @each_page
-def test_samples_run(page, cli, tmp_path, monkeypatch):
+def test_samples_run(page, cli, tmp_path, monkeypatch, request):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
     names = {"__name__": "__main__"}
     # Commands that take minutes or need a service are fenced as `console`, and tested elsewhere.
     for language, code in re.findall(
-        r"^```(python|sh)\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE
+        r"^```(python server|python|sh)\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE
     ):
-        if language == "python":
+        if language == "python server":
+            code = code.replace("http://127.0.0.1:7860", request.getfixturevalue("server"))
+        if language != "sh":
             exec(compile(code, page.name, "exec"), names)
             continue
         for line in re.findall(r"^clearway (.*)", code.replace("\\\n", ""), re.MULTILINE):
