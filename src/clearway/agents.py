@@ -129,11 +129,15 @@ def load_agent(task: Task[Any], config: Config, agent: object, options: AgentOpt
 def _open_folder(task: Task[Any], agent: object) -> Iterable[object]:
     if isinstance(agent, str | Path) and agent not in built_in_agents(task):
         path = Path(agent)
-        if (path / "run.json").exists() or (path / "checkpoint.safetensors").exists():
-            return [SavedRun(path, greedy=True), SavedRun(path, greedy=False)]
+        if runs := [each for each in (path, *sorted(path.glob("seed-*"))) if _is_run(each)]:
+            return [SavedRun(each, greedy) for each in runs for greedy in (True, False)]
         if agent and (path.is_dir() or (path.suffix == ".json" and path.is_file())):
             return load_replays(task, path)
     return [agent]
+
+
+def _is_run(folder: Path) -> bool:
+    return (folder / "run.json").exists() or (folder / "checkpoint.safetensors").exists()
 
 
 def _import_agent(reference: str) -> object:

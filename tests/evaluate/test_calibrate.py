@@ -34,3 +34,10 @@ def test_warnings(calibrate, options, warning):
 
 def test_a_sound_reward_gets_no_warning(cli):
     assert "No warnings." in cli("calibrate basic_flow --agent rule-based --agent fixed-time --seeds 20").out
+
+
+def test_a_reward_hook_is_refused_and_not_ignored(cli, tmp_path):
+    (tmp_path / "mine.py").write_text("def reward(*arguments): ...")
+    result = cli("calibrate fair_easy --hooks", tmp_path / "mine.py")
+    assert result.status == 2
+    assert "reward hook" in result.err

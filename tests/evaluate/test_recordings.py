@@ -85,3 +85,16 @@ def test_a_damaged_recording_is_named(cli, tmp_path, damage, cause):
 def test_asking_for_what_was_not_recorded(cli, tmp_path, options, cause):
     cli("score flight4d --agent noop --seeds 2 --record", tmp_path)
     assert cause in cli(f"score flight4d {options} --agent", tmp_path).err
+
+
+def test_a_replayed_planner_that_knew_the_future_is_still_not_ranked(tmp_path):
+    clearway.score("fair_easy", "planner", 2, max_steps=10, record=tmp_path)
+    board = clearway.score("fair_easy", [tmp_path, "rule-based"])
+    assert (board["planner"]["rank"], board["rule-based"]["rank"]) == (None, 1)
+
+
+def test_recordings_can_be_weighed_anew(cli, tmp_path):
+    clearway.score("fair_easy", "rule-based", 2, 800_000, max_steps=20, record=tmp_path)
+    line = "calibrate fair_easy --seeds 2 --max-steps 20 --w-switch 0.9 --json --agent"
+    replayed, played = (json.loads(cli(line, str(agent)).out)["rows"] for agent in (tmp_path, "rule-based"))
+    assert replayed == played

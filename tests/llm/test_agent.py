@@ -142,3 +142,10 @@ def test_trl_reward_counts_a_crash_as_stopping_early():
     while env.act(0) != "The episode is over.":
         pass
     assert env.get_reward() < -0.5
+
+
+def test_a_recording_keeps_its_share_of_fallbacks(endpoint, tmp_path):
+    replies = iter(["no idea", '{"action": 0}', '{"action": 0}', '{"action": 0}'])
+    endpoint.script = lambda prompt: next(replies) if "recommends" in prompt else ""
+    clearway.score("fair_easy", "llm", 1, max_steps=4, record=tmp_path)
+    assert clearway.score("fair_easy", tmp_path)["llm"]["fallback_share"] == 0.25

@@ -208,3 +208,16 @@ def test_openenv_validate(server):
             [*command, *arguments], cwd=Path(__file__).parents[2], capture_output=True, text=True
         )
         assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_a_finished_http_session_gives_up_its_place(start_server, tmp_path):
+    with (
+        start_server(tmp_path / "db", "--max-sessions", "1") as (url, _),
+        httpx.Client(base_url=f"{url}/flight4d", timeout=60) as client,
+    ):
+        assert client.post("/reset", json={"self": 1}).is_client_error
+        client.post("/reset")
+        assert client.post("/reset", headers={"X-Session-Id": "next"}).status_code == 429
+        while not client.post("/step", json={"action": 0}).json()["done"]:
+            pass
+        assert client.post("/reset", headers={"X-Session-Id": "next"}).status_code == 200

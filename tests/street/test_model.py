@@ -149,6 +149,11 @@ def test_a_fixed_time_junction_agrees_with_websters_formula(junction, flow):
     )
 
 
+def test_a_left_that_nothing_opposes_is_protected(junction):
+    (tee,) = model_of(STREET.configure(junction(NBL=540, NBR=100, EBT=360, WBT=360))).junctions
+    assert tee.flow_ratios() == pytest.approx([540 / 1800, 180 / 1800])
+
+
 def test_a_blocked_link_spills_back():
     # Both junctions hold one phase each: the west one lets eastbound traffic in, and the east one stops it.
     env = gym.make("clearway/Street-v0", grid="1x2", turning=(0, 0), longest_wait=3600, max_steps=200)

@@ -123,16 +123,45 @@ def test_a_bad_source_is_named(source, cli, damage, cause):
 
 
 @pytest.mark.skipif(not hasattr(signal, "SIGKILL"), reason="needs signals")
-@pytest.mark.parametrize("crash", [True, False])
-def test_no_process_is_left_behind(crash):
+@pytest.mark.parametrize("end", ["crash", "close", "forget"])
+def test_no_process_is_left_behind(end):
     envs = gym.make_vec("clearway/Street-v0", 2, grid="1x1", engine="sumo")
     envs.reset(seed=0)
     processes = [worker.process for worker in envs.batch._advance._workers]
-    if crash:
+    if end == "crash":
         os.kill(processes[0].pid, signal.SIGKILL)
         with pytest.raises(InputError, match="SUMO stopped with status -9"):
             envs.step([[0], [0]])
+    elif end == "close":
+        envs.close()
     else:
         del envs
         gc.collect()
     assert [process.poll() is None for process in processes] == [False, False]
+
+
+def test_a_meter_keeps_its_red_an_offset_keeps_its_program_and_an_edit_is_seen(source):
+    before = clearway.score("street", "max-pressure", 1, sumo=source).rows[0]["delay"]
+    lights = len(re.search(r'state="(\w{9,})"', (source.parent / "net.xml").read_text())[1])
+    phases = "".join(
+        f'<phase duration="{time}" state="{letter * lights}"/>'
+        for time, letter in ((30, "g"), (3, "y"), (57, "r"))
+    )
+    programs = f'<tlLogic id="A0" type="static" programID="meter">{phases}</tlLogic>'
+    programs += '<tlLogic id="C0" programID="0" offset="12"/>'
+    (source.parent / "more.xml").write_text("<additional/>")
+    source.write_text(source.read_text().replace("<end", '<additional-files value="more.xml"/><end'))
+    assert clearway.score("street", "max-pressure", 1, sumo=source).rows[0]["delay"] == before
+    (source.parent / "more.xml").write_text(f"<additional>{programs}</additional>")
+    signals = model_of(clearway.TASKS["street"].configure({"sumo": source})).network.signals
+    assert [(len(each.phases), each.offset) for each in signals] == [(1, 0), (2, 12)]
+    assert min(delays(["max-pressure"], sumo=source)["max-pressure"]) > before + 10
+
+
+def test_the_reward_counts_the_wait_to_enter_in_both_engines():
+    def earned(engine):
+        with gym.make("clearway/Street-v0", grid="1x1", demand=1500, max_steps=80, engine=engine) as env:
+            env.reset(seed=0)
+            return sum(env.step([0])[1] for _ in range(80))
+
+    assert earned("sumo") == pytest.approx(earned("model"), rel=0.15)

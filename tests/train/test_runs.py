@@ -107,3 +107,13 @@ def test_a_reward_weight_selects_the_standard_reward(cli, run, tmp_path):
 def test_bad_options_leave_no_folder(cli, tmp_path, options):
     assert cli(f"train flight4d {options} --out", tmp_path / "run").status == 2
     assert not list(tmp_path.iterdir())
+
+
+def test_the_current_folder_is_not_replaced(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert "cannot use the current one" in cli("train fair_easy --out .").err
+
+
+def test_the_runs_of_several_seeds_are_scored_together(cli, tmp_path):
+    cli("train fair_easy --steps 1 --n-envs 2 --rollout 2 --seed 0 --seed 1 --out", tmp_path)
+    assert len(clearway.score("fair_easy", tmp_path, 2).rows) == 4

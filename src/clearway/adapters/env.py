@@ -46,6 +46,9 @@ class TaskEnv(BatchAdapter, gym.Env[Array, Any]):
             self._watch([0])
         return frame.observation[0], frame.reward.item(), terminated, truncated, self._info(frame)
 
+    def close(self) -> None:
+        self.batch.close()
+
     def render(self) -> Any:
         return self._pictures()[0] if self.render_mode else None
 

@@ -58,6 +58,9 @@ class TaskParallelEnv(ParallelEnv):  # type: ignore[misc]
         endings = (dict.fromkeys(self.possible_agents, each) for each in (terminated, truncated))
         return self._each(observation), self._each(rewards[0].tolist()), *endings, self._infos(info)
 
+    def close(self) -> None:
+        self._env.close()
+
     def render(self) -> Any:
         return self._env.render()
 

@@ -80,6 +80,10 @@ class TaskVectorEnv(BatchAdapter, VectorEnv[Array, Any, Array]):
         info = self._info(latest, self._everyone) | finals
         return latest.observation, frame.reward, frame.terminated, frame.truncated, info
 
+    def close_extras(self, **ignored: Any) -> None:
+        if hasattr(self, "batch"):  # Gymnasium also closes one whose settings were refused
+            self.batch.close()
+
     def render(self) -> Any:
         return self._pictures() if self.render_mode else None
 

@@ -49,6 +49,10 @@ class Controller(ABC):
         """Called when every episode has ended. Returns any notes of its own, with a value per episode."""
         return {}
 
+    def fallbacks(self, row: int) -> int | None:
+        """The steps of this episode that another controller took for it, if it is an agent that has one."""
+        return None
+
     def summarise(self, notes: Mapping[str, Array]) -> dict[str, Any]:
         """Further keys for its row on the board, from all its notes. The table prints `note`."""
         return {}

@@ -159,6 +159,12 @@ class Batch:
             array[...] = snapshot[name]
         self._started = bool((self._status != engine.EMPTY).all())
 
+    def close(self) -> None:
+        """End any processes that stand in for the kernel. A reset starts them again."""
+        if close := getattr(self._advance, "close", None):
+            close()
+            self._started = False
+
     def __getstate__(self) -> tuple[Any, ...]:
         return self.task, self.config, self.size, self.threads, self.hooks, self.snapshot()
 

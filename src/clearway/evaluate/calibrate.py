@@ -65,6 +65,8 @@ def report(board: Board, weighed: Mapping[str, Outcomes]) -> dict[str, Any]:
                 "shares": shares,
             }
         )
+        if ranked.get("fallback_share"):
+            warnings.append(f"{agent}: {ranked['note']}")
         for ending, savings in values.items():
             if ending not in terms and savings.max() > 1e-9:
                 warnings.append(

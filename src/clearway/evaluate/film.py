@@ -22,7 +22,7 @@ class Film:
             Batch(task, config.replace(agent.overrides), 1, hooks=agent.hooks),
             task.painter(config),
         )
-        self.tape, self._agent, self._seed = Tape(self.batch), agent, seed
+        self.tape, self._agent, self._seed = Tape(self.batch, agent), agent, seed
 
     def __iter__(self) -> Iterator[Painter]:
         for _ in steps(self.batch, self._agent, np.array([self._seed]), self.tape):

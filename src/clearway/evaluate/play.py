@@ -57,7 +57,7 @@ def play(
     """What happened in each episode. `finished` is told how many more have ended, and `record` which."""
     parts = []
     for batch, some in batches(task, config, agent, seeds):
-        tape, running = Tape(batch) if record else None, np.ones(batch.size, bool)
+        tape, running = Tape(batch, agent) if record else None, np.ones(batch.size, bool)
         for frame in steps(batch, agent, some, tape):
             ended = np.flatnonzero(running & (frame.terminated | frame.truncated)).tolist()
             for row in ended:

@@ -36,6 +36,9 @@ class Recording(BaseModel):
     """The places, from 0 and row by row, of the actions that the agent's own `allow` hook had masked."""
     outcome: dict[str, float]
     """The board's columns, which playing it again must reproduce."""
+    clairvoyant: bool = False
+    fallbacks: Index | None = None
+    """For a language model, the steps that the rule-based controller took in its place."""
 
 
 class Recorder:
@@ -66,8 +69,8 @@ def file_name(agent: str) -> str:
 class Tape:
     """Collects what a batch's episodes do, and makes their recordings."""
 
-    def __init__(self, batch: Batch) -> None:
-        self._batch = batch
+    def __init__(self, batch: Batch, player: Controller) -> None:
+        self._batch, self._player = batch, player
         self._actions: list[Array] = []
         self._forbidden: list[Array] = []
 
@@ -80,13 +83,9 @@ class Tape:
     def recording(self, row: int, agent: str) -> Recording:
         steps = range(int(self._batch.state.step[row]))
         actions = [self._actions[step][row].tolist() for step in steps]
-        return recording_of(
-            self._batch,
-            row,
-            agent,
-            actions,
-            np.flatnonzero([self._forbidden[step][row] for step in steps]).tolist(),
-        )
+        forbidden = np.flatnonzero([self._forbidden[step][row] for step in steps]).tolist()
+        caveats = {"clairvoyant": self._player.clairvoyant, "fallbacks": self._player.fallbacks(row)}
+        return recording_of(self._batch, row, agent, actions, forbidden).model_copy(update=caveats)
 
 
 def recording_of(
@@ -123,6 +122,7 @@ class Replay(Controller):
             self._paths[each.seed] = path
         self.name, self.settings = first.agent, first.settings
         self.seeds = np.array(sorted(self._paths))
+        self.clairvoyant = any(each.clairvoyant for each in recordings.values())
         self._forbidden = {each.seed: set(each.forbidden) for each in recordings.values()}
         self.hooks = self if any(self._forbidden.values()) else None
         try:
@@ -131,7 +131,6 @@ class Replay(Controller):
         except InputError as error:
             raise self._fault(first, f"cannot be played: {error}") from None
         self.overrides = {name: getattr(self.config, name) for name in self.config.set_by_controllers}
-        self._standard = task.standard(self.config).replace(self.overrides) == self.config
         self._n_actions, self._shape = layout.n_actions, layout.action_shape
         for each in recordings.values():
             if any(np.shape(action) != self._shape for action in each.actions):
@@ -160,6 +159,12 @@ class Replay(Controller):
                 )
         return allowed.reshape(state.mask.shape)
 
+    def start(self, batch: Batch) -> None:
+        self._playing = [each for each, _ in self._places(batch.state)]
+
+    def fallbacks(self, row: int) -> int | None:
+        return self._playing[row].fallbacks
+
     def act(self, batch: Batch, observation: Array) -> Array:
         actions, running = np.zeros_like(batch.actions), batch.running
         for row, (each, step) in enumerate(self._places(batch.state)):
@@ -173,12 +178,26 @@ class Replay(Controller):
         for row, (each, step) in enumerate(self._places(batch.state)):
             if step != len(each.actions):
                 raise self._fault(each, f"has {len(each.actions)} actions, but its episode ends after {step}")
-            for name, values in outcome.items() if self._standard else ():
+            for name, values in outcome.items() if batch.config == self.config else ():
                 if not np.isclose(claimed := each.outcome.get(name, np.nan), values[row], rtol=1e-6):
                     raise self._fault(
                         each, f"claims {name}={claimed:g}, but its actions give {values[row]:g}"
                     )
-        return {}
+        if all(each.fallbacks is None for each in self._recordings.values()):
+            return {}
+        counts = np.array([each.fallbacks or 0 for each in self._playing])
+        return {"fallbacks": counts, "decisions": batch.state.step}
+
+    def summarise(self, notes: Mapping[str, Array]) -> dict[str, Any]:
+        if self.clairvoyant:
+            return {"clairvoyant": True, "note": "It knew the traffic in advance, so it is not ranked."}
+        if "fallbacks" not in notes:
+            return {}
+        share = float(notes["fallbacks"].sum() / notes["decisions"].sum())
+        return {
+            "fallback_share": share,
+            "note": f"The rule-based controller took {share:.1%} of the steps as fallbacks.",
+        }
 
     def _places(self, state: StateView) -> Iterable[tuple[Recording, int]]:
         return zip(map(self._recordings.__getitem__, state.seed.tolist()), state.step.tolist(), strict=True)

@@ -5,6 +5,7 @@ from typing import Any
 
 from clearway.agents import AgentOptions, Agents
 from clearway.core.errors import InputError
+from clearway.core.hooks import Hooks
 from clearway.core.seeds import VALIDATION
 from clearway.evaluate.calibrate import report, weigh
 from clearway.jobs.contest import Contest, playing
@@ -23,6 +24,10 @@ def calibrate(
     """Choosing weights is tuning, so the seeds default to the validation ones."""
     if not 0 < gamma <= 1:
         raise InputError(f"gamma must be above 0 and at most 1, not {gamma}")
+    if (hooks := Hooks.of(options.hooks)) and "reward" in hooks.calls:
+        raise InputError(
+            "calibrate weighs the task's own terms and cannot judge a reward hook; leave that hook out"
+        )
     contest = Contest.of(task, agents, seeds, seed0, settings, options, VALIDATION)
     board, weighed = rank(contest), {}
     for name, agent in contest.agents.items():

@@ -52,7 +52,7 @@ def _play(url: str, task: ControlTask, seed: int, pilot: Pilot, deadline: float,
     rules, rewards, grade, success = RuleBasedController(task.defaults), list[str](), 0.0, False
     try:
         with _connect(url) as env:
-            result = env.reset(task_id=task.name, seed=seed, agent="llm")
+            result = env.reset(task_id=task.name, seed=seed, agent="llm with fallbacks")
             episode_id = env.state().episode_id
             while not result.done:
                 state, seen = env.state(), result.observation.model_dump()

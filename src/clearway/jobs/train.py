@@ -34,6 +34,8 @@ def plan_runs(
         out = next(path for k in itertools.count(1) if not (path := Path(f"runs/{task.name}-{k}")).exists())
     elif out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise InputError(f"{str(out)!r} is in use; name a new folder, or continue its run with --resume")
+    elif out.resolve() == Path.cwd():
+        raise InputError("a run makes its own folder, so it cannot use the current one; name a new folder")
     checked = list(dict.fromkeys(TrainOptions(seed=seed).seed for seed in seeds or [0]))
     return [
         ({**options, "seed": seed}, out / f"seed-{seed}" if len(checked) > 1 else out) for seed in checked

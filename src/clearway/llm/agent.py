@@ -42,6 +42,9 @@ class LanguageModelAgent(Controller):
             actions[rows] = pool.starmap(Pilot.decide, jobs, chunksize=1)
         return actions
 
+    def fallbacks(self, row: int) -> int:
+        return self._pilots[row].fallbacks
+
     def finish(self, batch: Batch) -> dict[str, Array]:
         return {name: np.array([pilot.counts[name] for pilot in self._pilots]) for name in COUNTS}
 

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
@@ -111,8 +112,12 @@ class Endpoint:
         return Reply(choice.message.content or "", fault, usage.prompt_tokens, usage.completion_tokens)
 
     def without_key(self, text: str) -> str:
-        """Servers quote the key back in their errors."""
-        return text.replace(self._key, "[key]")
+        """Servers quote the key back in their errors. A word standing in for a key may be part of others."""
+        return re.sub(
+            rf"(?<!\w){re.escape(self._key)}(?!\w)" if len(self._key) < 8 else re.escape(self._key),
+            "[key]",
+            text,
+        )
 
     def _complete(self, client: openai.OpenAI, messages: Any, max_tokens: int) -> _Completion:
         response = client.chat.completions.with_raw_response.create(

@@ -26,6 +26,10 @@ class Pilot:
         self._history: list[tuple[int, float]] = []
         self.counts: dict[str, float] = dict.fromkeys(COUNTS, 0)
 
+    @property
+    def fallbacks(self) -> int:
+        return int(sum(self.counts[f"fallback_{fault}"] for fault in _FAULTS))
+
     def decide(self, now: Situation, seconds: float = float("inf")) -> int:
         """The model's action if it gives a legal one within `seconds`, and otherwise the recommendation."""
         if self._history:

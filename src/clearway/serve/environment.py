@@ -72,7 +72,7 @@ class ServedEnvironment(Environment):  # type: ignore[misc]
         self._fields = tuple(family.observation.model_fields)
         self._env: TaskEnv | None = None
 
-    def reset(self, **arguments: Any) -> Any:
+    def reset(self, /, **arguments: Any) -> Any:
         try:
             request = Reset(**arguments)
         except ValidationError as error:
@@ -101,11 +101,15 @@ class ServedEnvironment(Environment):  # type: ignore[misc]
             self._store.add([recording_of(batch, 0, self._agent, self._actions)], "client", self._id)
         return self._observe(observation, reward, terminated or truncated)
 
-    async def reset_async(self, **arguments: Any) -> Any:
+    async def reset_async(self, /, **arguments: Any) -> Any:
         return self.reset(**arguments)
 
     async def step_async(self, action: Any, **ignored: Any) -> Any:
         return self.step(action)
+
+    @property
+    def finished(self) -> bool:
+        return self._env is None or not self._env.batch.running[0]
 
     @property
     def state(self) -> Any:

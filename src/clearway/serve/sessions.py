@@ -43,9 +43,12 @@ def keep_http_state(
         """Start an episode."""
         arguments = await json_object(request)
         if x_session_id not in sessions and len(sessions) >= max_sessions:
-            raise HTTPException(
-                429, f"all {max_sessions} sessions are in use; each ends after {idle_seconds:g} s idle"
-            )
+            spare = next((name for name, each in list(sessions.items()) if each.finished), None)
+            if spare is None:
+                raise HTTPException(
+                    429, f"all {max_sessions} sessions are in use; each ends after {idle_seconds:g} s idle"
+                )
+            del sessions[spare]
         environment = session(x_session_id)
         observation = environment.reset(**arguments)
         sessions[x_session_id] = environment

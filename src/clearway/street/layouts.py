@@ -181,8 +181,14 @@ def _junction(
 
     states, crossings = list[str](), list[Crossing]()
     for axis in range(2):
-        letters = {"T": "G", "R": "G", "L": "r" if lefts[axis] == "protected" else "g"}
-        through_state = "".join(letters[turn] if heading % 2 == axis else "r" for heading, turn, _ in moves)
+        through_state = "".join(
+            "r"
+            if heading % 2 != axis or (turn, lefts[axis]) == ("L", "protected")
+            else "g"
+            if each.yields_to
+            else "G"
+            for heading, turn, each in moves
+        )
         left_state = "".join("G" if (heading % 2, turn) == (axis, "L") else "r" for heading, turn, _ in moves)
         if through_state.strip("r"):
             for side in (1 - axis, 3 - axis):  # those who walk beside this traffic cross the other road
@@ -196,7 +202,8 @@ def _junction(
         if "G" in left_state and lefts[axis] != "permissive":
             states.append(left_state)
     green = max(config.cycle // len(states) - config.yellow - config.all_red, config.min_green)
-    phases = [Phase(state, green, config.yellow, config.all_red, config.min_green) for state in states]
+    change = (config.yellow, config.all_red) if len(states) > 1 else (0, 0)
+    phases = [Phase(state, green, *change, config.min_green) for state in states]
     signal = Signal(
         id, place, [each for *_, each in moves], phases, crossings=crossings * bool(config.pedestrians)
     )

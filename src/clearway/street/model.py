@@ -42,11 +42,19 @@ class Model:
 
 
 def model_of(config: StreetConfig) -> Model:
-    """Built once for the same settings and the same file."""
+    """Built once for the same settings and the same files."""
     source = config.counts or config.sumo
-    if source and not source.is_file():
+    if source is None:
+        return _build(config, None)
+    if not source.is_file():
         raise InputError(f"there is no file {str(source)!r}")
-    return _build(config, source and (source.absolute(), source.stat().st_mtime_ns))
+    require("streets", "a file of counts or a SUMO network")
+    files = [source]
+    if config.sumo:
+        from clearway.street.sumo.reader import read_configuration
+
+        files += (path for paths in read_configuration(source)[1].values() for path in paths)
+    return _build(config, (source.absolute(), hash(tuple(path.stat().st_mtime_ns for path in files))))
 
 
 def allocate(model: Model, size: int) -> dict[str, Array]:
@@ -96,7 +104,6 @@ def _build(config: StreetConfig, version: tuple[Path, int] | None) -> Model:
 def _network(config: StreetConfig, version: tuple[Path, int] | None) -> tuple[Network, Hour | None]:
     if version is None:
         return layouts.grid(config), None
-    require("streets", "a file of counts or a SUMO network")
     if config.sumo:
         return _read_sumo(*version), None
     hour = _read_counts(*version, config.site, config.day, config.start, config.date_order)

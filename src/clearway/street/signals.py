@@ -52,7 +52,7 @@ def run_signal(net: Tables, street: Street, j: int, now: int) -> None:
             lights.request = _actuate(net, street, j, now) if lights.forced == NONE else lights.forced
         elif control != AGENT:
             lights.request = _planned(net, j, now)
-        if lights.request != lights.phase and now >= lights.held_until:
+        if (lights.request != lights.phase and now >= lights.held_until) or _meters_now(net, j, now):
             _start_yellow(net, j, lights, now)
     if lights.stage != GREEN:
         leaving = net.phases[j, lights.phase]
@@ -72,10 +72,21 @@ def run_signal(net: Tables, street: Street, j: int, now: int) -> None:
 
 
 @rule
+def _meters_now(net: Tables, j: int, now: int) -> bool:
+    """A signal with one green, such as a ramp meter, leaves nothing to choose, and always keeps its own
+    times.
+    """
+    signal, only = net.signals[j], net.phases[j, 0]
+    return bool(
+        signal.phases == 1 and only.ends < signal.cycle and (now - signal.offset) % signal.cycle == only.ends
+    )
+
+
+@rule
 def _start_yellow(net: Tables, j: int, lights: Record, now: int) -> None:
     """Lights that are green in both phases stay green, unless the network's own program says otherwise."""
     leaving, next_one = net.phases[j, lights.phase], net.phases[j, lights.request]
-    staying = leaving.lit & next_one.lit & leaving.own_yellow
+    staying = leaving.lit & next_one.lit & leaving.own_yellow * (lights.request != lights.phase)
     lights.target, lights.amber = lights.request, leaving.lit & ~staying
     lights.lit, lights.protected = staying, leaving.protected
     needed = lights.amber != 0 or leaving.protected & ~next_one.protected != 0 or _follows_plan(net)

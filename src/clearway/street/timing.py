@@ -154,4 +154,7 @@ def webster_plans(network: Network, junctions: list[Junction]) -> list[TimingPla
     cycles = [junction.webster_cycle() for junction in junctions]
     if any(signal.wave for signal in network.signals):
         return [junction.webster_plan(max(cycles)) for junction in junctions]
-    return [each.relieved(each.webster_plan(cycle)) for each, cycle in zip(junctions, cycles, strict=True)]
+    return [
+        each.relieved(each.webster_plan(cycle)) if len(each.serves) > 1 else each.own_plan()
+        for each, cycle in zip(junctions, cycles, strict=True)
+    ]

@@ -34,6 +34,9 @@ class SumoEngine:
         self._config, self._workers = config, list[_Worker]()
         weakref.finalize(self, _stop, self._workers)
 
+    def close(self) -> None:
+        _stop(self._workers)
+
     def __call__(
         self, thread: int, ledger: Array, command: int, buffers: engine.Buffers, world: engine.World
     ) -> int:

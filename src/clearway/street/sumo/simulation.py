@@ -135,15 +135,11 @@ class Simulation:
                 if self._rules.v2x:
                     ahead = vehicle.getRoute(id)[vehicle.getRouteIndex(id) + 1 :]
                     next_lane = self._lane_for.get(next(pairwise(ahead), ("", "")), NONE)
-                rows.append(
-                    (
-                        self._numbers[id],
-                        found[0],
-                        next_lane,
-                        found[1] - vehicle.getLanePosition(id),
-                        vehicle.getSpeed(id),
-                    )
-                )
+                to_end = found[1] - vehicle.getLanePosition(id)
+                rows.append((self._numbers[id], found[0], next_lane, to_end, vehicle.getSpeed(id)))
+        outside = [self._numbers[id] for id in libsumo.simulation.getPendingVehicles()]
+        gates = self._model.tables.turns["lane"][self._street.vehicles["turn"][outside]].tolist()
+        rows += [(number, gate, NONE, 0, 0) for number, gate in zip(outside, gates, strict=True)]
         return np.array(rows, _SIGHTING)
 
     def _judge(self) -> None:
@@ -192,7 +188,9 @@ def _sense(world: World, episodes: Array, sightings: Array, now: int, look: int)
         queue.used += vehicle.space
         queue.standing += seen.speed < _STOPPED
         queue.longest = max(queue.longest, queue.standing)
-        episodes[0].longest_queue = max(episodes[0].longest_queue, queue.standing)
+        episodes[0].longest_queue = max(
+            episodes[0].longest_queue, queue.standing * (seen.lane >= net.rules[0].gates)
+        )
         lost = look * max(1 - seen.speed / lane.speed, 0.0)
         street.lights[lane.owner].settled[VEHICLES] += lost
         street.lights[lane.owner].settled[EMERGENCY] += lost * vehicle.emergency

@@ -1,12 +1,17 @@
-"""SUMO's programs, from the installed package and never from a `SUMO_HOME` that may be another version."""
+"""SUMO's files, and its programs: those of the installed package, never of some other `SUMO_HOME`."""
 
+import gzip
 import os
 import shutil
 import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
+from xml.etree import ElementTree
+from xml.sax import SAXException
 
 from clearway.core.errors import InputError
 
@@ -38,3 +43,20 @@ def run_tool(name: str, *arguments: object) -> None:
         raise InputError(
             f"SUMO's {name} failed: {' '.join(done.stderr.split())[:400] or f'status {done.returncode}'}"
         )
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (ElementTree.ParseError, SAXException, SyntaxError) as error:
+        raise InputError(f"{str(path)!r} is broken XML: {error}") from None
+    except (OSError, EOFError, KeyError, ValueError, IndexError) as error:
+        raise InputError(
+            f"cannot read {str(path)!r} as a SUMO file: {type(error).__name__}: {error}"
+        ) from None
+
+
+def parse(path: Path) -> ElementTree.Element:
+    with reading(path), gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
+        return ElementTree.parse(file).getroot()
