@@ -15,14 +15,6 @@ def with_red_times(state: StateView, observation: Array) -> Array:
     return np.column_stack([observation, state.red_time])
 
 
-def without_throughput(state: StateView, terms: dict[str, Array], progress: float) -> Array:
-    """Unless the junction is overloaded every vehicle clears, so the reward for that would only add noise."""
-    reward: Array = np.sum(list(terms.values()), axis=0) - terms["throughput"] * (
-        not state.settings.overloaded
-    )
-    return reward
-
-
 class FairPolicy(JunctionPolicy):
     def __init__(self, config: FairConfig) -> None:
         super().__init__(inputs=21, choices=2)
@@ -55,5 +47,4 @@ RECIPE = Recipe(
         "learning_rate": 5e-3,
     },
     observe=with_red_times,
-    reward=without_throughput,
 )
