@@ -31,8 +31,8 @@ class Fragile(clearway.Controller):
 
     def act(self, batch, observation):
         on_worker = pathlib.Path(__file__).parent != pathlib.Path(CALLERS)
-        if on_worker and 900_007 in batch.state.seed and batch.state.step.max() == 3 and not
-        os.path.exists(DIED):
+        due = 900_007 in batch.state.seed and batch.state.step.max() == 3
+        if on_worker and due and not os.path.exists(DIED):
             pathlib.Path(DIED).touch()
             os.kill(os.getpid(), signal.SIGKILL)
         return (batch.state.seed + batch.state.step)[:, None] // 3 % 2

@@ -44,7 +44,7 @@ def test_resume_goes_on_with_the_same_optimiser(cli, run):
     assert "keeps its gamma" in cli("train flight4d --gamma 0.5 --resume", run).err
     assert cli("train flight4d --steps 192 --resume", run).status == 0
     tensors, standing = unpack(FLIGHT, run)
-    assert (standing.steps, tensors["optimiser.0.step"].item()) == (192, 3)
+    assert (standing.steps, tensors["optimiser.0.step"].item()) == (192, 3 * 2)  # updates times epochs
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
