@@ -41,7 +41,7 @@ class StreetTask(Task[StreetConfig]):
             details={"junction_rewards": count},
             agents=tuple(signal.id for signal in model.network.signals),
             agent_rewards="junction_rewards",
-            usual_batch=min(os.cpu_count() or 1, 8) if in_sumo else max(2048 // count, 1),
+            usual_batch=min(os.cpu_count() or 1, 8) if in_sumo else max(512 // count, 1),  # fits the cache
             usual_seeds=4 if in_sumo else 20,
         )
 
