@@ -40,7 +40,7 @@ def read_model(path: Path, model: type[M], kind: str) -> M:
         return model.model_validate(json.loads(path.read_bytes()))
     except ValidationError as error:
         fault = error.errors()[0]
-        place = ".".join(map(str, fault["loc"]))
+        place = ".".join(str(part) for part in fault["loc"] if "[" not in str(part))  # not a union's branch
         if place == "format" and isinstance(fault["input"], int):
             raise InputError(
                 f"{str(path)!r} has format {fault['input']}; it needs a newer Clearway"
