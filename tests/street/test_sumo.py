@@ -134,7 +134,7 @@ def test_a_bad_source_is_named(source, cli, damage, cause):
 def test_no_process_is_left_behind(end):
     envs = gym.make_vec("clearway/Street-v0", 2, grid="1x1", engine="sumo")
     envs.reset(seed=0)
-    processes = [worker.process for worker in envs.batch._advance._workers]
+    processes = [worker.process for worker in envs.batch._engine._workers]
     if end == "crash":
         os.kill(processes[0].pid, signal.SIGKILL)
         with pytest.raises(InputError, match="SUMO stopped with status -9"):

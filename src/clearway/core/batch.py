@@ -13,7 +13,7 @@ from clearway.core.errors import InputError, ResetNeededError, unknown, whole_nu
 from clearway.core.hooks import Hooks, StateView
 from clearway.core.seeds import check_seed, follow_seeds, fresh_seeds
 from clearway.core.task import Task
-from clearway.core.threads import MAX_THREADS, spread
+from clearway.core.threads import MAX_THREADS
 
 MAX_BATCH_BYTES = 2 * 2**30  # the state and one frame
 
@@ -44,13 +44,14 @@ class Batch:
         self.task, self.config, self.hooks = task, config, Hooks.of(hooks)
         self.layout = task.layout(config)
         self.action_space = self.layout.action_space
-        self._n_actions, self._advance = self.layout.n_actions, task.kernel(config)
+        self._n_actions = self.layout.n_actions
         self._n_details = sum(self.layout.details.values())
         row_bytes = sum(array.nbytes for array in (*self._allocate(1).values(), *self._blank_frame(1)))
         limit = f"the number of environments (a batch may take {MAX_BATCH_BYTES >> 30} GiB)"
         self.largest = MAX_BATCH_BYTES // row_bytes
         self.size = whole_number(limit, size, 1, self.largest)
         self.threads = min(whole_number("threads", threads, 1, MAX_THREADS), self.size)
+        self._engine = task.engine(config, self.threads)
         self.arrays = self._allocate(self.size)
         self.episodes, self._masks = self.arrays["episodes"], self.arrays["mask"]
         self._status = self.episodes["status"]
@@ -155,15 +156,15 @@ class Batch:
         """Go back to a snapshot of a batch with the same task, settings and size."""
         if snapshot.get("identity") != self._identity():
             raise InputError("the snapshot is of a batch with another task, size or settings")
+        if (snapshot["episodes"]["status"] != engine.EMPTY).any():
+            self._engine.check_restorable()
         for name, array in self.arrays.items():
             array[...] = snapshot[name]
         self._started = bool((self._status != engine.EMPTY).all())
 
     def close(self) -> None:
-        """End any processes that stand in for the kernel. A reset starts them again."""
-        if close := getattr(self._advance, "close", None):
-            close()
-            self._started = False
+        """End any processes that the engine has started. A reset starts them again."""
+        self._engine.close()
 
     def __getstate__(self) -> tuple[Any, ...]:
         return self.task, self.config, self.size, self.threads, self.hooks, self.snapshot()
@@ -178,7 +179,7 @@ class Batch:
         frame, self.actions = self._blank_frame(self.size), actions
         buffers = (actions, self.episodes, self._masks, *frame)
         stepped = self.running if self.hooks and command != engine.LOOK else None
-        failures = spread(self._advance, self.threads, command, buffers, self.world)
+        failures = self._engine.run(command, buffers, self.world)
         self._started = not failures
         if failures:
             seed = self.episodes["seed"][self._status == engine.EMPTY][0]

@@ -9,6 +9,7 @@ A rule set's kernel is one call to `drive`, with three rules for the episode at 
 `world` is the task's constants followed by its state arrays.
 """
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
@@ -16,7 +17,7 @@ import numpy as np
 
 from clearway.core.compile import Array, Record, record, rule, template
 from clearway.core.seeds import next_seed
-from clearway.core.threads import finish, take
+from clearway.core.threads import finish, spread, take
 
 # An episode's status.
 EMPTY = 0  # not reset yet, or its seed gave no scenario
@@ -33,6 +34,30 @@ STEP_OR_RESTART = 2  # and start the next episode in place of each that has ende
 World: TypeAlias = tuple[Array, ...]
 # actions, episodes, masks; then what is written for the caller, as `Frame` lists it
 Buffers: TypeAlias = tuple[Array, ...]
+
+
+class Engine(ABC):
+    """What moves a batch's episodes: a task's compiled kernel, or another simulator."""
+
+    @abstractmethod
+    def run(self, command: int, buffers: Buffers, world: World) -> int:
+        """Carry out `command`, and return how many episodes have no scenario."""
+
+    def check_restorable(self) -> None:  # noqa: B027 (optional)
+        """Raise `InputError` if the batch's arrays are not the whole state of its episodes."""
+
+    def close(self) -> None:  # noqa: B027 (optional)
+        """Release whatever it holds. The next reset takes it up again."""
+
+
+class CompiledEngine(Engine):
+    """A kernel, on some threads."""
+
+    def __init__(self, kernel: Callable[..., int], threads: int) -> None:
+        self._kernel, self._threads = kernel, threads
+
+    def run(self, command: int, buffers: Buffers, world: World) -> int:
+        return spread(self._kernel, self._threads, command, buffers, world)
 
 
 def episode_record(*info: tuple[Any, ...], terms: int) -> np.dtype[Any]:

@@ -12,6 +12,7 @@ from gymnasium import spaces
 
 from clearway.core.compile import Array
 from clearway.core.config import Config
+from clearway.core.engine import CompiledEngine, Engine
 from clearway.core.hooks import StateView
 from clearway.core.picture import Painter
 
@@ -120,9 +121,9 @@ class Task(ABC, Generic[C]):
         Hooks see the arrays, or their fields, unless the name starts with an underscore.
         """
 
-    def kernel(self, config: C) -> Callable[..., int]:
-        """What steps one batch: `advance`, or a stand-in that takes the same arguments."""
-        return type(self).advance
+    def engine(self, config: C, threads: int) -> Engine:
+        """What steps one batch."""
+        return CompiledEngine(type(self).advance, threads)
 
     def provenance(self, config: C) -> dict[str, str]:
         """The versions of other programs that results depend on, to be printed with them."""

@@ -10,6 +10,7 @@ import numpy as np
 from gymnasium import spaces
 
 from clearway.core.compile import Array
+from clearway.core.engine import Engine
 from clearway.core.errors import InputError
 from clearway.core.extras import installed, require
 from clearway.core.hooks import StateView
@@ -51,9 +52,9 @@ class StreetTask(Task[StreetConfig]):
     def allocate(self, config: StreetConfig, size: int) -> dict[str, Array]:
         return allocate(model_of(config), size)
 
-    def kernel(self, config: StreetConfig) -> Callable[..., int]:
+    def engine(self, config: StreetConfig, threads: int) -> Engine:
         if config.engine == "model":
-            return super().kernel(config)
+            return super().engine(config, threads)
         require("streets", "the SUMO engine")
         from clearway.street.sumo.engine import SumoEngine
 

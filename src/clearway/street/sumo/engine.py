@@ -13,7 +13,7 @@ import numpy as np
 
 from clearway.core import engine
 from clearway.core.compile import Array
-from clearway.core.errors import InputError
+from clearway.core.errors import InputError, ResetNeededError
 from clearway.core.seeds import follow_seeds
 from clearway.street.config import StreetConfig
 from clearway.street.state import Street, Tables
@@ -22,7 +22,7 @@ from clearway.street.sumo.tools import sumo_home, sumo_version
 MAX_PROCESSES = 64
 
 
-class SumoEngine:
+class SumoEngine(engine.Engine):
     """Processes start when first needed. They end with this object, or with this process however it ends."""
 
     def __init__(self, config: StreetConfig) -> None:
@@ -37,11 +37,10 @@ class SumoEngine:
     def close(self) -> None:
         _stop(self._workers)
 
-    def __call__(
-        self, thread: int, ledger: Array, command: int, buffers: engine.Buffers, world: engine.World
-    ) -> int:
-        if thread:  # the processes run side by side already
-            return 0
+    def check_restorable(self) -> None:
+        raise InputError("SUMO's state cannot be copied or restored; reset the environment")
+
+    def run(self, command: int, buffers: engine.Buffers, world: engine.World) -> int:
         actions, episodes, masks, observations, rewards, terminated, truncated, reports, details = buffers
         if len(episodes) > MAX_PROCESSES:
             raise InputError(f"SUMO takes a process per environment, and the most is {MAX_PROCESSES}")
@@ -114,7 +113,7 @@ class _Worker:
             )
             raise InputError(f"SUMO stopped with status {status}. {cause}".strip()) from None
         if self._last is None:
-            raise InputError("SUMO's state cannot be copied or restored; reset the environment")
+            raise ResetNeededError("SUMO has been closed: call reset() first")
         return self._last
 
 
