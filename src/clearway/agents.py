@@ -29,8 +29,10 @@ class AgentOptions:
     """For `planner`."""
     trust_code: bool = False
     """Whether a saved agent may run the code that it carries."""
-    hint: bool = True
+    hint: bool = False
     """Whether `llm` is shown the recommendation of `rule-based`."""
+    fallback: bool = False
+    """Whether `rule-based` acts when a reply of `llm` is unusable. If not, it holds or idles."""
     concurrency: int = 8
     """The episodes that `llm` plays at once."""
     transcripts: Path | None = None
@@ -75,7 +77,7 @@ def _language_model(options: AgentOptions) -> Controller:
     require("llm", "the llm agent")
     from clearway.llm.agent import LanguageModelAgent
 
-    return LanguageModelAgent(options.hint, options.concurrency, options.transcripts)
+    return LanguageModelAgent(options.hint, options.fallback, options.concurrency, options.transcripts)
 
 
 def name_agents(task: Task[Any], agents: Agents | None) -> dict[str, object]:

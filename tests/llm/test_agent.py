@@ -36,7 +36,7 @@ def test_parsing_is_strict(reply, action):
 def test_a_parrot_scores_as_the_rules_do_and_is_shown_to_be_one(endpoint, name):
     field = clearway.TASKS[name].action_field
     endpoint.script = lambda prompt: json.dumps({field: int(re.search(r"recommends (\d+)", prompt)[1])})
-    board = clearway.score(name, ["rule-based", "llm"], 2, max_steps=8)
+    board = clearway.score(name, ["rule-based", "llm"], 2, max_steps=8, hint=True)
     assert [row["rank"] for row in board.rows] == [1, 1]
     row = board["llm"]
     assert (row["fallback_share"], row["match_share"], row["prompt_tokens"], row["completion_tokens"]) == (
@@ -72,7 +72,7 @@ def test_every_kind_of_bad_reply_falls_back_and_is_counted(endpoint, cli, tmp_pa
     ]
     endpoint.script = lambda prompt: script.pop(0)
     result = cli(
-        "score basic_flow --agent llm --seeds 1 --max-steps 10 --no-hint --json --transcripts", tmp_path
+        "score basic_flow --agent llm --seeds 1 --max-steps 10 --fallback --json --transcripts", tmp_path
     )
     (row,) = json.loads(result.out)["rows"]
     assert row["fallbacks"] == {"unparsed": 2, "cut_off": 1, "illegal": 1, "endpoint": 2, "timeout": 1}
@@ -147,5 +147,5 @@ def test_trl_reward_counts_a_crash_as_stopping_early():
 def test_a_recording_keeps_its_share_of_fallbacks(endpoint, tmp_path):
     replies = iter(["no idea", '{"action": 0}', '{"action": 0}', '{"action": 0}'])
     endpoint.script = lambda prompt: next(replies) if "recommends" in prompt else ""
-    clearway.score("fair_easy", "llm", 1, max_steps=4, record=tmp_path)
+    clearway.score("fair_easy", "llm", 1, max_steps=4, hint=True, record=tmp_path)
     assert clearway.score("fair_easy", tmp_path)["llm"]["fallback_share"] == 0.25

@@ -39,7 +39,10 @@ def score(
     effort: Effort = 1.0,
     record: Annotated[Path | None, typer.Option(help="Save each episode's recording in this folder.")] = None,
     trust_code: TrustCode = False,
-    hint: Hint = True,
+    hint: Hint = False,
+    fallback: Annotated[
+        bool, typer.Option(help="Let rule-based act when a reply of llm is unusable, instead of holding.")
+    ] = False,
     concurrency: Annotated[int, typer.Option(help="Episodes that llm plays at once, up to 64.")] = 8,
     transcripts: Annotated[
         Path | None, typer.Option(help="Save llm's prompts and replies in this folder.")
@@ -63,6 +66,7 @@ def score(
             effort=effort,
             trust_code=trust_code,
             hint=hint,
+            fallback=fallback,
             concurrency=concurrency,
             transcripts=transcripts,
             record=record,

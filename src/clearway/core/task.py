@@ -167,6 +167,10 @@ class Task(ABC, Generic[C]):
         """One episode's state, in words."""
         return ""
 
+    def idle_action(self, batch: "Batch", row: int) -> int:
+        """The action that changes nothing in one episode: it holds the signal, or gives no clearance."""
+        return 0
+
     def score_so_far(self, batch: "Batch", row: int) -> dict[str, float]:
         """What the board would show if one episode ended now, and any parts of that."""
         return {name: float(values[row]) for name, values in self.outcome(batch.state).items()}

@@ -44,7 +44,7 @@ def infer(seed: int, budget: float | None, hint: bool, output: Output) -> bool:
             pilot = Pilot(endpoint, task, task.defaults, hint)
             output.result(f"[START] task={task.name} env=traffic_control model={endpoint.model}")
             sound &= _play(url, task, seed, pilot, deadline, output)
-            output.message(f"{task.name}: {account(endpoint.model, hint, pilot.counts)['note']}")
+            output.message(f"{task.name}: {account(endpoint.model, hint, True, pilot.counts)['note']}")
     return sound
 
 
@@ -58,13 +58,15 @@ def _play(url: str, task: ControlTask, seed: int, pilot: Pilot, deadline: float,
                 state, seen = env.state(), result.observation.model_dump()
                 if (state.episode_id, state.step_count) != (episode_id, len(rewards)):
                     raise ConnectionError("the connection was lost, and the episode with it")
+                recommended = rules.from_fields(seen)
                 now = Situation(
                     len(rewards),
                     describe.state(seen),
                     range(3),
                     state.score,
-                    rules.from_fields(seen),
                     result.reward or 0,
+                    recommended,
+                    default=recommended,
                 )
                 action = pilot.decide(now, deadline - time.monotonic())
                 result = env.step(TrafficAction(light_phase=action))

@@ -23,7 +23,8 @@ def score(
     regret: bool = False,
     effort: float = 1.0,
     trust_code: bool = False,
-    hint: bool = True,
+    hint: bool = False,
+    fallback: bool = False,
     concurrency: int = 8,
     transcripts: str | Path | None = None,
     record: str | Path | None = None,
@@ -40,11 +41,11 @@ def score(
 
     `hooks` gives your own agents their observation and mask. `regret` adds each agent's gap to the
     planner, whose work `effort` multiplies. `trust_code` lets a saved agent run the code that it
-    carries. `hint`, `concurrency` and `transcripts` are for `llm`. `record` is a folder for recordings.
-    `ray` is "local" or a cluster's address. Other keywords are the task's settings.
+    carries. `hint`, `fallback`, `concurrency` and `transcripts` are for `llm`. `record` is a folder for
+    recordings. `ray` is "local" or a cluster's address. Other keywords are the task's settings.
     """
     options = AgentOptions(
-        hooks, effort, trust_code, hint, concurrency, Path(transcripts) if transcripts else None
+        hooks, effort, trust_code, hint, fallback, concurrency, Path(transcripts) if transcripts else None
     )
     contest = Contest.of(task, agents, seeds, seed0, settings, options)
     yardstick = _enter_planner(contest) if regret else None

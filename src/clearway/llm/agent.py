@@ -20,9 +20,10 @@ MAX_CONCURRENCY = 64
 
 
 class LanguageModelAgent(Controller):
-    def __init__(self, hint: bool, concurrency: int, transcripts: Path | None) -> None:
+    def __init__(self, hint: bool, fallback: bool, concurrency: int, transcripts: Path | None) -> None:
         self.episodes_at_once = whole_number("concurrency", concurrency, 1, MAX_CONCURRENCY)
         self._hint, self._transcripts, self._endpoint = hint, transcripts, Endpoint()
+        self._fallback = fallback
         if transcripts:
             make_folder(transcripts)
             if any(transcripts.glob("*.jsonl")):
@@ -37,10 +38,14 @@ class LanguageModelAgent(Controller):
 
     def act(self, batch: Batch, observation: Array) -> Array:
         actions, rows = self._rules.act(batch, observation), np.flatnonzero(batch.running).tolist()
-        jobs = [(self._pilots[row], Situation.of(batch, row, int(actions[row]))) for row in rows]
+        jobs = [(self._pilots[row], self._situation(batch, row, int(actions[row]))) for row in rows]
         with ThreadPool(len(jobs)) as pool:  # its threads are daemons, so Ctrl-C waits for no request
             actions[rows] = pool.starmap(Pilot.decide, jobs, chunksize=1)
         return actions
+
+    def _situation(self, batch: Batch, row: int, recommended: int) -> Situation:
+        default = recommended if self._fallback else batch.task.idle_action(batch, row)
+        return Situation.of(batch, row, recommended, default)
 
     def fallbacks(self, row: int) -> int:
         return self._pilots[row].fallbacks
@@ -49,4 +54,9 @@ class LanguageModelAgent(Controller):
         return {name: np.array([pilot.counts[name] for pilot in self._pilots]) for name in COUNTS}
 
     def summarise(self, notes: Mapping[str, Array]) -> dict[str, Any]:
-        return account(self._endpoint.model, self._hint, {name: float(notes[name].sum()) for name in COUNTS})
+        return account(
+            self._endpoint.model,
+            self._hint,
+            self._fallback,
+            {name: float(notes[name].sum()) for name in COUNTS},
+        )

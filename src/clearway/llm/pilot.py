@@ -31,7 +31,7 @@ class Pilot:
         return int(sum(self.counts[f"fallback_{fault}"] for fault in _FAULTS))
 
     def decide(self, now: Situation, seconds: float = float("inf")) -> int:
-        """The model's action if it gives a legal one within `seconds`, and otherwise the recommendation."""
+        """The model's action if it gives a legal one within `seconds`, and otherwise the default."""
         if self._history:
             self._history[-1] = self._history[-1][0], now.last_reward
         prompt, started = briefing(self._task, self._config, now, self._history, self._hint), time.monotonic()
@@ -40,7 +40,7 @@ class Pilot:
         )
         took, answer = time.monotonic() - started, parse_action(reply.text, self._task.action_field)
         fault = reply.fault or ("unparsed" if answer is None else None if answer in now.legal else "illegal")
-        action = now.recommended if fault or answer is None else answer
+        action = now.default if fault or answer is None else answer
         self._history.append((action, 0.0))
 
         matched = not fault and action == now.recommended
@@ -60,13 +60,14 @@ class Pilot:
         return action
 
 
-def account(model: str, hint: bool, totals: Mapping[str, float]) -> dict[str, Any]:
+def account(model: str, hint: bool, fallback: bool, totals: Mapping[str, float]) -> dict[str, Any]:
     """What must go with every score of a model, from the sums of `COUNTS`."""
     faults = Counter({fault: int(totals[f"fallback_{fault}"]) for fault in _FAULTS})
     steps, answers = int(totals["decisions"]), int(totals["decisions"]) - faults.total()
     figures: dict[str, Any] = {
         "model": model,
         "hint": hint,
+        "fallback": fallback,
         "fallback_share": faults.total() / max(steps, 1),
         "fallbacks": dict(+faults),
         "match_share": totals["matched"] / answers if answers else None,
@@ -75,7 +76,8 @@ def account(model: str, hint: bool, totals: Mapping[str, float]) -> dict[str, An
         "latency": totals["seconds"] / max(totals["requests"], 1),
     }
     causes = ", ".join(f"{count} {fault.replace('_', ' ')}" for fault, count in (+faults).items())
-    note = f"{model}. The rule-based controller took {figures['fallback_share']:.1%} of {steps} steps"
+    stand_in = "The rule-based controller" if fallback else "Holding or idling"
+    note = f"{model}. {stand_in} took {figures['fallback_share']:.1%} of {steps} steps"
     note += f" as fallbacks ({causes}). " if causes else " as fallbacks. "
     if answers:
         note += f"{figures['match_share']:.1%} of the model's {answers} answers matched the recommendation, "

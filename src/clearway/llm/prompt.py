@@ -23,18 +23,22 @@ class Situation:
     state: str
     legal: Sequence[int]
     score: Mapping[str, float]
-    recommended: int
     last_reward: float
+    recommended: int
+    """By `rule-based`."""
+    default: int
+    """What is played if the model's reply cannot be used."""
 
     @classmethod
-    def of(cls, batch: Batch, row: int, recommended: int) -> "Situation":
+    def of(cls, batch: Batch, row: int, recommended: int, default: int) -> "Situation":
         return cls(
             int(batch.state.step[row]),
             batch.task.describe_state(batch, row),
             np.flatnonzero(batch.state.mask[row]).tolist(),
             batch.task.score_so_far(batch, row),
-            recommended,
             float(batch.state.terms[row].sum()),
+            recommended,
+            default,
         )
 
 

@@ -69,7 +69,11 @@ class TrainingEnvironment:
 
     def _briefing(self, batch: Batch) -> str:
         return briefing(
-            batch.task, batch.config, Situation.of(batch, 0, recommended=0), self._history, hint=False
+            batch.task,
+            batch.config,
+            Situation.of(batch, 0, recommended=0, default=0),
+            self._history,
+            hint=False,
         )
 
 

@@ -74,6 +74,10 @@ class ControlTask(JunctionTask[ControlConfig]):
     def describe_state(self, batch: Batch, row: int) -> str:
         return describe.state(batch.episodes[row])
 
+    def idle_action(self, batch: Batch, row: int) -> int:
+        """The phase that is showing, or during a yellow the one that follows it."""
+        return int(batch.arrays["junction"][row].next_phase)
+
     def planner(self, config: ControlConfig, effort: float) -> object:
         return ControlPlanner(effort)
 
