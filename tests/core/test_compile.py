@@ -53,3 +53,14 @@ def test_it_runs_with_nowhere_to_cache(package):
     blocker.touch()  # a file in the folder's place stops even root
     assert run(package, XDG_CACHE_HOME=str(blocker)) == ("1", True)
     assert run(package, XDG_CACHE_HOME=str(blocker)) == ("1", True)
+
+
+@pytest.mark.parametrize("suffix", ["nbi", "nbc"])
+@pytest.mark.parametrize("kept", [0.0, 0.5])
+def test_a_cache_file_that_is_cut_off_is_rebuilt(package, suffix, kept):
+    run(package)
+    (path,) = package.rglob(f"*.{suffix}")
+    content = path.read_bytes()
+    path.write_bytes(content[: int(kept * len(content))])
+    assert run(package) == ("1", True)
+    assert run(package) == ("1", False)

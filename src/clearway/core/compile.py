@@ -8,6 +8,7 @@ not depend on the processor.
 import hashlib
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar, cast
@@ -63,13 +64,19 @@ class _SourceCache(NullCache):  # type: ignore[misc]
             self._disk._cache_file._source_stamp = _digest("core") + _digest(world)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        found = self._disk.load_overload(signature, context)
+        try:
+            found = self._disk.load_overload(signature, context)
+        except Exception:  # unpickling a damaged file can raise anything
+            found = None
+            with suppress(OSError):
+                self._disk.flush()  # an empty index, which the next save fills
         if found is None:
             logging.getLogger("clearway").warning("Compiling %s; later runs reuse it ...", self._name)
         return found
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
-        self._disk.save_overload(signature, compiled)
+        with suppress(Exception):  # with a full disk, or an index that cannot be replaced, it runs uncached
+            self._disk.save_overload(signature, compiled)
 
 
 @cache
