@@ -7,8 +7,10 @@ from itertools import accumulate
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, TypeVar
 
+import gymnasium
 import numpy as np
 from gymnasium import spaces
+from gymnasium.envs.registration import parse_env_id
 
 from clearway.core.compile import Array
 from clearway.core.config import Config
@@ -77,6 +79,8 @@ class Column:
     """Rounded to this for ranking, so that later columns settle near-ties."""
     signed: bool = False
     """Whether it can be negative. If not, its interval stops at zero."""
+    highest: float | None = None
+    """The most that one episode can give, if there is a limit. Its interval stops there."""
 
 
 @dataclass(frozen=True)
@@ -98,6 +102,7 @@ class Task(ABC, Generic[C]):
     reset_options: ClassVar[tuple[str, ...]] = ()
     """The keys that `apply_options` takes."""
     columns: ClassVar[tuple[Column, ...]]
+    """Every column that its board can have: see `columns_for`."""
     advance: ClassVar[Callable[..., int]]
     """The kernel: see `clearway.core.engine`."""
     recipe: ClassVar[str]
@@ -144,9 +149,17 @@ class Task(ABC, Generic[C]):
     ) -> None:
         """Check the options of a reset, and only then prepare those rows of the state for it."""
 
+    def columns_for(self, config: C) -> tuple[Column, ...]:
+        """The columns that a board has under these settings."""
+        return self.columns
+
     @abstractmethod
     def outcome(self, state: StateView) -> Mapping[str, Array]:
-        """Each column's value for each finished episode."""
+        """Each finished episode's value in each of `columns_for(state.settings)`."""
+
+    def migrate(self, settings: Mapping[str, Any], version: int) -> Mapping[str, Any]:
+        """Today's settings for those that were stored, as JSON, under an earlier version of the task."""
+        return settings
 
     @abstractmethod
     def agents(self) -> Mapping[str, Callable[[C], object]]:
@@ -194,6 +207,22 @@ class Task(ABC, Generic[C]):
 
     def configure(self, settings: Mapping[str, Any]) -> C:
         return self.defaults.replace(settings)
+
+    def earlier_version(self, stored_id: str) -> int | None:
+        """The version in `stored_id`, if that is the id of an earlier version of this task."""
+        try:
+            *stored_name, stored_version = parse_env_id(stored_id)
+        except gymnasium.error.Error:
+            return None
+        *name, version = parse_env_id(self.id)
+        if stored_name == name and stored_version is not None and stored_version < (version or 0):
+            return stored_version
+        return None
+
+    def current_settings(self, stored_id: str, settings: Mapping[str, Any]) -> dict[str, Any]:
+        """Settings that were stored under `stored_id`, as this version of the task takes them."""
+        version = self.earlier_version(stored_id)
+        return dict(settings if version is None else self.migrate(settings, version))
 
     def standard(self, config: C) -> C:
         """`config` with the task's standard reward weights, and nothing that a controller has set."""

@@ -31,7 +31,8 @@ class Board:
     ) -> None:
         """`remarks` has further keys for agents' rows. `yardstick` names the agent to measure regret from."""
         self.task, self.config, self.seeds, self.episodes = task, config, seeds, dict(episodes)
-        self._ranking = [column for column in task.columns if column.better]
+        self.columns = task.columns_for(config)
+        self._ranking = [column for column in self.columns if column.better]
         rows = sorted(
             (self._row(agent) | dict((remarks or {}).get(agent, {})) for agent in episodes), key=self._order
         )
@@ -45,7 +46,7 @@ class Board:
                 below["rank"] = row["rank"]
         for row in rows:
             if yardstick is not None and row["agent"] != yardstick:
-                row["regret"] = regret(task, seeds, episodes[row["agent"]], episodes[yardstick])
+                row["regret"] = regret(self.columns, seeds, episodes[row["agent"]], episodes[yardstick])
 
     def __getitem__(self, agent: str) -> dict[str, Any]:
         """The row of the agent with this name."""
@@ -88,8 +89,8 @@ class Board:
         return {
             "rank": None,
             "agent": agent,
-            **{column.name: summarise(column, values[column.name]) for column in self.task.columns},
-            "intervals": {column.name: interval(column, values[column.name]) for column in self.task.columns},
+            **{column.name: summarise(column, values[column.name]) for column in self.columns},
+            "intervals": {column.name: interval(column, values[column.name]) for column in self.columns},
             "versus_next": None,
         }
 

@@ -1,30 +1,31 @@
 """Each agent's gap to the planner on the same seeds."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from clearway.core.compile import Array
-from clearway.core.task import Column, Task
+from clearway.core.task import Column
 from clearway.evaluate.play import Outcomes
 from clearway.evaluate.statistics import interval, summarise
 
 _WORST = 5
 
 
-def gap_columns(task: Task[Any]) -> list[Column]:
+def gap_columns(columns: Sequence[Column]) -> list[Column]:
     """The ranking columns, as differences: those can be negative, and a count's is no longer a count."""
     return [
         replace(column, kind="mean" if column.kind == "mean" else "total", signed=True)
-        for column in task.columns
+        for column in columns
         if column.better
     ]
 
 
-def regret(task: Task[Any], seeds: Array, agent: Outcomes, planner: Outcomes) -> dict[str, Any]:
+def regret(columns: Sequence[Column], seeds: Array, agent: Outcomes, planner: Outcomes) -> dict[str, Any]:
     """Gaps are positive where the agent did worse. The worst seeds go by the board's order."""
-    columns = gap_columns(task)
+    columns = gap_columns(columns)
     gaps = {}
     for column in columns:
         ours, best = agent[column.name] * 1, planner[column.name] * 1

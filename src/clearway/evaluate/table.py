@@ -26,12 +26,13 @@ def plain_table(*headings: str, left: Sequence[int] = (0,)) -> Table:
 
 
 def draw_board(task: Task[Any], config: Config, seeds: Array, rows: Sequence[Row]) -> RenderableType:
-    headings = [_heading(column) for column in task.columns]
+    columns = task.columns_for(config)
+    headings = [_heading(column) for column in columns]
     table = plain_table("#", "agent", *headings, "ahead of next?", left=(1, len(headings) + 2))
     for row in rows:
-        figures = [figure(column, row[column.name], row["intervals"][column.name]) for column in task.columns]
+        figures = [figure(column, row[column.name], row["intervals"][column.name]) for column in columns]
         table.add_row(str(row["rank"] or "*"), Text(row["agent"]), *figures, _verdict(row["versus_next"]))
-    order = ", ".join(f"{column.name}" for column in task.columns if column.better)
+    order = ", ".join(f"{column.name}" for column in columns if column.better)
     note = (
         f"Ranked by {order}.\nUnder each figure, its 95% interval. Each row meets the next in a paired test."
     )
@@ -45,13 +46,12 @@ def draw_board(task: Task[Any], config: Config, seeds: Array, rows: Sequence[Row
     if behind := [row for row in rows if "regret" in row]:
         parts += [
             Text("\nRegret: how much worse than the planner's plans", "bold"),
-            _draw_regret(task, behind),
+            _draw_regret(gap_columns(columns), behind),
         ]
     return Group(*parts)
 
 
-def _draw_regret(task: Task[Any], rows: Sequence[Row]) -> Table:
-    columns = gap_columns(task)
+def _draw_regret(columns: Sequence[Column], rows: Sequence[Row]) -> Table:
     table = plain_table("agent", *map(_heading, columns), "lost most on seeds", left=(0, len(columns) + 1))
     for row in rows:
         gaps = row["regret"]

@@ -1,6 +1,7 @@
 """`clearway train`: start or resume a run, and report on it as it goes. Needs PyTorch."""
 
 import itertools
+import logging
 import signal
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -22,6 +23,7 @@ from clearway.train.curve import learning_curve
 from clearway.train.options import TrainOptions
 from clearway.train.trainer import Trainer
 
+_log = logging.getLogger("clearway")
 _LIMITS = {"steps", "minutes"}
 _FREE_ON_RESUME = {*_LIMITS, "checkpoint_every", "threads"}
 
@@ -78,7 +80,11 @@ def resume(
         raise InputError(
             f"a resumed run keeps its {name}; only {', '.join(sorted(_FREE_ON_RESUME))} can change"
         )
-    run = run.model_copy(update={"options": _changed(run.options, options)})
+    stored_id = run.id
+    settings = task.configure(task.current_settings(stored_id, run.settings)).model_dump(mode="json")
+    run = run.model_copy(
+        update={"id": task.id, "settings": settings, "options": _changed(run.options, options)}
+    )
     with _alone_in(folder):
         trainer = Trainer(task, run, own_hooks(folder, run, trust_code), _device(device))
         trainer.load(folder)
@@ -87,6 +93,8 @@ def resume(
                 f"the run has done its {trainer.standing.steps:,} steps; give more --steps or --minutes"
             )
         save_run(folder, run)
+    if stored_id != task.id:
+        _log.warning("%s was trained on %s, and goes on under the rules of %s.", folder, stored_id, task.id)
     return trainer
 
 
@@ -103,7 +111,8 @@ def run(trainer: Trainer, folder: Path, report: Callable[[Trainer], None]) -> bo
                 trainer.save(folder)
                 break
         if standing.history:
-            write_whole(folder / "learning_curve.png", learning_curve(trainer.task, standing.history))
+            curve = learning_curve(trainer.task, trainer.config, standing.history)
+            write_whole(folder / "learning_curve.png", curve)
     return trainer.progress == 1
 
 

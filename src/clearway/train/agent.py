@@ -29,6 +29,10 @@ class PolicyAgent(Controller):
 
     def __init__(self, policy: Policy, hooks: object, greedy: bool = True) -> None:
         self.policy, self.hooks, self.greedy = policy, hooks, greedy
+        self.remarks: dict[str, Any] = {}
+
+    def summarise(self, notes: Mapping[str, Array]) -> dict[str, Any]:
+        return self.remarks
 
     @torch.no_grad()
     def act(self, batch: Batch, observation: Array) -> Array:
@@ -84,8 +88,12 @@ def load_weights(policy: Policy, tensors: Mapping[str, Tensor], folder: Path) ->
 
 
 def load_run(task: Task[Any], config: Config, folder: Path, greedy: bool, trust_code: bool) -> PolicyAgent:
+    run = read_run(task, folder)
     with torch.random.fork_rng(devices=[]):  # making a network draws from the user's stream
-        agent = make_agent(task, config, own_hooks(folder, read_run(task, folder), trust_code))
+        agent = make_agent(task, config, own_hooks(folder, run, trust_code))
     load_weights(agent.policy, unpack(task, folder)[0], folder)
     agent.greedy = greedy
+    if run.id != task.id:
+        note = f"It was trained on {run.id}, and plays under the rules of {task.id}."
+        agent.remarks = {"trained_on": run.id, "note": note}
     return agent

@@ -66,7 +66,7 @@ def save_run(folder: Path, run: Run) -> None:
 
 def read_run(task: Task[Any], folder: Path) -> Run:
     run = read_model(folder / RUN, Run, "training run")
-    if run.id != task.id:
+    if not _fits(task, run.id):
         raise InputError(
             f"{str(folder)!r} was trained on {run.task} ({run.id}), not on {task.name} ({task.id})"
         )
@@ -89,9 +89,14 @@ def unpack(task: Task[Any], folder: Path) -> tuple[dict[str, Tensor], Standing]:
         raise InputError(f"{str(path)!r} is missing or damaged: {error}") from None
     if notes.pop("sha256", None) != _digest(tensors, notes):
         raise InputError(f"{str(path)!r} is damaged: its checksum does not match")
-    if notes["id"] != task.id:
+    if not _fits(task, notes["id"]):
         raise InputError(f"{str(path)!r} is a checkpoint for {notes['id']}, not for {task.id}")
     return tensors, Standing.model_validate_json(notes["standing"])
+
+
+def _fits(task: Task[Any], stored_id: str) -> bool:
+    """A network from an earlier version of the task plays under today's rules."""
+    return stored_id == task.id or task.earlier_version(stored_id) is not None
 
 
 def _digest(tensors: Mapping[str, Tensor], notes: Mapping[str, str]) -> str:

@@ -123,6 +123,6 @@ class Trainer:
         outcomes = play(self.task, self.task.standard(self.config), self.agent, seeds)
         return {
             column.name: float(outcomes[column.name].mean()) * (1 if column.kind == "mean" else 100)
-            for column in self.task.columns
+            for column in self.task.columns_for(self.config)
             if column.better
         }
