@@ -6,8 +6,8 @@ from itertools import product
 
 from clearway.core.errors import InputError
 from clearway.street.config import StreetConfig
-from clearway.street.counts import Hour
 from clearway.street.network import Crossing, Leg, Link, Movement, Network, Phase, Point, Signal, Source
+from clearway.street.sources.counts import Hour
 
 # Headings are clockwise, so a right turn adds one.
 HEADINGS = ("NB", "EB", "SB", "WB")

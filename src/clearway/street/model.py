@@ -14,11 +14,11 @@ from clearway.core.errors import InputError
 from clearway.core.extras import require
 from clearway.street import layouts, state
 from clearway.street.config import CONTROLS, StreetConfig
-from clearway.street.counts import Hour, read_counts
 from clearway.street.network import Network
 from clearway.street.observe import Blocks
 from clearway.street.roads import Roads, Row, append, table
 from clearway.street.routes import Routes
+from clearway.street.sources.counts import Hour, read_counts
 from clearway.street.state import NONE, Tables
 from clearway.street.timing import Junction, TimingPlan, clearance, webster_plans
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from clearway.core.errors import InputError
-from clearway.street.counts.header import HEADER_WITHIN, Header, find_header
+from clearway.street.sources.counts.header import HEADER_WITHIN, Header, find_header
 
 MOST_BYTES = 100_000_000
 MOST_UNZIPPED_BYTES = 300_000_000

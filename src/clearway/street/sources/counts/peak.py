@@ -3,10 +3,10 @@
 from itertools import pairwise
 
 from clearway.core.errors import InputError
-from clearway.street.counts.cells import some
-from clearway.street.counts.clock import clock, read_stamp
-from clearway.street.counts.hour import MOVEMENTS, Hour
-from clearway.street.counts.timeline import Bin, Timeline
+from clearway.street.sources.counts.cells import some
+from clearway.street.sources.counts.clock import clock, read_stamp
+from clearway.street.sources.counts.hour import MOVEMENTS, Hour
+from clearway.street.sources.counts.timeline import Bin, Timeline
 
 BREAK_MINUTES = 120  # so long without rows is a break between count periods, not a gap
 GAP_MARGIN = 1.25  # a missing bin may have been this much busier than any within an hour of it

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from clearway.core.errors import InputError
-from clearway.street.counts.cells import quoted, word
-from clearway.street.counts.names import BOUNDS, MOTOR, NOT_MOTOR, TOTAL, TURNS, U_TURN_OR_CROSSING
+from clearway.street.sources.counts.cells import quoted, word
+from clearway.street.sources.counts.names import BOUNDS, MOTOR, NOT_MOTOR, TOTAL, TURNS, U_TURN_OR_CROSSING
 
 HEADER_WITHIN = 100  # rows
 

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from clearway.core.errors import InputError
-from clearway.street.counts.cells import clean, quoted
+from clearway.street.sources.counts.cells import clean, quoted
 
 DateOrder = Literal["dmy", "mdy"]
 DAY = 24 * 60  # minutes

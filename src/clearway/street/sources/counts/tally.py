@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from operator import itemgetter
 
 from clearway.core.errors import InputError
-from clearway.street.counts.cells import MOST_VEHICLES, clean, quoted, some, vehicles, word
-from clearway.street.counts.clock import Stamp, read_stamp
-from clearway.street.counts.header import Header, Series
-from clearway.street.counts.names import BOUNDS, MOTOR, NOT_MOTOR, TOTAL, TURNS, U_TURN_OR_CROSSING
-from clearway.street.counts.sheets import Sheet
+from clearway.street.sources.counts.cells import MOST_VEHICLES, clean, quoted, some, vehicles, word
+from clearway.street.sources.counts.clock import Stamp, read_stamp
+from clearway.street.sources.counts.header import Header, Series
+from clearway.street.sources.counts.names import BOUNDS, MOTOR, NOT_MOTOR, TOTAL, TURNS, U_TURN_OR_CROSSING
+from clearway.street.sources.counts.sheets import Sheet
 
 _SUMMARY = re.compile(r"total|\b(sum|peak|phf|average|percent)\b|%", re.I)
 

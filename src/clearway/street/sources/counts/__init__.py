@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from clearway.street.counts.clock import DateOrder
-from clearway.street.counts.hour import MOVEMENTS, Hour
-from clearway.street.counts.peak import choose_hour
-from clearway.street.counts.sheets import read_sheets
-from clearway.street.counts.tally import tally
-from clearway.street.counts.timeline import lay_out
+from clearway.street.sources.counts.clock import DateOrder
+from clearway.street.sources.counts.hour import MOVEMENTS, Hour
+from clearway.street.sources.counts.peak import choose_hour
+from clearway.street.sources.counts.sheets import read_sheets
+from clearway.street.sources.counts.tally import tally
+from clearway.street.sources.counts.timeline import lay_out
 
 __all__ = ["MOVEMENTS", "Hour", "read_counts"]
 

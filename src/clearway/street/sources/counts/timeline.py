@@ -8,10 +8,10 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from clearway.core.errors import InputError
-from clearway.street.counts.cells import some
-from clearway.street.counts.clock import DAY, DateOrder, Stamp, clock, read_dates
-from clearway.street.counts.hour import MOVEMENTS
-from clearway.street.counts.tally import Interval
+from clearway.street.sources.counts.cells import some
+from clearway.street.sources.counts.clock import DAY, DateOrder, Stamp, clock, read_dates
+from clearway.street.sources.counts.hour import MOVEMENTS
+from clearway.street.sources.counts.tally import Interval
 
 BIN_MINUTES = (1, 5, 10, 15)
 
