@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
-from clearway.core.agent import Controller
+from clearway.core.agent import Controller, fallback_note
 from clearway.core.batch import Batch
 from clearway.core.compile import Array
 from clearway.core.config import Config
@@ -38,7 +38,10 @@ class Recording(BaseModel):
     """The board's columns, which playing it again must reproduce."""
     clairvoyant: bool = False
     fallbacks: Index | None = None
-    """For a language model, the steps that the rule-based controller took in its place."""
+    """For a language model, the steps for which it gave no usable answer."""
+    hint: bool | None = None
+    fallback: bool | None = None
+    """For a language model, the help that it had: see `Controller`."""
 
 
 class Recorder:
@@ -84,7 +87,8 @@ class Tape:
         steps = range(int(self._batch.state.step[row]))
         actions = [self._actions[step][row].tolist() for step in steps]
         forbidden = np.flatnonzero([self._forbidden[step][row] for step in steps]).tolist()
-        caveats = {"clairvoyant": self._player.clairvoyant, "fallbacks": self._player.fallbacks(row)}
+        caveats = {name: getattr(self._player, name) for name in ("clairvoyant", "hint", "fallback")}
+        caveats["fallbacks"] = self._player.fallbacks(row)
         return recording_of(self._batch, row, agent, actions, forbidden).model_copy(update=caveats)
 
 
@@ -123,6 +127,10 @@ class Replay(Controller):
         self.name, self.settings = first.agent, first.settings
         self.seeds = np.array(sorted(self._paths))
         self.clairvoyant = any(each.clairvoyant for each in recordings.values())
+        if by_model := [each for each in recordings.values() if each.fallbacks is not None]:
+            hints = {each.hint for each in by_model}
+            self.hint = None if None in hints else any(hints)
+            self.fallback = any(each.fallback is not False for each in by_model)  # if unstated, it had one
         self._forbidden = {each.seed: set(each.forbidden) for each in recordings.values()}
         self.hooks = self if any(self._forbidden.values()) else None
         try:
@@ -193,10 +201,12 @@ class Replay(Controller):
             return {"clairvoyant": True, "note": "It knew the traffic in advance, so it is not ranked."}
         if "fallbacks" not in notes:
             return {}
-        share = float(notes["fallbacks"].sum() / notes["decisions"].sum())
+        unusable, steps = int(notes["fallbacks"].sum()), int(notes["decisions"].sum())
         return {
-            "fallback_share": share,
-            "note": f"The rule-based controller took {share:.1%} of the steps as fallbacks.",
+            "hint": self.hint,
+            "fallback": self.fallback,
+            "fallback_share": unusable / steps,
+            "note": fallback_note(unusable, steps, self.hint, self.fallback),
         }
 
     def _places(self, state: StateView) -> Iterable[tuple[Recording, int]]:
