@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +13,7 @@ from clearway.core.config import Config
 from clearway.core.task import Task
 
 HISTORY = 5  # steps
+_THINKING_TAG = re.compile(r"(</?(?:think|thinking|thought|reasoning)>|\[/?think\])", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -50,33 +51,61 @@ def instructions(task: Task[Any], config: Config) -> str:
     )
 
 
+def scene(task: Task[Any], config: Config, now: Situation) -> str:
+    """The step, the state and the legal actions."""
+    names = task.action_names(config)
+    legal = "; ".join(f"{action} = {names[action]}" for action in now.legal)
+    return f"Step {now.step + 1} of {task.layout(config).horizon}.\n{now.state}\nLegal actions: {legal}."
+
+
 def briefing(
     task: Task[Any], config: Config, now: Situation, history: Sequence[tuple[int, float]], hint: bool
 ) -> str:
     """`history` has the action and the reward of every step so far."""
-    names = task.action_names(config)
-    recent = [f"{names[action]} ({reward:+.2f})" for action, reward in history[-HISTORY:]]
-    lines = [
-        f"Step {now.step + 1} of {task.layout(config).horizon}.",
-        now.state,
-        *[f"Your last actions and their rewards, oldest first: {'; '.join(recent)}."] * bool(recent),
-        "Projected score: " + ", ".join(f"{name} {value:.3g}" for name, value in now.score.items()) + ".",
-        "Legal actions: " + "; ".join(f"{action} = {names[action]}" for action in now.legal) + ".",
-        *[f"A rule-based controller recommends {now.recommended} = {names[now.recommended]}."] * hint,
-    ]
+    names, lines = task.action_names(config), [scene(task, config, now)]
+    if history:
+        recent = "; ".join(f"{names[action]} ({reward:+.2f})" for action, reward in history[-HISTORY:])
+        lines.append(f"Your last actions and their rewards, oldest first: {recent}.")
+    score = ", ".join(f"{name} {value:.3g}" for name, value in now.score.items())
+    lines.append(f"Projected score: {score}.")
+    if hint:
+        lines.append(f"A rule-based controller recommends {now.recommended} = {names[now.recommended]}.")
     return "\n".join(lines)
 
 
 def parse_action(reply: str, field: str) -> int | None:
-    """The whole number in a JSON object that is the reply's last line, or its closing code block."""
-    reply = reply.strip()
-    if reply.endswith("```") and reply.count("```") % 2 == 0:
-        last = re.sub(r"^json", "", reply.split("```")[-2], flags=re.IGNORECASE)
-    else:
-        last = reply.rpartition("\n")[2].strip().strip("`")
-    try:
-        pairs = json.loads(last, object_pairs_hook=tuple)
-    except (ValueError, RecursionError):
-        return None
-    values = [value for key, value in pairs if key == field] if isinstance(pairs, tuple) else []
-    return values[0] if len(values) == 1 and type(values[0]) is int else None
+    """The whole number in the last JSON object that has `field`, outside the model's thinking."""
+    values: list[object] = []
+    for pairs in _json_objects(_without_thinking(reply)):
+        values = [value for key, value in pairs if key == field] or values
+    if len(values) == 1 and type(values[0]) is int:
+        return values[0]
+    return None
+
+
+def _without_thinking(reply: str) -> str:
+    """Thinking may never be closed, and its opening tag may be in the chat template and not in the reply."""
+    pieces = _THINKING_TAG.split(reply)  # text, tag, text, ..., text
+    outside, depth = pieces[:1], 0
+    for tag, text in zip(pieces[1::2], pieces[2::2], strict=True):
+        if "/" not in tag:
+            depth += 1
+        elif depth:
+            depth -= 1
+        else:
+            outside.clear()
+        if not depth:
+            outside.append(text)
+    return "\n".join(outside)
+
+
+def _json_objects(text: str) -> Iterator[list[tuple[str, object]]]:
+    """Each outermost object, as its keys and values, so that a repeated key can be seen."""
+    decoder, end = json.JSONDecoder(object_pairs_hook=list, strict=False), 0
+    for opening in re.finditer(r'\{\s*"', text):
+        if opening.start() >= end:
+            try:
+                pairs, end = decoder.raw_decode(text, opening.start())
+            except (ValueError, RecursionError):
+                continue
+            yield pairs
