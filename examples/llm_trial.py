@@ -22,9 +22,7 @@ command = [
     "--port",
     str(port),
 ]
-os.environ.update(
-    API_BASE_URL=f"http://127.0.0.1:{port}/v1", API_KEY="none", MODEL_NAME=MODEL, LLM_MAX_TOKENS="60"
-)
+os.environ.update(API_BASE_URL=f"http://127.0.0.1:{port}/v1", MODEL_NAME=MODEL, LLM_MAX_TOKENS="60")
 
 with subprocess.Popen([*command, "--device", "cpu", "--dtype", "float32"]) as server:
     try:

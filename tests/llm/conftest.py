@@ -5,49 +5,68 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from clearway.llm.settings import usable_variables
+
 KEY = "secret-key-123"
 
 
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
-        request = json.loads(self.rfile.read(int(self.headers["content-length"])))
-        prompt, server = request["messages"][-1]["content"], self.server
-        if self.headers["authorization"] != f"Bearer {KEY}":
+        request, server = json.loads(self.rfile.read(int(self.headers["content-length"]))), self.server
+        server.headers.append(self.headers)
+        if server.key and self.headers["authorization"] != f"Bearer {server.key}":
             reply = 401
         elif request["model"] != "scripted":
             reply = 404
-        elif request["max_tokens"] == 1:
+        elif objection := server.screen(request):
+            reply = objection
+        elif request["messages"][-1]["content"].endswith("Hello"):
             reply = "Hi"
         else:
             server.requests.append(request["messages"])
-            reply = server.script(prompt)
+            server.last_request = request
+            reply = server.script(request["messages"][-1]["content"])
+
         if reply is None:
             server.closing.wait()
-            return
-        text, reason = reply if isinstance(reply, tuple) else (reply, "stop")
-        body = {
-            "choices": [{"message": {"content": text}, "finish_reason": reason}],
-            "usage": {"prompt_tokens": 7, "completion_tokens": 2},
-        }
-        failed = isinstance(reply, int)
-        self.send_response(reply if failed else 200)
-        self.send_header("retry-after-ms", "1")
+        elif callable(reply):
+            reply(self)
+        elif isinstance(reply, int):
+            self.send(reply, {"error": {"message": self.headers["authorization"]}}, {"retry-after-ms": "1"})
+        else:
+            text, reason = reply if isinstance(reply, tuple) else (reply, "stop")
+            usage = {"prompt_tokens": 7, "completion_tokens": 2}
+            self.send(
+                200, {"choices": [{"message": {"content": text}, "finish_reason": reason}], "usage": usage}
+            )
+
+    def send(self, status, body, headers=None):
+        self.send_response(status)
+        for name, value in (headers or {}).items():
+            self.send_header(name, value)
         self.end_headers()
-        self.wfile.write(
-            json.dumps({"error": {"message": self.headers["authorization"]}} if failed else body).encode()
-        )
+        self.wfile.write(json.dumps(body).encode())
 
     def log_message(self, *arguments):
         pass
 
 
+@pytest.fixture(autouse=True)
+def no_inherited_variables(monkeypatch):
+    for name in usable_variables():
+        monkeypatch.delenv(name, raising=False)
+
+
 @pytest.fixture
 def endpoint(monkeypatch):
-    """Set `script` to a function of the prompt that gives text, (text, finish reason), an HTTP status, or
-    None to hang.
+    """Set `script` to a function of the prompt. It gives text, (text, finish reason), an HTTP status, None to
+    hang, or a function that is handed the `Handler`.
+
+    `screen` sees every request first, the start-up check too, and may give any of those but None instead.
     """
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.requests, server.closing, server.key = [], threading.Event(), KEY
+        server.requests, server.headers, server.closing, server.key = [], [], threading.Event(), KEY
+        server.screen = lambda request: None
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         settings = {
             "API_BASE_URL": f"http://127.0.0.1:{server.server_port}/v1",
@@ -56,7 +75,6 @@ def endpoint(monkeypatch):
         }
         for name, value in settings.items():
             monkeypatch.setenv(name, value)
-        monkeypatch.delenv("HF_TOKEN", raising=False)
         yield server
         server.closing.set()
         server.shutdown()

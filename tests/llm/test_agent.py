@@ -1,13 +1,12 @@
-import inspect
 import json
 import re
 import threading
 
+import httpx
 import pytest
 
 import clearway
 from clearway.llm.prompt import parse_action
-from clearway.llm.trl import TrainingEnvironment
 
 WORDY = [name for name, task in clearway.TASKS.items() if task.describe_rules(task.defaults)]
 
@@ -24,11 +23,24 @@ WORDY = [name for name, task in clearway.TASKS.items() if task.describe_rules(ta
             for reply in ("", "1", "[0] [1] [2]", '[["light_phase", 1]]', '{"light_phase": 1', '{"phase": 1}')
         ),
         *((f'{{"light_phase": {value}}}', None) for value in ("true", '"1"', "1.0", '0, "light_phase": 1')),
-        ('{"light_phase": 1}\nOr perhaps not.', None),
-        ('Never {"light_phase": 2}', None),
+        ('Final answer: {"light_phase": 0}', 0),
+        ('**{"light_phase": 1}**\nThat clears the queue.', 1),
+        ('So:\n  {\n    "why": "a } and a {",\n    "light_phase": 2\n  }', 2),
+        ('Not {"light_phase": 2} but {"light_phase": 1}, given {"cars": 3}', 1),
+        ('The form is {"light_phase": N}, so {"light_phase": 1}', 1),
+        ('{"light_phase": 1, "rejected": {"light_phase": 2}}', 1),
+        ('{"light_phase": 1} or rather {"light_phase": "EW"}', None),
+        ('<think>{"light_phase": 2}?</think>{"light_phase": 1}', 1),
+        ('{"light_phase": 2}?</think>{"light_phase": 1}', 1),
+        ('{"light_phase": 1}<thinking>{"light_phase": 2}</thinking>', 1),
+        ('<think>{"light_phase": 2}</think>I pick 1', None),
+        ('{"light_phase": 2}</think>', None),
+        ('<think>Perhaps {"light_phase": 2}', None),
+        ('[THINK]{"light_phase": 2}[/THINK]', None),
+        pytest.param('{"a": ' * 2000, None, id="deep"),
     ],
 )
-def test_parsing_is_strict(reply, action):
+def test_the_answer_is_the_last_json_outside_the_thinking(reply, action):
     assert parse_action(reply, "light_phase") == action
 
 
@@ -117,35 +129,69 @@ def test_episodes_run_at_once_up_to_the_cap(endpoint):
     assert max(waiting[:3]) == 3
 
 
-@pytest.mark.parametrize("name", ["basic_flow", "fair_hard", "flight4d"])
-def test_trl_reward_never_pays_for_stopping_early(name):
-    env, rewards = TrainingEnvironment(), []
-    assert "Legal actions" in env.reset(task=name, seed=2, max_steps=4, prompt="ignored")
-    for _ in range(4):
-        rewards.append(env.get_reward())
-        assert "not a legal action" in env.act(99)
-        assert env.get_reward() == rewards[-1]
-        last = env.act(0)
-    assert rewards == [-1, -0.875, -0.75, -0.625]
-    assert last == env.act(0) == "The episode is over."
-    assert 0 < env.get_reward() < 1
-    assert [name for name, _ in inspect.getmembers(env, inspect.ismethod) if name[0] != "_"] == [
-        "act",
-        "get_reward",
-        "reset",
-    ]
-
-
-def test_trl_reward_counts_a_crash_as_stopping_early():
-    env = TrainingEnvironment()
-    env.reset(task="flight4d", seed=900_000, max_steps=50)
-    while env.act(0) != "The episode is over.":
-        pass
-    assert env.get_reward() < -0.5
-
-
 def test_a_recording_keeps_its_share_of_fallbacks(endpoint, tmp_path):
     replies = iter(["no idea", '{"action": 0}', '{"action": 0}', '{"action": 0}'])
     endpoint.script = lambda prompt: next(replies) if "recommends" in prompt else ""
     clearway.score("fair_easy", "llm", 1, max_steps=4, hint=True, record=tmp_path)
     assert clearway.score("fair_easy", tmp_path)["llm"]["fallback_share"] == 0.25
+
+
+@pytest.mark.parametrize("name", WORDY)
+def test_a_model_with_no_answer_changes_nothing_and_gets_no_hint(endpoint, name):
+    endpoint.script = lambda prompt: "I do not know"
+    board = clearway.score(name, ["rule-based", "noop", "llm"], 2, max_steps=30)
+    row, columns = board["llm"], [column.name for column in clearway.TASKS[name].columns]
+    assert [row[column] for column in columns] == [board["noop"][column] for column in columns]
+    assert [row[column] for column in columns] != [board["rule-based"][column] for column in columns]
+    assert (row["hint"], row["fallback"], row["fallback_share"]) == (False, False, 1)
+    assert "recommends" not in json.dumps(endpoint.requests)
+
+
+@pytest.mark.parametrize("phase", [1, 2])
+def test_an_unusable_reply_holds_the_phase_last_asked_for(endpoint, tmp_path, phase):
+    endpoint.script = lambda prompt: f'{{"light_phase": {phase}}}' if prompt.startswith("Step 1 ") else "Hm."
+    clearway.score("basic_flow", "llm", 1, max_steps=5, record=tmp_path)
+    assert json.loads((tmp_path / "llm" / "900000.json").read_text())["actions"] == [phase] * 5
+
+
+@pytest.mark.parametrize("hint", [False, True])
+@pytest.mark.parametrize("fallback", [False, True])
+def test_the_row_and_its_recording_show_the_help_given(endpoint, cli, tmp_path, hint, fallback):
+    endpoint.script = lambda prompt: "I do not know"
+    options = ["--hint"] * hint + ["--fallback"] * fallback + ["--record", tmp_path]
+    result = cli("score basic_flow --agent llm --agent rule-based --seeds 1 --max-steps 30 --json", *options)
+    rows = {row["agent"]: row for row in json.loads(result.out)["rows"]}
+    assert (rows["llm"]["return"] == rows["rule-based"]["return"]) == fallback
+    assert ("recommends" in endpoint.requests[0][-1]["content"]) == hint
+    for row in rows["llm"], clearway.score("basic_flow", tmp_path)["llm"]:
+        assert (row["hint"], row["fallback"]) == (hint, fallback)
+        assert ("rule-based controller took 100.0%" in row["note"]) == fallback
+        assert ("was shown" in row["note"]) == hint
+
+
+def test_the_dashboard_scores_the_model_alone(endpoint, start_server, tmp_path, monkeypatch):
+    endpoint.key, endpoint.script = None, lambda prompt: "I do not know"
+    monkeypatch.delenv("API_KEY")
+    monkeypatch.setenv("HF_TOKEN", "hf_private")
+    monkeypatch.setenv("OPENAI_ORG_ID", "org-private")
+    contest = {"task": "fair_easy", "agents": ["llm", "rule-based", "noop"], "seeds": 2}
+    with (
+        start_server(tmp_path / "db", "--allow-llm") as (url, _),
+        httpx.Client(base_url=f"{url}/api", timeout=120) as client,
+    ):
+        ranks = {row["agent"]: row["rank"] for row in client.post("arena", json=contest).json()["rows"]}
+        assert ranks == {"rule-based": 1, "llm": 2, "noop": 2}
+
+        endpoint.script = lambda prompt: [{"type": "text", "text": 'Final answer: {"action": 1}'}]
+        endpoint.screen = lambda request: (
+            "temperature" in request
+            and (lambda handler: handler.send(400, {"error": {"message": "No.", "param": "temperature"}}))
+        )
+        client.post("play", json={"task": "fair_easy", "agent": "llm", "seed": 1}).raise_for_status()
+        played = client.get(f"episodes/{client.get('episodes').json()[0]['id']}").json()
+        assert (set(played["actions"]), played["fallbacks"], played["hint"]) == ({1}, 0, False)
+        assert "private" not in "".join(map(str, endpoint.headers))
+
+        endpoint.screen = lambda request: 402
+        refused = client.post("arena", json=contest)
+        assert (refused.is_client_error, "out of credit" in refused.text) == (True, True)

@@ -2,6 +2,7 @@ import os
 import re
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import clearway
@@ -43,6 +44,15 @@ def test_its_own_server_and_a_spent_budget(endpoint, cli, monkeypatch, dead_addr
         3,
         [],
     )
+
+
+def test_the_budget_covers_the_start_up_check(endpoint, cli, monkeypatch, server):
+    monkeypatch.setenv("SERVER_URL", server)
+    endpoint.screen = lambda request: lambda handler: endpoint.closing.wait()
+    started = time.monotonic()
+    result = cli("infer --time-budget 1")
+    assert time.monotonic() - started < 50  # one attempt's LLM_TIMEOUT is 60
+    assert (result.status, result.err.count("controller took 100.0% of")) == (0, 3)
 
 
 def test_a_named_server_that_is_not_there(endpoint, cli, monkeypatch, dead_address):

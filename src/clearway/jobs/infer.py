@@ -37,14 +37,15 @@ def infer(seed: int, budget: float | None, hint: bool, output: Output) -> bool:
     check_seed(seed)
     deadline = time.monotonic() + (float("inf") if budget is None else budget)
     endpoint = Endpoint()
-    endpoint.check()
+    endpoint.check(deadline - time.monotonic())
     with _server(output) as url:
         sound = True
         for task in CONTROL_TASKS:
             pilot = Pilot(endpoint, task, task.defaults, hint)
-            output.result(f"[START] task={task.name} env=traffic_control model={endpoint.model}")
+            output.result(f"[START] task={task.name} env=traffic_control model={endpoint.settings.model}")
             sound &= _play(url, task, seed, pilot, deadline, output)
-            output.message(f"{task.name}: {account(endpoint.model, hint, True, pilot.counts)['note']}")
+            figures = account(endpoint, pilot.counts, hint=hint, fallback=True)
+            output.message(f"{task.name}: {figures['note']}")
     return sound
 
 

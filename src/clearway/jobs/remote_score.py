@@ -18,10 +18,10 @@ from clearway.evaluate.play import Outcomes, episodes_at_once, joined, play
 from clearway.evaluate.recording import Recorder, Recording, Tape
 from clearway.jobs.cluster import Parcel, files_in, spread_jobs
 from clearway.jobs.contest import Contest, playing
+from clearway.llm.settings import usable_variables
 from clearway.tasks import get_task
 
 _MOST_JOBS = 64  # per agent
-_LLM_VARIABLES = ("API_BASE_URL", "API_KEY", "HF_TOKEN", "MODEL_NAME", "LLM_TIMEOUT", "LLM_MAX_TOKENS")
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ def play_remotely(
         parts += [(name, contest.seeds[first : first + size]) for first in range(0, len(contest.seeds), size)]
     sources = contest.sources.values()
     files = [*task.files(config), *(path for each in (*sources, options.hooks) for path in _files_of(each))]
-    variables = {name: os.environ[name] for name in _LLM_VARIABLES if name in os.environ and "llm" in sources}
+    variables = usable_variables() if "llm" in sources else {}
     brief = _Brief(
         task.name, dict(config), contest.sources, options, bool(recorders), variables, Parcel(files)
     )

@@ -20,10 +20,13 @@ MAX_CONCURRENCY = 64
 
 
 class LanguageModelAgent(Controller):
+    hint: bool
+    fallback: bool
+
     def __init__(self, hint: bool, fallback: bool, concurrency: int, transcripts: Path | None) -> None:
         self.episodes_at_once = whole_number("concurrency", concurrency, 1, MAX_CONCURRENCY)
-        self._hint, self._transcripts, self._endpoint = hint, transcripts, Endpoint()
-        self._fallback = fallback
+        self.hint, self.fallback = hint, fallback
+        self._transcripts, self._endpoint = transcripts, Endpoint()
         if transcripts:
             make_folder(transcripts)
             if any(transcripts.glob("*.jsonl")):
@@ -34,7 +37,7 @@ class LanguageModelAgent(Controller):
         self._rules = as_controller(batch.task.agents()["rule-based"](batch.config))
         self._rules.start(batch)
         paths = [self._transcripts and self._transcripts / f"{seed}.jsonl" for seed in batch.state.seed]
-        self._pilots = [Pilot(self._endpoint, batch.task, batch.config, self._hint, path) for path in paths]
+        self._pilots = [Pilot(self._endpoint, batch.task, batch.config, self.hint, path) for path in paths]
 
     def act(self, batch: Batch, observation: Array) -> Array:
         actions, rows = self._rules.act(batch, observation), np.flatnonzero(batch.running).tolist()
@@ -44,7 +47,7 @@ class LanguageModelAgent(Controller):
         return actions
 
     def _situation(self, batch: Batch, row: int, recommended: int) -> Situation:
-        default = recommended if self._fallback else batch.task.idle_action(batch, row)
+        default = recommended if self.fallback else batch.task.idle_action(batch, row)
         return Situation.of(batch, row, recommended, default)
 
     def fallbacks(self, row: int) -> int:
@@ -54,9 +57,5 @@ class LanguageModelAgent(Controller):
         return {name: np.array([pilot.counts[name] for pilot in self._pilots]) for name in COUNTS}
 
     def summarise(self, notes: Mapping[str, Array]) -> dict[str, Any]:
-        return account(
-            self._endpoint.model,
-            self._hint,
-            self._fallback,
-            {name: float(notes[name].sum()) for name in COUNTS},
-        )
+        totals = {name: float(notes[name].sum()) for name in COUNTS}
+        return account(self._endpoint, totals, hint=self.hint, fallback=self.fallback)

@@ -1,129 +1,119 @@
-"""An OpenAI-compatible endpoint, as the environment's variables describe it. Needs the `llm` extra."""
+"""An OpenAI-compatible endpoint: the check before play, and retries within a deadline."""
 
 import logging
+import math
 import os
-import re
+import time
 from collections.abc import Mapping
-from typing import Any, NamedTuple
-from urllib.parse import urlsplit
+from dataclasses import replace
 
-import openai
-from pydantic import BaseModel, Field, ValidationError
-
-from clearway.core.config import Config
 from clearway.core.errors import InputError
+from clearway.llm.connection import Connection
+from clearway.llm.reply import Reply, RequestError
+from clearway.llm.request import REJECTED, RequestForm
+from clearway.llm.settings import Settings
 
-DEFAULT_MODEL = "Qwen/Qwen2.5-72B-Instruct"
-
-
-class _Limits(Config):
-    LLM_TIMEOUT: float = Field(60, gt=0)  # seconds, per attempt
-    LLM_MAX_TOKENS: int = Field(512, ge=1)  # per reply
-
-
-class _Message(BaseModel):
-    content: str | None = None
-
-
-class _Choice(BaseModel):
-    message: _Message
-    finish_reason: str | None = None
-
-
-class _Usage(BaseModel):
-    prompt_tokens: int = 0
-    completion_tokens: int = 0
-
-
-class _Completion(BaseModel):
-    """The client does not check what a server sends."""
-
-    choices: list[_Choice] = Field(min_length=1)
-    usage: _Usage | None = None
-
-
-class Reply(NamedTuple):
-    text: str = ""
-    fault: str | None = None
-    """Why there is no whole reply."""
-    prompt_tokens: int = 0
-    completion_tokens: int = 0
+_ATTEMPTS = 3
+_FIRST_WAIT = 0.5  # seconds before a retry if the server names none; it doubles each time
 
 
 class Endpoint:
     def __init__(self, variables: Mapping[str, str] = os.environ) -> None:
-        given = {name: value.strip() for name, value in variables.items() if value.strip()}
-        url, self._key = given.get("API_BASE_URL", ""), given.get("API_KEY") or given.get("HF_TOKEN", "")
-        if not url.startswith(("http://", "https://")):
-            raise InputError(
-                "set API_BASE_URL to an OpenAI-compatible endpoint, such as http://localhost:8000/v1"
-            )
-        if not (self._key and self._key.isascii() and self._key.isprintable()):
-            raise InputError(
-                "set API_KEY or HF_TOKEN to the endpoint's key, in plain characters; any "
-                "word, if it needs none"
-            )
-        self.model = given.get("MODEL_NAME", DEFAULT_MODEL)
-        self._limits = _Limits(**{name: given[name] for name in _Limits.model_fields if name in given})
+        self.settings = Settings(variables)
+        self.form = RequestForm()
+        """The last that the endpoint accepted."""
+        self._connection = Connection(self.settings)
+        self._reported: set[int | None] = set()
+
+    def check(self, seconds: float = math.inf) -> None:
+        """Ask for one token, in the form that the steps will use, and raise `InputError` if that cannot work.
+
+        A busy or slow endpoint passes: the steps that it fails are counted.
+        """
+        deadline, form = self._deadline(seconds), self.form
+        max_tokens: int | None = 1
+        while time.monotonic() < deadline:
+            try:
+                self._request(form, "Answer briefly.", "Hello", max_tokens, deadline)
+                return
+            except RequestError as error:
+                rejected = error.status in REJECTED
+                if rejected and "token" in error.message and max_tokens != self.settings.max_tokens:
+                    max_tokens = self.settings.max_tokens  # some endpoints have a lowest limit
+                elif rejected and form.system_role:
+                    form = replace(form, system_role=False)  # not every server says that this is why
+                elif error.timed_out or (error.status and error.temporary):
+                    self._report(error)
+                    return
+                else:
+                    raise InputError(self._explain(error)) from None
+
+    def ask(self, system: str, user: str, seconds: float = math.inf) -> Reply:
+        """Returns within `seconds`, whatever the endpoint does."""
         try:
-            self._host = urlsplit(url).netloc.rpartition("@")[2]
-            self._client = openai.OpenAI(base_url=url, api_key=self._key, timeout=self._limits.LLM_TIMEOUT)
-        except Exception:  # its HTTP library has an error of its own for a bad address
-            raise InputError("API_BASE_URL is not a valid address") from None
+            return self._request(self.form, system, user, self.settings.max_tokens, self._deadline(seconds))
+        except RequestError as error:
+            self._report(error)
+            return Reply(fault="timeout" if error.timed_out else "endpoint")
 
-    def check(self) -> None:
-        """Ask for one token. A busy or slow endpoint passes: its steps fall back, and are counted."""
-        try:
-            self._complete(self._client, [{"role": "user", "content": "Hello"}], 1)
-        except (openai.AuthenticationError, openai.PermissionDeniedError) as error:
-            raise self._refusal("refused the key in API_KEY or HF_TOKEN", error) from None
-        except (openai.RateLimitError, openai.InternalServerError) as error:
-            logging.getLogger("clearway").warning(
-                "%s", self._refusal("is in trouble, so steps may fall back", error)
-            )
-        except openai.APIStatusError as error:
-            raise self._refusal(
-                f"did not accept MODEL_NAME={self.model}, or API_BASE_URL's path", error
-            ) from None
-        except openai.APIConnectionError as error:
-            if type(error.__cause__).__name__ != "ReadTimeout":
-                raise self._refusal(
-                    "cannot be reached; check API_BASE_URL", error.__cause__ or error
-                ) from None
-        except ValidationError:
-            raise self._refusal("did not answer as a chat endpoint does", "check API_BASE_URL") from None
+    def _deadline(self, seconds: float) -> float:
+        return time.monotonic() + min(seconds, _ATTEMPTS * self.settings.timeout)
 
-    def ask(self, system: str, user: str, seconds: float = float("inf")) -> Reply:
-        """The client retries rate limits, server errors and timeouts, as far as `seconds` leaves time for."""
-        client, timeout = self._client, self._limits.LLM_TIMEOUT
-        if seconds < (client.max_retries + 1) * timeout:
-            client = client.with_options(
-                timeout=min(seconds, timeout), max_retries=max(int(seconds / timeout) - 1, 0)
-            )
-        messages = [{"role": "system", "content": system}, {"role": "user", "content": user}]
-        try:
-            completion = self._complete(client, messages, self._limits.LLM_MAX_TOKENS)
-        except openai.APITimeoutError:
-            return Reply(fault="timeout")
-        except (openai.APIError, ValidationError):
-            return Reply(fault="endpoint")
-        choice, usage = completion.choices[0], completion.usage or _Usage()
-        fault = "cut_off" if choice.finish_reason == "length" else None
-        return Reply(choice.message.content or "", fault, usage.prompt_tokens, usage.completion_tokens)
+    def _request(
+        self, form: RequestForm, system: str, user: str, max_tokens: int | None, deadline: float
+    ) -> Reply:
+        """Changes the form as the endpoint asks, and retries what is temporary while there is time."""
+        timeout, failures = self.settings.timeout, 0
+        while (left := deadline - time.monotonic()) > 0:
+            try:
+                reply = self._connection.send(form.fields(system, user, max_tokens), min(left, timeout))
+            except RequestError as error:
+                if (changed := form.without_cause_of(error)) != form:
+                    form = changed
+                    continue
+                wait = error.retry_after
+                if wait is None:
+                    wait = 0 if error.timed_out else min(_FIRST_WAIT * 2**failures, timeout / 2)
+                failures += 1
+                in_time = wait <= timeout and time.monotonic() + wait < deadline
+                if not (error.temporary and failures < _ATTEMPTS and in_time):
+                    raise
+                time.sleep(wait)
+            else:
+                self.form = form
+                return reply
+        raise RequestError("no time was left", timed_out=True)
 
-    def without_key(self, text: str) -> str:
-        """Servers quote the key back in their errors. A word standing in for a key may be part of others."""
-        return re.sub(
-            rf"(?<!\w){re.escape(self._key)}(?!\w)" if len(self._key) < 8 else re.escape(self._key),
-            "[key]",
-            text,
-        )
+    def _report(self, error: RequestError) -> None:
+        """Say why steps are being lost, once for each HTTP status."""
+        if error.status not in self._reported:
+            self._reported.add(error.status)
+            logging.getLogger("clearway").warning("Steps may go unanswered: %s", self._explain(error))
 
-    def _complete(self, client: openai.OpenAI, messages: Any, max_tokens: int) -> _Completion:
-        response = client.chat.completions.with_raw_response.create(
-            model=self.model, messages=messages, max_tokens=max_tokens, temperature=0
-        )
-        return _Completion.model_validate_json(response.content)
-
-    def _refusal(self, what: str, error: object) -> InputError:
-        return InputError(f"the endpoint at {self._host} {what}: {self.without_key(str(error))[:300]}")
+    def _explain(self, error: RequestError) -> str:
+        """One line, which ends in the server's own words."""
+        settings, denied = self.settings, error.status in (401, 403)
+        if error.timed_out:
+            cause = "is too slow for LLM_TIMEOUT, or for the time left"
+        elif error.status is None:
+            cause = "cannot be reached; check API_BASE_URL"
+        elif error.out_of_credit:
+            cause = "wants payment, because the account is out of credit"
+        elif denied and settings.key:
+            cause = f"refused the key in {settings.key_variable}"
+        elif denied:
+            cause = "wants a key, and got none from API_KEY or HF_TOKEN"
+        elif error.status == 404 or error.code == "model_not_found":
+            cause = f"did not accept MODEL_NAME={settings.model}, or API_BASE_URL's path"
+        elif error.temporary:
+            cause = "is busy or in trouble"
+        elif error.status < 400 or error.status == 405:
+            cause = "did not answer as a chat endpoint does; check API_BASE_URL"
+        else:
+            cause = "rejected the request"
+        if not settings.key and (denied or settings.token_withheld):
+            cause += " (HF_TOKEN goes only to Hugging Face over HTTPS; set API_KEY for any other host)"
+        words = settings.without_key(error.message)[:300]
+        words = "".join(letter if letter.isprintable() else " " for letter in words)
+        status = f"HTTP {error.status} " if error.status else ""
+        return f"the endpoint at {self._connection.host} {cause}: {status}{words}"
