@@ -8,7 +8,16 @@ _MODULES = {
     "train": ("torch", "safetensors", "tensorboard"),
     "serve": ("openenv", "uvicorn", "cachetools"),
     "llm": ("openai",),
-    "streets": ("pettingzoo", "python_calamine", "dateutil", "jinja2", "sumolib", "libsumo", "sumo"),
+    "streets": (
+        "pettingzoo",
+        "charset_normalizer",
+        "python_calamine",
+        "dateutil",
+        "jinja2",
+        "sumolib",
+        "libsumo",
+        "sumo",
+    ),
     "ray": ("ray",),
     "sb3": ("stable_baselines3", "sb3_contrib"),
 }
