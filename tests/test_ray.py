@@ -87,6 +87,25 @@ def test_runs_go_out_and_come_back(cluster, tmp_path, examples):
     assert clearway(f"{line} --ray {address}", tmp_path, variables) == clearway(line, tmp_path)
 
 
+def test_an_agent_that_fails_on_a_worker_costs_only_its_row(cluster, tmp_path):
+    address, variables = cluster
+    agent = "import policy\nclass Agent:\n def predict(self, seen, deterministic): return policy.act(), None"
+    line = "-m clearway score flight4d --seeds 2 --json"
+    for name, answer in ("ann", "0"), ("bob", "1"), ("cat", "1 / 0"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "agent.py").write_text(agent)
+        (tmp_path / name / "policy.py").write_text(f"def act(): return {answer}")
+        line += f" --agent {name}/agent.py:Agent"
+    local, remote = (
+        subprocess.run([sys.executable, *each.split()], cwd=tmp_path, env=variables, capture_output=True)
+        for each in (line, f"{line} --ray {address}")
+    )
+    assert (remote.returncode, remote.stdout) == (1, local.stdout)
+    board = json.loads(remote.stdout)
+    assert len({row["clearances"] for row in board["rows"]}) == 2
+    assert "ZeroDivisionError" in board["rejected"][0]["reason"]
+
+
 def test_local(tmp_path, cli):
     line = "score fair_easy --agent random --agent planner --seeds 60 --json"
     assert clearway(f"{line} --ray local", tmp_path) == cli(line).out

@@ -1,24 +1,26 @@
 """Turns what a user calls an agent into a controller."""
 
-import copy
 import inspect
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
 from clearway.core.agent import Agent, Controller, Noop, Random, as_controller
 from clearway.core.config import Config
-from clearway.core.errors import InputError, unknown
+from clearway.core.errors import InputError, JobError, unknown
 from clearway.core.extras import require
 from clearway.core.hooks import Hooks
 from clearway.core.task import Task
-from clearway.core.usercode import load_module
-from clearway.evaluate.recording import load_replays
+from clearway.core.usercode import UserCode, load_module
+from clearway.evaluate.guard import Guarded
+from clearway.evaluate.recording import Recorded, load_replays
 
 Agents = str | Path | Iterable[object] | Mapping[str, object]
 _SHIPPED = Path(__file__).parent / "train" / "shipped"
 Maker = Callable[[Any], object]
+TIMEOUT = 60.0  # seconds: long enough to import a framework and load a model
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,12 @@ class AgentOptions:
     """The episodes that `llm` plays at once."""
     transcripts: Path | None = None
     """A folder for the prompts and replies of `llm`."""
+    timeout: float = TIMEOUT
+    """The seconds that a user's code may take to load, or to answer one call."""
+
+    def __post_init__(self) -> None:
+        if not (isinstance(self.timeout, Real) and float(self.timeout) > 0):
+            raise InputError(f"timeout must be a number of seconds above 0, not {self.timeout!r}")
 
 
 @dataclass(frozen=True)
@@ -102,30 +110,56 @@ def name_agents(task: Task[Any], agents: Agents | None) -> dict[str, object]:
 
 
 def load_agent(task: Task[Any], config: Config, agent: object, options: AgentOptions) -> Controller:
-    """`agent` is one of the values from `name_agents`."""
-    built_in = built_in_agents(task, options)
+    """`agent` is one of the values from `name_agents`. Whatever runs a user's code comes back guarded."""
+    if isinstance(agent, Recorded):
+        return agent
     if isinstance(agent, SavedRun):
-        agent = agent.load(task, config, options.trust_code)
-    elif isinstance(agent, str | Path) and Path(agent).suffix == ".zip":
-        require("sb3", "a Stable-Baselines3 zip")
-        from clearway.train.sb3 import ZipAgent
+        return agent.load(task, config, options.trust_code)
+    if not isinstance(agent, str | Path):
+        return _guard(task, agent, UserCode(), options)
+    if Path(agent).suffix == ".zip":
+        return _load_zip(task, Path(agent), options)
+    if ":" in str(agent):
+        return _guard(task, *_import_agent(str(agent)), options)
+    built_in = built_in_agents(task, options)
+    try:
+        if agent not in built_in:
+            others = ["a run folder", "an SB3 zip", "recordings", "module:name", "file.py:name"]
+            raise unknown("agent", str(agent), [*built_in, *others])
+        return as_controller(built_in[str(agent)](config))
+    except InputError as error:
+        raise JobError(str(error)) from error
 
-        agent = ZipAgent(Path(agent), options.trust_code)
-    elif isinstance(agent, str | Path):
-        if agent in built_in:
-            return as_controller(built_in[str(agent)](config))
-        if ":" not in str(agent):
-            raise unknown(
-                "agent",
-                str(agent),
-                [*built_in, "a run folder", "an SB3 zip", "recordings", "module:name", "file.py:name"],
-            )
-        agent = _import_agent(str(agent))
-    controller = as_controller(agent)
-    if options.hooks and controller.takes_hooks and not controller.hooks:
-        controller = copy.copy(controller)
-        controller.hooks = Hooks.of(options.hooks)
-    return controller
+
+def _guard(task: Task[Any], agent: object, code: UserCode, options: AgentOptions) -> Controller:
+    def wrap() -> Controller:  # even reading an attribute can run the user's code
+        controller = as_controller(agent)
+        guarded = Guarded(task, controller, code, gets_batch=isinstance(agent, Controller))
+        return _give_hooks(guarded, Hooks.of(controller.hooks or None, code), options)
+
+    return code.call(wrap)
+
+
+def _load_zip(task: Task[Any], path: Path, options: AgentOptions) -> Controller:
+    require("sb3", "a Stable-Baselines3 zip")
+    from clearway.train.sb3 import ZipAgent
+
+    if not path.is_file():
+        raise JobError(f"there is no file {str(path)!r}")
+    if not options.trust_code:
+        return _give_hooks(ZipAgent(path, trust_code=False), None, options)
+    code = UserCode(path.parent)  # its pickles may import the modules beside it
+    guarded = Guarded(task, code.call(ZipAgent, path, True), code, gets_batch=False)
+    return _give_hooks(guarded, None, options)
+
+
+def _give_hooks(agent: Controller, own: Hooks | None, options: AgentOptions) -> Controller:
+    """Its own hooks, or else the job's."""
+    hooks = own or (Hooks.of(options.hooks) if agent.takes_hooks else None)
+    agent.hooks = hooks.without_reward() if hooks else None
+    if agent.hooks and not agent.access:
+        agent.access = "state"
+    return agent
 
 
 def _open_folder(task: Task[Any], agent: object) -> Iterable[object]:
@@ -142,15 +176,15 @@ def _is_run(folder: Path) -> bool:
     return (folder / "run.json").exists() or (folder / "checkpoint.safetensors").exists()
 
 
-def _import_agent(reference: str) -> object:
+def _import_agent(reference: str) -> tuple[object, UserCode]:
     """The agent that `source:name` is, or that it returns when called with no arguments."""
     source, _, name = reference.rpartition(":")
-    module = load_module(source)
+    module, code = load_module(source)
     if not hasattr(module, name):
         raise InputError(f"{source!r} defines no {name!r}")
     found = getattr(module, name)
     if not callable(found) or (isinstance(found, Agent | Controller) and not isinstance(found, type)):
-        return found
+        return found, code
     try:
         inspect.signature(found).bind()
     except TypeError:
@@ -158,4 +192,4 @@ def _import_agent(reference: str) -> object:
             f"{reference!r} must be an object with predict(), or a class or function that makes one "
             "from no arguments"
         ) from None
-    return found()
+    return code.call(found), code

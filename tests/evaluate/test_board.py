@@ -8,6 +8,7 @@ from scipy import stats
 import clearway
 from clearway import Board, InputError
 from clearway.core.task import Column
+from clearway.evaluate.fingerprint import FINGERPRINT
 from clearway.evaluate.statistics import interval, paired_p_value
 
 FLIGHT = clearway.TASKS["flight4d"]
@@ -49,8 +50,90 @@ def test_ranking_goes_column_by_column():
         (3, "chatty"),
         (4, "crashes"),
     ]
-    tests = [(row["versus_next"]["column"], row["versus_next"]["differs"]) for row in rows[:-1]]
-    assert tests == [(None, False), ("clearances", True), ("failed", False)]
+    tests = [[row["versus_next"][key] for key in ("column", "differs", "ahead")] for row in rows[:-1]]
+    # One crash in ten is within chance. The congestion is not, and there the lower row is the better.
+    assert tests == [[None, False, False], ["clearances", True, True], ["congestion", True, False]]
+
+
+def versus_next(*agents):
+    return Board(FLIGHT, FLIGHT.defaults, np.arange(10), dict(enumerate(agents))).rows[0]["versus_next"]
+
+
+def test_the_first_clear_difference_is_named_allowing_for_the_number_of_tests():
+    congestion = np.arange(10)
+    plain = stats.ttest_1samp(congestion, 0).pvalue
+    best, second = outcomes(), outcomes(failed=np.arange(10) == 0, congestion=congestion, clearances=5)
+    assert versus_next(best, second) == {
+        "agent": 1,
+        "column": "congestion",
+        "p_value": pytest.approx(5 * plain),
+        "differs": True,
+        "ahead": True,
+    }
+    assert versus_next(best, second, outcomes(failed=1))["p_value"] == pytest.approx(10 * plain)
+    unclear = versus_next(best, outcomes(failed=np.arange(10) == 0, congestion=congestion > 5))
+    assert (unclear["column"], unclear["differs"]) == ("failed", False)
+
+
+def test_equal_agents_seldom_seem_to_differ():
+    rng = np.random.default_rng(0)
+
+    def agent():
+        return outcomes(**{name: rng.poisson(50, 10) for name in ("congestion", "clearances", "touched")})
+
+    assert sum(versus_next(agent(), agent())["differs"] for _ in range(400)) <= 0.05 * 400
+
+
+@pytest.mark.parametrize(
+    ("name", "settings", "highest"),
+    [
+        ("flight4d", {"n_flights": 3, "max_clearances": 6}, {"touched": 6, "failed": 2, "clearances": 12}),
+        ("basic_flow", {"max_steps": 10}, {"grade": 1, "collisions": 2}),
+        ("fair_hard", {"max_steps": 10}, {"fairness_score": 1, "congestion_score": 1}),
+    ],
+)
+def test_an_interval_stays_in_its_columns_range(name, settings, highest):
+    rows = [row for k in range(10) for row in clearway.score(name, None, 2, 2 * k, **settings).rows]
+    for column, limit in highest.items():
+        assert all(0 <= row["intervals"][column][0] <= row["intervals"][column][1] <= limit for row in rows)
+    column, limit = next(iter(highest.items()))
+    assert any(row[column] < row["intervals"][column][1] == limit for row in rows)  # it was cut there
+
+
+def test_the_regret_in_a_count_is_at_most_the_number_of_episodes():
+    episodes = {"best": outcomes(), "worse": outcomes(failed=np.arange(10) > 0)}
+    board = Board(FLIGHT, FLIGHT.defaults, np.arange(10), episodes, yardstick="best")
+    assert board["worse"]["regret"]["intervals"]["failed"][1] == 10
+
+
+def test_identical_episodes_are_not_evidence():
+    no_traffic = {"arrival_rate": 0, "wave_amplitude": 0, "emergency_chance": 0}
+    board = clearway.score("basic_flow", ["noop", "fixed-time"], 20, **no_traffic)
+    best, second = board.rows
+    assert best["return"] > second["return"]
+    assert (best["distinct"], best["intervals"]["return"], best["versus_next"]["p_value"]) == (1, None, 1)
+    assert best["intervals"]["collisions"][1] > 15  # as after one episode
+    assert "Identical episodes count once" in str(board)
+    assert "distinct" not in clearway.score("basic_flow", "random", 20, **no_traffic).rows[0]
+
+
+def test_repeating_episodes_adds_no_evidence():
+    def board(times):
+        congestion = np.tile(np.arange(10) % 4, times)
+        blank = {column.name: np.zeros(10 * times) for column in FLIGHT.columns}
+        blank[FINGERPRINT] = np.tile(np.arange(10.0), times)
+        episodes = {"a": blank, "b": blank | {"congestion": congestion, "exit_miss": congestion / 2}}
+        return Board(FLIGHT, FLIGHT.defaults, np.arange(10 * times), episodes, yardstick="a")
+
+    once, often = board(1), board(50)
+    assert often["a"]["versus_next"] == once["a"]["versus_next"]
+    for part in lambda row: row, lambda row: row["regret"]:
+        bounds = part(once["b"])["intervals"]["exit_miss"]
+        assert part(often["b"])["intervals"]["exit_miss"] == pytest.approx(bounds)
+
+
+def test_different_episodes_that_tie_all_count(task):
+    assert not any("distinct" in row for row in clearway.score(task.name, ["noop", "rule-based"]).rows)
 
 
 def test_a_name_stays_text():

@@ -65,6 +65,11 @@ def test_an_interrupted_run_keeps_its_finished_episodes(tmp_path):
         (lambda each: each | {"outcome": each["outcome"] | {"clearances": 0}}, "claims clearances=0"),
         (lambda each: each | {"id": "Flight4DEnv-v1"}, "Flight4DEnv-v1, not of Flight4DEnv-v0"),
         (lambda each: each | {"settings": {"n_flights": 0}}, "n_flights=0"),
+        (lambda each: each | {"seed": 2**63}, "seed"),
+        (lambda each: each | {"seed": 2**63 - 1}, "900000.json' "),
+        (lambda each: json.dumps(each).replace("900000", "9" * 5000), "far too long"),
+        (lambda each: each | {"outcome": {"failed": 10**400}}, "outcome.failed"),
+        (lambda each: each | {"settings": {"w_safe": 10**400}}, "w_safe"),
         (lambda each: each | {"format": 2}, "newer Clearway"),
     ],
 )
@@ -85,6 +90,16 @@ def test_a_damaged_recording_is_named(cli, tmp_path, damage, cause):
 def test_asking_for_what_was_not_recorded(cli, tmp_path, options, cause):
     cli("score flight4d --agent noop --seeds 2 --record", tmp_path)
     assert cause in cli(f"score flight4d {options} --agent", tmp_path).err
+
+
+def test_seeds_that_are_no_range_are_listed(cli, tmp_path):
+    clearway.score("flight4d", "noop", 4, 7, record=tmp_path)
+    assert "seed_list" not in clearway.score("flight4d", tmp_path).to_dict()
+    (tmp_path / "noop/8.json").unlink()
+    for command in "score", "calibrate":
+        result = json.loads(cli(f"{command} flight4d --json --agent", tmp_path).out)
+        assert (result["seed0"], result["seeds"], result["seed_list"]) == (None, 3, [7, 9, 10])
+    assert "on 3 recorded seeds" in cli("calibrate flight4d --agent", tmp_path).out
 
 
 def test_a_replayed_planner_that_knew_the_future_is_still_not_ranked(tmp_path):

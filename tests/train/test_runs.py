@@ -1,3 +1,4 @@
+import itertools
 import json
 import shutil
 import signal
@@ -11,6 +12,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import clearway
 from clearway.train.checkpoint import unpack
+from clearway.train.ppo import PPO
 
 TINY = "--n-envs 8 --rollout 8 --max-steps 10"
 FLIGHT = clearway.TASKS["flight4d"]
@@ -45,6 +47,65 @@ def test_resume_goes_on_with_the_same_optimiser(cli, run):
     assert cli("train flight4d --steps 192 --resume", run).status == 0
     tensors, standing = unpack(FLIGHT, run)
     assert (standing.steps, tensors["optimiser.0.step"].item()) == (192, 3 * 2)  # updates times epochs
+
+
+def stop_after(cli, monkeypatch, steps, line):
+    """Press Ctrl-C during the update that follows this many steps."""
+    iterate = PPO.iterate
+    updates = itertools.count()
+
+    def interrupted(self, batch, progress):
+        if next(updates) * 64 == steps:
+            signal.raise_signal(signal.SIGINT)
+        return iterate(self, batch, progress)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(PPO, "iterate", interrupted)
+        assert cli(line).status == 130
+
+
+@pytest.mark.parametrize(
+    "task", ["flight4d --curriculum-frac 0.8", "dynamic_scenarios", "fair_hard", "street --grid 1x2"]
+)
+def test_a_resumed_run_ends_as_an_unbroken_one(cli, tmp_path, monkeypatch, task):
+    monkeypatch.chdir(tmp_path)
+    name, line = task.split()[0], f"train {task} {TINY} --steps 512"
+    cli(f"{line} --out whole")
+    stop_after(cli, monkeypatch, 64, f"{line} --out broken")
+    stop_after(cli, monkeypatch, 128, f"train {name} --resume broken")
+    assert cli(f"train {name} --resume broken").status == 0
+    whole, broken = (unpack(clearway.TASKS[name], tmp_path / each)[0] for each in ("whole", "broken"))
+    assert whole.keys() == broken.keys()
+    assert all(torch.equal(whole[key], broken[key]) for key in whole)
+
+
+def test_a_street_run_resumes_from_any_folder_and_after_its_source_moves(
+    cli, tmp_path, monkeypatch, examples
+):
+    shutil.copy(examples / "main-and-first.csv", tmp_path / "counts.csv")
+    monkeypatch.chdir(tmp_path)
+    assert cli(f"train street --counts counts.csv {TINY} --steps 64 --out run").status == 0
+    monkeypatch.chdir(tmp_path / "run")
+    assert cli("train street --steps 128 --resume .").status == 0
+    (tmp_path / "counts.csv").rename(tmp_path / "moved.csv")
+    assert "counts.csv" in cli("train street --steps 192 --resume .").err
+    assert cli("train street --steps 192 --counts ../moved.csv --resume .").status == 0
+    assert "keeps its max_steps" in cli("train street --steps 256 --max-steps 5 --resume .").err
+
+
+def test_each_run_keeps_the_modules_that_its_hooks_import(cli, tmp_path):
+    for action in 1, 2:
+        source = tmp_path / "source"
+        source.mkdir()
+        (source / "choice.py").write_text(f"import numpy\nONLY = numpy.isin(range(36), [0, {action}])")
+        (source / "mine.py").write_text("import choice\ndef allow(state): return choice.ONLY")
+        cli(f"train flight4d {TINY} --steps 64 --hooks {source}/mine.py --out {tmp_path}/run{action}")
+        shutil.rmtree(source)
+    runs = {action: tmp_path / f"run{action}" for action in (1, 2)}
+    clearway.score("flight4d", runs, 5, trust_code=True, record=tmp_path / "played")
+    for action in runs:
+        recordings = [json.loads(path.read_text()) for path in tmp_path.glob(f"played/{action}*/*")]
+        assert {each for recording in recordings for each in recording["actions"]} - {0} == {action}
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs signals")

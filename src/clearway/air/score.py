@@ -1,5 +1,9 @@
 """The board of `flight4d`."""
 
+import math
+from dataclasses import replace
+
+from clearway.air.config import FlightConfig
 from clearway.core.compile import Array
 from clearway.core.hooks import StateView
 from clearway.core.task import Column
@@ -11,6 +15,17 @@ COLUMNS = (
     Column("clearances", "total", "lower"),
     Column("touched", "total", "lower"),
 )
+
+
+def columns(config: FlightConfig) -> tuple[Column, ...]:
+    """`COLUMNS`, with the most that an episode can give under these settings."""
+    clearances = min(config.max_clearances, config.max_steps)
+    highest = {
+        "congestion": math.comb(config.n_flights, 2) * config.max_steps,
+        "clearances": clearances,
+        "touched": min(config.n_flights, clearances),
+    }
+    return tuple(replace(column, highest=highest.get(column.name)) for column in COLUMNS)
 
 
 def failed(state: StateView) -> Array:

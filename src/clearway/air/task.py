@@ -18,7 +18,7 @@ from clearway.core.compile import Array
 from clearway.core.hooks import StateView
 from clearway.core.pcg import STREAM
 from clearway.core.picture import Painter
-from clearway.core.task import Layout, Task
+from clearway.core.task import Column, Layout, Task
 
 
 class FlightTask(Task[FlightConfig]):
@@ -50,6 +50,9 @@ class FlightTask(Task[FlightConfig]):
             "_stream": np.zeros(size, STREAM),
             "_pairs": np.zeros((size, n * (n - 1) // 2), np.uint16),
         }
+
+    def columns_for(self, config: FlightConfig) -> tuple[Column, ...]:
+        return score.columns(config)
 
     def outcome(self, state: StateView) -> Mapping[str, Array]:
         return score.outcome(state)

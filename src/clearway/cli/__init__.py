@@ -9,6 +9,7 @@ import clearway
 from clearway.cli import bench, calibrate, counts, infer, render, score, serve, study, tasks, train
 from clearway.cli.common import TAKES_SETTINGS
 from clearway.core.errors import InputError
+from clearway.core.files import protecting_inputs
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(tasks.tasks)
@@ -36,8 +37,9 @@ def _root(
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. Bad input exits 2, with one line on standard error."""
     try:
-        status = app(arguments, prog_name="clearway", standalone_mode=False)
-    except (InputError, typer.TyperException) as error:
+        with protecting_inputs():
+            status = app(arguments, prog_name="clearway", standalone_mode=False)
+    except (InputError, OSError, typer.TyperException) as error:  # an OSError is such as a full disk
         message = error.format_message() if isinstance(error, typer.TyperException) else str(error)
         print("clearway:", *message.split(), file=sys.stderr)
         status = 2

@@ -1,13 +1,14 @@
 """`clearway calibrate`"""
 
 import sys
+from collections.abc import Mapping
 from contextlib import redirect_stdout
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from rich.text import Text
 
-from clearway.agents import AgentOptions
+from clearway.agents import TIMEOUT, AgentOptions
 from clearway.cli.common import (
     AgentNames,
     AsJson,
@@ -15,11 +16,14 @@ from clearway.cli.common import (
     HooksFile,
     Seeds,
     TaskName,
+    Timeout,
     TrustCode,
+    exit_if_rejected,
     parse_settings,
     show,
     show_json,
 )
+from clearway.core.task import Task
 from clearway.evaluate.table import plain_table
 from clearway.jobs import calibrate as job
 from clearway.tasks import get_task
@@ -35,6 +39,7 @@ def calibrate(
     hooks: HooksFile = None,
     effort: Effort = 1.0,
     trust_code: TrustCode = False,
+    timeout: Timeout = TIMEOUT,
     as_json: AsJson = False,
 ) -> None:
     """Show what the reward pays for under the weights given, and warn where it could mislead a learner."""
@@ -42,16 +47,27 @@ def calibrate(
     settings = parse_settings(found, context.args)
     with redirect_stdout(sys.stderr):
         result = job.calibrate(
-            task, agents, seeds, seed0, gamma, settings, AgentOptions(hooks, effort, trust_code)
+            task,
+            agents,
+            seeds,
+            seed0,
+            gamma,
+            settings,
+            AgentOptions(hooks, effort, trust_code, timeout=timeout),
         )
     if as_json:
         show_json(result)
-        return
-    seed_range = f"{result['seeds']} seeds from {result['seed0']}"
-    print(f"{found.name}: mean discounted reward (gamma={gamma}) on {seed_range}")
-    table = plain_table("#", "agent", "return", *found.terms, left=(1,))
+    else:
+        _show(found, result)
+    exit_if_rejected(result["rejected"])
+
+
+def _show(task: Task[Any], result: Mapping[str, Any]) -> None:
+    seeds = "recorded seeds" if result["seed0"] is None else f"seeds from {result['seed0']}"
+    print(f"{task.name}: mean discounted reward (gamma={result['gamma']}) on {result['seeds']} {seeds}")
+    table = plain_table("#", "agent", "return", *task.terms, left=(1,))
     for row in result["rows"]:
-        cells = [f"{row['terms'][name]:.2f}\n[dim]{row['shares'][name]:.0%}" for name in found.terms]
+        cells = [f"{row['terms'][name]:.2f}\n[dim]{row['shares'][name]:.0%}" for name in task.terms]
         table.add_row(str(row["rank"] or ""), Text(row["agent"]), f"{row['return']:.2f}", *cells)
     show(table)
     print("In the board's order. Under each term, its share of the terms' absolute sum.")

@@ -1,7 +1,8 @@
 """What the commands share: a task's settings as options, and printing."""
 
 import json
-from collections.abc import Sequence
+import sys
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -41,6 +42,7 @@ Seeds = Annotated[
 ]
 Effort = Annotated[float, typer.Option(help="Multiplies the planner's work.")]
 TrustCode = Annotated[bool, typer.Option("--trust-code", help="Run the code that a saved agent carries.")]
+Timeout = Annotated[float, typer.Option(help="The seconds that your code may take to load, or for one call.")]
 Hint = Annotated[bool, typer.Option(help="Show llm the recommendation of rule-based.")]
 Ray = Annotated[str | None, typer.Option(help="Spread the work over Ray: local, or a cluster's address.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]
@@ -94,6 +96,14 @@ def show(result: object) -> None:
     natural = console.measure(result, options=console.options.update_width(10_000)).maximum  # type: ignore[arg-type]
     console.width = max(console.width, natural)
     console.print(result)
+
+
+def exit_if_rejected(rejected: Sequence[Mapping[str, str]]) -> None:
+    """After the others' results: a line for each agent that failed, and exit status 1."""
+    for each in rejected:
+        print(f"clearway: {each['agent']} failed: {each['reason']}", file=sys.stderr)
+    if rejected:
+        raise typer.Exit(1)
 
 
 def show_json(result: object) -> None:

@@ -7,8 +7,17 @@ from typing import Annotated
 
 import typer
 
-from clearway.agents import AgentOptions
-from clearway.cli.common import AgentNames, Effort, HooksFile, TaskName, TrustCode, parse_settings
+from clearway.agents import TIMEOUT, AgentOptions
+from clearway.cli.common import (
+    AgentNames,
+    Effort,
+    HooksFile,
+    TaskName,
+    Timeout,
+    TrustCode,
+    exit_if_rejected,
+    parse_settings,
+)
 from clearway.jobs.contest import Contest
 from clearway.tasks import get_task
 
@@ -26,12 +35,15 @@ def render(
     hooks: HooksFile = None,
     effort: Effort = 1.0,
     trust_code: TrustCode = False,
+    timeout: Timeout = TIMEOUT,
 ) -> None:
     """Draw an episode of each agent, by default rule-based, and print the files' paths."""
     from clearway.jobs import render as job  # Pillow and the fonts would slow every other command's start
 
-    settings, options = parse_settings(get_task(task), context.args), AgentOptions(hooks, effort, trust_code)
+    settings = parse_settings(get_task(task), context.args)
+    options = AgentOptions(hooks, effort, trust_code, timeout=timeout)
     with redirect_stdout(sys.stderr):
         contest = Contest.of(task, agents or ["rule-based"], 1, seed, settings, options)
-        paths = list(job.render(contest, out, ext, fps, side_by_side, until))
+        paths = job.render(contest, out, ext, fps, side_by_side, until)
     print(*paths, sep="\n")
+    exit_if_rejected(contest.rejected)

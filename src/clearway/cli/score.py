@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from clearway.agents import TIMEOUT, AgentOptions
 from clearway.cli.common import (
     AgentNames,
     AsJson,
@@ -16,13 +17,16 @@ from clearway.cli.common import (
     Ray,
     Seeds,
     TaskName,
+    Timeout,
     TrustCode,
+    exit_if_rejected,
     parse_settings,
     show,
     show_json,
 )
 from clearway.core.files import check_writable, write_whole
-from clearway.jobs import score as job
+from clearway.jobs.contest import Contest
+from clearway.jobs.score import rank
 from clearway.tasks import get_task
 
 
@@ -47,35 +51,23 @@ def score(
     transcripts: Annotated[
         Path | None, typer.Option(help="Save llm's prompts and replies in this folder.")
     ] = None,
+    timeout: Timeout = TIMEOUT,
     ray: Ray = None,
     as_json: AsJson = False,
     csv: Annotated[Path | None, typer.Option(help="Also write each episode's figures to this file.")] = None,
 ) -> None:
     """Rank agents on the same seeds. With no --agent, compare the built-in controllers."""
     settings = parse_settings(get_task(task), context.args)
-    if csv:
-        check_writable(csv)
+    options = AgentOptions(hooks, effort, trust_code, hint, fallback, concurrency, transcripts, timeout)
     with redirect_stdout(sys.stderr):  # what users' agents print is not a result
-        board = job.score(
-            task,
-            agents,
-            seeds,
-            seed0,
-            hooks=hooks,
-            regret=regret,
-            effort=effort,
-            trust_code=trust_code,
-            hint=hint,
-            fallback=fallback,
-            concurrency=concurrency,
-            transcripts=transcripts,
-            record=record,
-            ray=ray,
-            **settings,
-        )
-    if csv:
-        write_whole(csv, board.to_csv().encode())
+        contest = Contest.of(task, agents, seeds, seed0, settings, options)
+        if csv:
+            check_writable(csv)
+        board = rank(contest, record, regret=regret, ray=ray)
     if as_json:
         show_json(board.to_dict())
     else:
         show(board)
+    if csv:  # last, so that a full disk does not lose the board
+        write_whole(csv, board.to_csv().encode())
+    exit_if_rejected(board.rejected)

@@ -44,15 +44,13 @@ def train(
     """Train an agent with PPO. Turn a yes-or-no option off with --no-, as in --no-curriculum."""
     found = get_task(task)
     settings, options = parse_options(context.args, found.defaults, TrainOptions())
-    if resume and (settings or hooks or seeds or ray or (out and out != resume)):
-        raise InputError(
-            "a resumed run keeps its folder, seed, hooks and the task's settings, and takes no --ray"
-        )
+    if resume and (hooks or seeds or ray or (out and out != resume)):
+        raise InputError("a resumed run keeps its folder, seed and hooks, and takes no --ray")
     require("train", "training")
     from clearway.jobs import train as job
 
     if resume:
-        _run(job.resume(found, resume, options, trust_code, device), resume)
+        _run(job.resume(found, resume, settings, options, trust_code, device), resume)
         return
     plans = job.plan_runs(found, options, seeds or [], out)
     if not ray:

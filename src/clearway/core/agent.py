@@ -4,7 +4,7 @@ import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from types import MappingProxyType
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, Literal, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -12,6 +12,8 @@ from clearway.core.batch import Batch
 from clearway.core.compile import Array, kernel
 from clearway.core.errors import InputError
 from clearway.core.noise import AGENT, noise_key, unit
+
+Access = Literal["batch", "state"]
 
 
 @runtime_checkable
@@ -41,6 +43,8 @@ class Controller(ABC):
     """Whether the hooks that a user gives a whole job apply to it."""
     hooks: object = None
     """The observation and mask that it was made for."""
+    access: Access | None = None
+    """What a user's code sees beyond the observation. Clearway sets it, and the board marks it."""
 
     def start(self, batch: Batch) -> None:  # noqa: B027 (optional)
         """Called when `batch` has just been reset."""

@@ -67,6 +67,9 @@ class Batch:
         self.constants = self.task.constants(config)
         self.world: engine.World = (*self.constants, *list(self.arrays.values())[2:])
         self.state = StateView(config, self.arrays.items())
+        if self.hooks:  # they see a copy, because a read-only array can be made writeable again
+            self._shown = {name: each.copy() for name, each in self.arrays.items() if name[0] != "_"}
+            self._shown_state = StateView(config.model_copy(), self._shown.items())
 
     def reset(
         self,
@@ -162,6 +165,18 @@ class Batch:
             array[...] = snapshot[name]
         self._started = bool((self._status != engine.EMPTY).all())
 
+    def replica(self) -> "Batch":
+        """A batch like this one that shares no array with it, for `copy_to` to fill."""
+        twin = Batch(self.task, self.config.model_copy(), self.size, hooks=self.hooks)
+        twin.constants = tuple(each.copy() for each in twin.constants)  # a task may cache them
+        twin.world = (*twin.constants, *twin.world[len(twin.constants) :])
+        return twin
+
+    def copy_to(self, replica: "Batch") -> None:
+        """Bring a replica up to date. Unlike `restore`, it works under every engine, for looking."""
+        _copy_arrays(self.arrays, replica.arrays)
+        replica.actions, replica._started = self.actions.copy(), self._started
+
     def close(self) -> None:
         """End any processes that the engine has started. A reset starts them again."""
         self._engine.close()
@@ -184,6 +199,7 @@ class Batch:
         if failures:
             seed = self.episodes["seed"][self._status == engine.EMPTY][0]
             raise InputError(f"seed {seed} gives no valid scenario under these settings; use less traffic")
+        self.plain_observation = frame.observation  # the task's own, whatever `observe` makes of it
         if self.hooks:
             self._started = False  # if a hook fails, the step is half done and only a reset mends it
             frame = self._apply_hooks(self.hooks, frame, stepped)
@@ -191,18 +207,19 @@ class Batch:
         return frame
 
     def _apply_hooks(self, hooks: Hooks, frame: Frame, stepped: Array | None) -> Frame:
+        state, masked = self._shown_state, self.layout.mask_offset is not None
+        if hooks.defines("allow") and not masked:  # the kernel has not written over the hook's last answer
+            self._masks[...] = True
+        _copy_arrays(self.arrays, self._shown)
         if hooks.defines("allow"):
-            masked = self.layout.mask_offset is not None
-            if not masked:  # the kernel has not written over the hook's last answer
-                self._masks[...] = True
-            self._masks[...] = hooks.allow(self.state, self._masks)
+            self._masks[...] = self._shown["mask"][...] = hooks.allow(state, self._masks)
             if masked:
                 frame.observation[..., self.layout.mask_offset :] = self._masks
         reward = frame.reward
         if stepped is not None:
             terms = dict(zip(self.task.terms, frame.report["terms"].T, strict=True))
-            reward = np.where(stepped, hooks.reward(self.state, terms, reward), 0.0)
-        observation = hooks.observe(self.state, frame.observation, self._hooked_shape)
+            reward = np.where(stepped, hooks.reward(state, terms, reward), 0.0)
+        observation = hooks.observe(state, frame.observation, self._hooked_shape)
         return frame._replace(observation=observation, reward=reward)
 
     def _observation_space(self) -> spaces.Box:
@@ -269,3 +286,9 @@ class Batch:
 
     def _bad_action(self, action: object) -> InputError:
         return InputError(f"an action must be a whole number from 0 to {self._n_actions - 1}, not {action!r}")
+
+
+def _copy_arrays(sources: Mapping[str, Array], targets: Mapping[str, Array]) -> None:
+    """As bytes, because NumPy copies records field by field."""
+    for name, target in targets.items():
+        target.reshape(-1).view(np.uint8)[...] = sources[name].reshape(-1).view(np.uint8)

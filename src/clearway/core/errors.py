@@ -10,6 +10,10 @@ class InputError(ValueError):
     """Bad input. The message is one line that names the cause and what would be accepted."""
 
 
+class JobError(InputError):
+    """Bad input that is not one agent's fault, so it ends the whole job and not only that agent's part."""
+
+
 class ResetNeededError(InputError, gymnasium.error.ResetNeeded):
     """An episode was stepped before its reset or after its end."""
 

@@ -2,7 +2,7 @@
 
 from importlib.util import find_spec
 
-from clearway.core.errors import InputError
+from clearway.core.errors import JobError
 
 _MODULES = {
     "train": ("torch", "safetensors", "tensorboard"),
@@ -29,4 +29,4 @@ def installed(extra: str) -> bool:
 
 def require(extra: str, purpose: str) -> None:
     if not installed(extra):
-        raise InputError(f'{purpose} needs the [{extra}] extra: in your clone, run pip install ".[{extra}]"')
+        raise JobError(f'{purpose} needs the [{extra}] extra: in your clone, run pip install ".[{extra}]"')

@@ -1,7 +1,9 @@
 """Users' NumPy hooks, which reshape a task's observation, mask and reward."""
 
+import copy
 import importlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -11,7 +13,7 @@ import numpy as np
 from clearway.core.compile import Array
 from clearway.core.config import Config
 from clearway.core.errors import InputError
-from clearway.core.usercode import load_module
+from clearway.core.usercode import UserCode, load_module
 
 _NAMES = ("observe", "allow", "reward")
 
@@ -47,21 +49,38 @@ class Hooks:
     Each method takes the task's own result, and returns it unchanged if there is no such hook.
     """
 
-    def __init__(self, source: object) -> None:
+    def __init__(self, source: object, code: UserCode | None = None) -> None:
+        """`code` is that of the agent whose hooks these are, unless they are a file of their own."""
         if isinstance(source, str | Path) and Path(source).suffix != ".py":
             raise InputError(f"a hooks file must end in .py, not {str(source)!r}")
         self.source = Path(source).resolve() if isinstance(source, str | Path) else source
-        owner = load_module(self.source) if isinstance(self.source, Path) else source
+        owner, self.code = source, code or UserCode()
+        if isinstance(self.source, Path):
+            owner, self.code = load_module(self.source)
         if isinstance(owner, type):
             raise InputError(f"hooks must be an instance, not the class: pass {owner.__name__}()")
-        self.calls = {name: getattr(owner, name) for name in _NAMES if hasattr(owner, name)}
-        if not self.calls or not all(map(callable, self.calls.values())):
+        found = {name: getattr(owner, name) for name in _NAMES if hasattr(owner, name)}
+        if not found or not all(map(callable, found.values())):
             raise InputError(f"hooks must define a function named observe, allow or reward; got {source!r}")
+        self.calls: dict[str, Callable[..., Any]] = {
+            name: partial(self.code.call, hook) for name, hook in found.items()
+        }
         self.observation_space = getattr(owner, "observation_space", None)
 
     @classmethod
-    def of(cls, source: object) -> "Hooks | None":
-        return source if source is None or isinstance(source, Hooks) else cls(source)
+    def of(cls, source: object, code: UserCode | None = None) -> "Hooks | None":
+        return source if source is None or isinstance(source, Hooks) else cls(source, code)
+
+    def without_reward(self) -> "Hooks | None":
+        """The observation and mask alone, which is what an agent is scored and drawn with."""
+        others = copy.copy(self)
+        others.calls = {name: call for name, call in self.calls.items() if name != "reward"}
+        return others if others.calls else None
+
+    def __copy__(self) -> "Hooks":
+        twin = object.__new__(Hooks)  # `__reduce__` would run the file again
+        vars(twin).update(vars(self))
+        return twin
 
     def __deepcopy__(self, memo: object) -> "Hooks":
         return self  # hooks keep no state, and a file may have changed since it was read
@@ -70,6 +89,11 @@ class Hooks:
         if isinstance(self.source, ModuleType):
             return _module_hooks, (self.source.__name__,)
         return Hooks, (self.source,)
+
+    @property
+    def files(self) -> list[Path]:
+        """Its file, if it is one, and the modules of its own that it has imported."""
+        return [self.source, *self.code.files] if isinstance(self.source, Path) else []
 
     def defines(self, name: str) -> bool:
         return name in self.calls

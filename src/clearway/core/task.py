@@ -80,7 +80,7 @@ class Column:
     signed: bool = False
     """Whether it can be negative. If not, its interval stops at zero."""
     highest: float | None = None
-    """The most that one episode can give, if there is a limit. Its interval stops there."""
+    """The most that one episode can give, either way if it is signed. Its interval stops there."""
 
 
 @dataclass(frozen=True)

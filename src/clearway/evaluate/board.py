@@ -1,24 +1,38 @@
 """The board: agents ranked on the same seeds."""
 
 import io
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
+import numpy as np
 from rich.console import Console, RenderableType
 
+from clearway.core.agent import Controller
 from clearway.core.compile import Array
 from clearway.core.config import Config
 from clearway.core.files import csv_text
-from clearway.core.task import Task
+from clearway.core.task import Column, Task
+from clearway.evaluate.fingerprint import FINGERPRINT, distinct
 from clearway.evaluate.play import Outcomes
 from clearway.evaluate.regret import regret
 from clearway.evaluate.statistics import SIGNIFICANCE, interval, paired_p_value, summarise
-from clearway.evaluate.table import draw_board
+from clearway.evaluate.table import Row, draw_board
+
+ROW_KEYS = ("rank", "agent", "intervals", "versus_next", "regret", "distinct", "access", "replayed")
+"""Besides the columns, the keys of a row that no user's agent may fill in."""
+
+_ACCESS_NOTES = {
+    "batch": "It was handed the batch, from which an agent can work out the future.",
+    "state": "Its hooks read the state, seeds included.",
+}
 
 
 class Board:
-    """Prints as a table. `rows` has a dict per agent, best first; `episodes` has each seed's values."""
+    """Prints as a table. `rows` has a dict per agent, best first; `episodes` has each seed's values.
+
+    `rejected` has the `agent` and the `reason` for each one that failed, and so has no row.
+    """
 
     def __init__(
         self,
@@ -26,97 +40,146 @@ class Board:
         config: Config,
         seeds: Array,
         episodes: Mapping[str, Outcomes],
-        remarks: Mapping[str, Mapping[str, Any]] | None = None,
+        remarks: Mapping[str, Row] | None = None,
         yardstick: str | None = None,
+        rejected: Sequence[Mapping[str, str]] = (),
     ) -> None:
         """`remarks` has further keys for agents' rows. `yardstick` names the agent to measure regret from."""
-        self.task, self.config, self.seeds, self.episodes = task, config, seeds, dict(episodes)
-        self.columns = task.columns_for(config)
+        self.task, self.config, self.seeds, self.columns = task, config, seeds, task.columns_for(config)
+        self.episodes = {agent: _without_fingerprint(values) for agent, values in episodes.items()}
+        self.rejected = list(rejected)
+        self._outcomes = dict(episodes)
         self._ranking = [column for column in self.columns if column.better]
-        rows = sorted(
-            (self._row(agent) | dict((remarks or {}).get(agent, {})) for agent in episodes), key=self._order
-        )
-        ranked = [row for row in rows if not row.get("clairvoyant")]
-        self.rows = [row for row in rows if row.get("clairvoyant")] + ranked
+
+        rows = [self._row(agent, (remarks or {}).get(agent, {})) for agent in episodes]
+        stored = [row for row in rows if row.get("replayed") is False]
+        played = sorted((row for row in rows if row.get("replayed") is not False), key=self._order)
+        ranked = [row for row in played if not row.get("clairvoyant")]
+        self.rows = [row for row in played if row.get("clairvoyant")] + ranked + stored
         for place, row in enumerate(ranked, 1):
             row["rank"] = place
         for row, below in pairwise(ranked):
-            row["versus_next"] = self._compare(row, below)
+            row["versus_next"] = self._compare(row, below, tests=(len(ranked) - 1) * len(self._ranking))
             if self._order(row) == self._order(below):
                 below["rank"] = row["rank"]
-        for row in rows:
-            if yardstick is not None and row["agent"] != yardstick:
+        for row in played:
+            if yardstick is not None and yardstick in episodes and row["agent"] != yardstick:
                 row["regret"] = regret(self.columns, seeds, episodes[row["agent"]], episodes[yardstick])
 
     def __getitem__(self, agent: str) -> dict[str, Any]:
         """The row of the agent with this name."""
+        for each in self.rejected:
+            if each["agent"] == agent:
+                raise KeyError(f"{agent} has no row: {each['reason']}")
         return {row["agent"]: row for row in self.rows}[agent]
 
     def to_dict(self) -> dict[str, Any]:
         """What `clearway score --json` prints."""
+        seeds: dict[str, Any] = {"seed0": int(self.seeds[0]), "seeds": len(self.seeds)}
+        if (np.diff(self.seeds) != 1).any():
+            seeds |= {"seed0": None, "seed_list": self.seeds.tolist()}
         return {
             "task": self.task.name,
             "id": self.task.id,
             "settings": self.config.model_dump(mode="json"),
             **self.task.provenance(self.config),
-            "seed0": int(self.seeds[0]),
-            "seeds": len(self.seeds),
+            **seeds,
             "rows": self.rows,
+            "rejected": self.rejected,
         }
 
     def to_csv(self) -> str:
         """A line per agent and seed."""
-        names = list(dict.fromkeys(name for values in self.episodes.values() for name in values))
+        notes = (name for values in self.episodes.values() for name in values)
+        names = list(dict.fromkeys([*(column.name for column in self.columns), *notes]))
         lines: list[list[object]] = [["agent", "seed", *names]]
         for row in self.rows:
             values = self.episodes[row["agent"]]
-            columns = [
-                (values[name] * 1).tolist() if name in values else [""] * len(self.seeds) for name in names
-            ]
+            columns = [_cells(values[name]) if name in values else [""] * len(self.seeds) for name in names]
             lines += [[row["agent"], *cells] for cells in zip(self.seeds.tolist(), *columns, strict=True)]
         return csv_text(lines)
 
     def __rich__(self) -> RenderableType:
-        return draw_board(self.task, self.config, self.seeds, self.rows)
+        return draw_board(self.task, self.config, self.seeds, self.rows, self.rejected)
 
     def __repr__(self) -> str:
         text = io.StringIO()
         Console(file=text, width=10_000, force_jupyter=False, color_system=None).print(self)
         return "\n".join(line.rstrip() for line in text.getvalue().splitlines())
 
-    def _row(self, agent: str) -> dict[str, Any]:
-        values = self.episodes[agent]
-        return {
-            "rank": None,
-            "agent": agent,
-            **{column.name: summarise(column, values[column.name]) for column in self.columns},
-            "intervals": {column.name: interval(column, values[column.name]) for column in self.columns},
-            "versus_next": None,
-        }
-
-    def _order(self, row: Mapping[str, Any]) -> list[float]:
-        return [
-            (
-                row[column.name]
-                if column.rank_decimals is None
-                else round(row[column.name], column.rank_decimals)
+    def _row(self, agent: str, remarks: Row) -> dict[str, Any]:
+        values = self._outcomes[agent]
+        evidence = distinct(values)
+        figures: dict[str, float | None] = {column.name: None for column in self.columns}
+        intervals: dict[str, list[float] | None] = dict.fromkeys(figures)
+        for column in self.columns:
+            if column.name in values:  # a stored result may lack one
+                figures[column.name] = summarise(column, values[column.name])
+                intervals[column.name] = interval(column, values[column.name], evidence)
+        row = {"rank": None, "agent": agent, **figures, "intervals": intervals, "versus_next": None}
+        row |= {name: value for name, value in remarks.items() if name not in row}
+        if len(evidence) < len(self.seeds):
+            row["distinct"] = len(evidence)
+            _add_note(
+                row,
+                f"Identical episodes count once as evidence, which leaves {len(evidence)} "
+                f"of its {len(self.seeds)}.",
             )
-            * (1 if column.better == "lower" else -1)
-            for column in self._ranking
-        ]
+        return row
 
-    def _compare(self, row: Mapping[str, Any], below: Mapping[str, Any]) -> dict[str, Any]:
-        """A paired test on the column that puts one row above the other."""
-        places = zip(self._ranking, self._order(row), self._order(below), strict=True)
-        column = next((column for column, ours, theirs in places if ours != theirs), None)
-        p_value = 1.0
-        if column:
-            p_value = paired_p_value(
-                column, *(self.episodes[each["agent"]][column.name] for each in (row, below))
+    def _order(self, row: Row) -> list[float]:
+        return [_rank_key(column, row) for column in self._ranking]
+
+    def _compare(self, row: Row, below: Row, tests: int) -> dict[str, Any]:
+        """The first ranking column on which two rows clearly differ, or else the one that orders them.
+
+        Each p-value is multiplied by the number of `tests` that the board can make (Bonferroni).
+        """
+        ours, theirs = self._outcomes[row["agent"]], self._outcomes[below["agent"]]
+        evidence = distinct(ours, theirs)
+        verdicts: list[dict[str, Any]] = []
+        for column in self._ranking:
+            lead = _rank_key(column, below) - _rank_key(column, row)
+            if lead == 0:
+                continue
+            first, second = ours[column.name][evidence], theirs[column.name][evidence]
+            p_value = min(1.0, tests * paired_p_value(column, first, second))
+            if (first.mean() > second.mean()) != (row[column.name] > below[column.name]):
+                p_value = 1.0  # repeats make the gap, and the distinct episodes point the other way
+            differs = p_value < SIGNIFICANCE
+            verdicts.append(
+                {"column": column.name, "p_value": p_value, "differs": differs, "ahead": differs and lead > 0}
             )
-        return {
-            "agent": below["agent"],
-            "column": column and column.name,
-            "p_value": p_value,
-            "differs": p_value < SIGNIFICANCE,
-        }
+        clear = [verdict for verdict in verdicts if verdict["differs"]]
+        tied: dict[str, Any] = {"column": None, "p_value": 1.0, "differs": False, "ahead": False}
+        return {"agent": below["agent"], **[*clear, *verdicts, tied][0]}
+
+
+def remarks_on(agent: Controller, outcomes: Outcomes) -> dict[str, Any]:
+    """The further keys of an agent's row: its own, and what it could see."""
+    remarks = dict(agent.summarise(_without_fingerprint(outcomes)))
+    if agent.access:
+        remarks["access"] = agent.access
+        _add_note(remarks, _ACCESS_NOTES[agent.access])
+    return remarks
+
+
+def _rank_key(column: Column, row: Row) -> float:
+    """Lower is better."""
+    figure: float = row[column.name]
+    if column.rank_decimals is not None:
+        figure = round(figure, column.rank_decimals)
+    return figure if column.better == "lower" else -figure
+
+
+def _add_note(row: dict[str, Any], sentence: str) -> None:
+    row["note"] = f"{row.get('note', '')} {sentence}".lstrip()
+
+
+def _without_fingerprint(outcomes: Outcomes) -> Outcomes:
+    return {name: values for name, values in outcomes.items() if name != FINGERPRINT}
+
+
+def _cells(values: Array) -> list[object]:
+    cells: list[object] = (values.astype(int) if values.dtype == bool else values).tolist()
+    return cells

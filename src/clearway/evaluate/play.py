@@ -9,10 +9,13 @@ from clearway.core.agent import Controller
 from clearway.core.batch import Batch, Frame
 from clearway.core.compile import Array
 from clearway.core.config import Config
+from clearway.core.errors import InputError
 from clearway.core.task import Task
+from clearway.evaluate.fingerprint import FINGERPRINT, Fingerprints
 from clearway.evaluate.recording import Tape
 
-Outcomes = dict[str, Array]  # a column, or one of the agent's notes -> a value per seed
+Outcomes = dict[str, Array]  # a column, one of the agent's notes, or `FINGERPRINT` -> a value per seed
+Watcher = Callable[[Batch, int], None]  # given the batch and the steps taken, at a reset and after each step
 
 
 def steps(batch: Batch, agent: Controller, seeds: Array, tape: Tape | None = None) -> Iterator[Frame]:
@@ -53,12 +56,18 @@ def play(
     seeds: Array,
     finished: Callable[[int], None] = lambda count: None,
     record: Callable[[Tape, int], None] | None = None,
+    watch: Watcher | None = None,
 ) -> Outcomes:
     """What happened in each episode. `finished` is told how many more have ended, and `record` which."""
     parts = []
     for batch, some in batches(task, config, agent, seeds):
         tape, running = Tape(batch, agent) if record else None, np.ones(batch.size, bool)
-        for frame in steps(batch, agent, some, tape):
+        for step, frame in enumerate(steps(batch, agent, some, tape)):
+            if step == 0:
+                fingerprints = Fingerprints(batch)
+            fingerprints.add(frame.reward)
+            if watch:
+                watch(batch, step)
             ended = np.flatnonzero(running & (frame.terminated | frame.truncated)).tolist()
             for row in ended:
                 running[row] = False
@@ -66,10 +75,13 @@ def play(
                     record(tape, row)
             if ended:
                 finished(len(ended))
-        values = {**task.outcome(batch.state), **agent.finish(batch)}
+        outcome = task.outcome(batch.state)
+        values = {**outcome, **agent.finish(batch), FINGERPRINT: fingerprints.finish(outcome)}
         parts.append({name: np.array(each) for name, each in values.items()})
     return joined(parts)
 
 
 def joined(parts: Sequence[Outcomes]) -> Outcomes:
+    if any(part.keys() != parts[0].keys() for part in parts):
+        raise InputError("finish() must give the same notes for every batch")
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}

@@ -9,17 +9,19 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
-from clearway.core.agent import Controller, fallback_note
+from clearway.core.agent import Access, Controller, fallback_note
 from clearway.core.batch import Batch
 from clearway.core.compile import Array
 from clearway.core.config import Config
-from clearway.core.errors import InputError
+from clearway.core.errors import InputError, JobError
 from clearway.core.files import make_folder, read_model, write_whole
 from clearway.core.hooks import StateView
 from clearway.core.seeds import MAX_SEED
 from clearway.core.task import Task
+from clearway.evaluate.fingerprint import FINGERPRINT, checksums
 
 Index = Annotated[int, Field(ge=0, lt=2**31)]
+_LARGEST_FIGURE = 1e12  # far beyond any episode's, and a million of them still add up in 64 bits
 
 
 class Recording(BaseModel):
@@ -37,6 +39,8 @@ class Recording(BaseModel):
     outcome: dict[str, float]
     """The board's columns, which playing it again must reproduce."""
     clairvoyant: bool = False
+    access: Access | None = None
+    """What the agent's code saw beyond the observation."""
     fallbacks: Index | None = None
     """For a language model, the steps for which it gave no usable answer."""
     hint: bool | None = None
@@ -51,7 +55,7 @@ class Recorder:
         self.agent, self.folder = agent, folder / file_name(agent)
         for seed in seeds.tolist():
             if self._path(seed).exists():
-                raise InputError(f"{str(self._path(seed))!r} already exists; record into another folder")
+                raise JobError(f"{str(self._path(seed))!r} already exists; record into another folder")
         make_folder(self.folder)
 
     def __call__(self, tape: "Tape", row: int) -> None:
@@ -87,7 +91,9 @@ class Tape:
         steps = range(int(self._batch.state.step[row]))
         actions = [self._actions[step][row].tolist() for step in steps]
         forbidden = np.flatnonzero([self._forbidden[step][row] for step in steps]).tolist()
-        caveats = {name: getattr(self._player, name) for name in ("clairvoyant", "hint", "fallback")}
+        caveats = {
+            name: getattr(self._player, name) for name in ("clairvoyant", "access", "hint", "fallback")
+        }
         caveats["fallbacks"] = self._player.fallbacks(row)
         return recording_of(self._batch, row, agent, actions, forbidden).model_copy(update=caveats)
 
@@ -109,42 +115,31 @@ def recording_of(
     )
 
 
-class Replay(Controller):
-    """Plays one agent's recordings again, and refuses any that do not give what they claim."""
+class Recorded(Controller):
+    """One agent's recordings, which share a version of the task and its settings."""
 
     takes_hooks = False
 
     def __init__(self, task: Task[Any], recordings: Mapping[Path, Recording]) -> None:
         self._paths: dict[int, Path] = {}
         self._recordings = {each.seed: each for each in recordings.values()}
-        first, *_ = recordings.values()
+        self._first = first = next(iter(recordings.values()))
         for path, each in recordings.items():
-            if each.id != task.id:
-                raise InputError(f"{str(path)!r} is a recording of {each.id}, not of {task.id}")
             if each.seed in self._paths or each.settings != first.settings:
                 raise InputError(f"{str(path)!r} repeats a seed or changes the settings of {each.agent}")
             self._paths[each.seed] = path
-        self.name, self.settings = first.agent, first.settings
-        self.seeds = np.array(sorted(self._paths))
+        self.name, self.seeds = first.agent, np.array(sorted(self._paths), np.int64)
         self.clairvoyant = any(each.clairvoyant for each in recordings.values())
+        self.access = next((each.access for each in recordings.values() if each.access), None)
         if by_model := [each for each in recordings.values() if each.fallbacks is not None]:
             hints = {each.hint for each in by_model}
             self.hint = None if None in hints else any(hints)
             self.fallback = any(each.fallback is not False for each in by_model)  # if unstated, it had one
-        self._forbidden = {each.seed: set(each.forbidden) for each in recordings.values()}
-        self.hooks = self if any(self._forbidden.values()) else None
         try:
+            self.settings = task.current_settings(first.id, first.settings)
             self.config = task.configure(self.settings)
-            layout = task.layout(self.config)
         except InputError as error:
             raise self._fault(first, f"cannot be played: {error}") from None
-        self.overrides = {name: getattr(self.config, name) for name in self.config.set_by_controllers}
-        self._n_actions, self._shape = layout.n_actions, layout.action_shape
-        for each in recordings.values():
-            if any(np.shape(action) != self._shape for action in each.actions):
-                raise self._fault(each, "has an action of the wrong shape")
-            if (highest := np.max(each.actions, initial=0)) >= self._n_actions:
-                raise self._fault(each, f"has the action {highest}, which the task lacks")
 
     def check(self, task: Task[Any], config: Config, seeds: Array) -> None:
         """Refuse a job that asks for other settings or seeds than were recorded."""
@@ -156,6 +151,66 @@ class Replay(Controller):
                 f"there is no recording of {self.name} on seed {seed}; "
                 f"there are {len(self.seeds)}, from {self.seeds[0]} to {self.seeds[-1]}"
             )
+
+    def _fault(self, recording: Recording, fault: str) -> InputError:
+        return InputError(f"{str(self._paths[recording.seed])!r} {fault}")
+
+
+class StoredResult(Recorded):
+    """Recordings of an earlier version of the task. Its rules are gone, so only the results remain."""
+
+    def __init__(self, task: Task[Any], recordings: Mapping[Path, Recording]) -> None:
+        super().__init__(task, recordings)
+        self._task = task
+
+    def act(self, batch: Batch, observation: Array) -> Array:
+        raise self._fault(
+            self._first,
+            f"is a recording of {self._first.id}, which {self._task.id} cannot play again; "
+            "clearway score shows its stored result",
+        )
+
+    def outcomes(self, seeds: Array) -> dict[str, Array]:
+        """Those of today's columns that the recordings have."""
+        chosen = [self._recordings[seed] for seed in seeds.tolist()]
+        outcomes = {FINGERPRINT: checksums(repr((each.actions, each.outcome)).encode() for each in chosen)}
+        for column in self._task.columns_for(self.config):
+            if any(column.name not in each.outcome for each in chosen):
+                continue
+            for each in chosen:
+                value = each.outcome[column.name]
+                if abs(value) > _LARGEST_FIGURE or (column.kind == "count" and value not in (0, 1)):
+                    raise self._fault(each, f"claims {column.name}={value:g}, which no episode gives")
+            values = [each.outcome[column.name] for each in chosen]
+            outcomes[column.name] = np.array(values, np.float64 if column.kind == "mean" else np.int64)
+        return outcomes
+
+    def summarise(self, notes: Mapping[str, Array]) -> dict[str, Any]:
+        note = f"This is its stored result under {self._first.id}: not replayed, and not ranked."
+        return {"replayed": False, "recorded_on": self._first.id, "note": note}
+
+
+class Replay(Recorded):
+    """Plays one agent's recordings again, and refuses any that do not give what they claim."""
+
+    def __init__(self, task: Task[Any], recordings: Mapping[Path, Recording]) -> None:
+        for path, each in recordings.items():
+            if each.id != task.id:
+                raise InputError(f"{str(path)!r} is a recording of {each.id}, not of {task.id}")
+        super().__init__(task, recordings)
+        self._forbidden = {each.seed: set(each.forbidden) for each in recordings.values()}
+        self.hooks = self if any(self._forbidden.values()) else None
+        try:
+            layout = task.layout(self.config)
+        except InputError as error:
+            raise self._fault(self._first, f"cannot be played: {error}") from None
+        self.overrides = {name: getattr(self.config, name) for name in self.config.set_by_controllers}
+        self._n_actions, self._shape = layout.n_actions, layout.action_shape
+        for each in recordings.values():
+            if any(np.shape(action) != self._shape for action in each.actions):
+                raise self._fault(each, "has an action of the wrong shape")
+            if (highest := np.max(each.actions, initial=0)) >= self._n_actions:
+                raise self._fault(each, f"has the action {highest}, which the task lacks")
 
     def allow(self, state: StateView) -> Array:
         """Stands in for the recorded agent's hook."""
@@ -212,19 +267,19 @@ class Replay(Controller):
     def _places(self, state: StateView) -> Iterable[tuple[Recording, int]]:
         return zip(map(self._recordings.__getitem__, state.seed.tolist()), state.step.tolist(), strict=True)
 
-    def _fault(self, recording: Recording, fault: str) -> InputError:
-        return InputError(f"{str(self._paths[recording.seed])!r} {fault}")
 
-
-def load_replays(task: Task[Any], source: Path) -> Sequence[Replay]:
+def load_replays(task: Task[Any], source: Path) -> Sequence[Recorded]:
     """A controller for each agent in a recording, a folder of them, or a folder of such folders."""
     found = [source] if source.is_file() else sorted([*source.glob("*.json"), *source.glob("*/*.json")])
-    by_agent: dict[str, dict[Path, Recording]] = {}
+    by_agent: dict[tuple[str, str], dict[Path, Recording]] = {}
     for path in (
         path for path in found if not path.name.startswith(".")
     ):  # archives made on a Mac add "._" files
         recording = read_model(path, Recording, "recording")
-        by_agent.setdefault(recording.agent, {})[path] = recording
+        by_agent.setdefault((recording.agent, recording.id), {})[path] = recording
     if not by_agent:
         raise InputError(f"{str(source)!r} holds no recordings")
-    return [Replay(task, recordings) for recordings in by_agent.values()]
+    return [
+        Replay(task, recordings) if task.earlier_version(id) is None else StoredResult(task, recordings)
+        for (_, id), recordings in by_agent.items()
+    ]

@@ -15,20 +15,22 @@ def summarise(column: Column, values: Array) -> float:
     return float(values.mean()) if column.kind == "mean" else int(values.sum())
 
 
-def interval(column: Column, values: Array) -> list[float] | None:
-    """95% bounds on the column's figure: Wilson's for a count, otherwise Student's, which needs two seeds."""
-    n = len(values)
+def interval(column: Column, values: Array, distinct: Array | None = None) -> list[float] | None:
+    """95% bounds on the column's figure: Wilson's for a count, otherwise Student's, which needs two episodes.
+
+    `distinct` has the places of the episodes that count as evidence, if not all do.
+    """
+    evidence = values if distinct is None else values[distinct]
     if column.kind == "count":
-        z2, count = special.ndtri(1 - SIGNIFICANCE / 2) ** 2, int(values.sum())
-        centre, half = count + z2 / 2, math.sqrt(z2 * (count * (n - count) / n + z2 / 4))
-        low, high = (centre - half) / (1 + z2 / n), (centre + half) / (1 + z2 / n)
-        return [0.0 if count == 0 else float(low), float(n) if count == n else float(high)]
-    if n < 2:
+        return [len(values) * bound for bound in _wilson(float(values.mean()), len(evidence))]
+    if len(evidence) < 2:
         return None
-    scale = n if column.kind == "total" else 1
-    half = special.stdtrit(n - 1, 1 - SIGNIFICANCE / 2) * _standard_error(values) * scale
-    low, high = summarise(column, values) - half, summarise(column, values) + half
-    return [float(low if column.signed else max(low, 0.0)), float(high)]
+    scale = len(values) if column.kind == "total" else 1
+    half = special.stdtrit(len(evidence) - 1, 1 - SIGNIFICANCE / 2) * _standard_error(evidence) * scale
+    highest = math.inf if column.highest is None else column.highest * scale
+    lowest = -highest if column.signed else 0.0
+    figure = summarise(column, values)
+    return [float(max(figure - half, lowest)), float(min(figure + half, highest))]
 
 
 def paired_p_value(column: Column, first: Array, second: Array) -> float:
@@ -38,6 +40,14 @@ def paired_p_value(column: Column, first: Array, second: Array) -> float:
         wins, losses = int((gaps > 0).sum()), int((gaps < 0).sum())
         return min(1.0, 2 * float(special.bdtr(min(wins, losses), wins + losses, 0.5)))
     return 2 * float(special.stdtr(len(gaps) - 1, -abs(gaps.mean()) / _standard_error(gaps)))
+
+
+def _wilson(share: float, n: int) -> tuple[float, float]:
+    """Bounds on a share that was seen in n episodes."""
+    z2 = float(special.ndtri(1 - SIGNIFICANCE / 2)) ** 2
+    centre = (share + z2 / (2 * n)) / (1 + z2 / n)
+    half = math.sqrt(z2 * (share * (1 - share) / n + z2 / (4 * n * n))) / (1 + z2 / n)
+    return 0.0 if share == 0 else centre - half, 1.0 if share == 1 else centre + half
 
 
 def _standard_error(values: Array) -> float:

@@ -25,7 +25,9 @@ def plain_table(*headings: str, left: Sequence[int] = (0,)) -> Table:
     return table
 
 
-def draw_board(task: Task[Any], config: Config, seeds: Array, rows: Sequence[Row]) -> RenderableType:
+def draw_board(
+    task: Task[Any], config: Config, seeds: Array, rows: Sequence[Row], rejected: Sequence[Row]
+) -> RenderableType:
     columns = task.columns_for(config)
     headings = [_heading(column) for column in columns]
     table = plain_table("#", "agent", *headings, "ahead of next?", left=(1, len(headings) + 2))
@@ -34,9 +36,11 @@ def draw_board(task: Task[Any], config: Config, seeds: Array, rows: Sequence[Row
         table.add_row(str(row["rank"] or "*"), Text(row["agent"]), *figures, _verdict(row["versus_next"]))
     order = ", ".join(f"{column.name}" for column in columns if column.better)
     note = (
-        f"Ranked by {order}.\nUnder each figure, its 95% interval. Each row meets the next in a paired test."
+        f"Ranked by {order}.\nUnder each figure, its 95% interval. "
+        "Each row meets the next in paired tests, corrected for their number."
     )
     remarks = [Text(f"{row['agent']}: {row['note']}") for row in rows if "note" in row]
+    remarks += [Text(f"{each['agent']} failed, and has no row: {each['reason']}") for each in rejected]
     parts: list[RenderableType] = [
         Text(title(task, config, seeds), "bold"),
         table,
@@ -71,8 +75,10 @@ def title(task: Task[Any], config: Config, seeds: Array) -> str:
     return f"{task.name}{changed}: {some}{kind}seeds {first}..{last}{versions}"
 
 
-def figure(column: Column, value: float, bounds: Sequence[float] | None) -> Text:
+def figure(column: Column, value: float | None, bounds: Sequence[float] | None) -> Text:
     """A value, over its interval."""
+    if value is None:
+        return Text()
     text = Text(f"{value:.{column.decimals}f}")
     if bounds:
         decimals = 1 if column.kind == "count" else column.decimals
@@ -90,4 +96,5 @@ def _verdict(test: Row | None) -> str:
     if test["column"] is None:
         return "tied"
     p_value = "p<0.001" if test["p_value"] < 0.001 else f"p={test['p_value']:.3f}"
-    return f"{'yes' if test['differs'] else 'unclear'}, {p_value}\n[dim]{test['column']}"
+    answer = "yes" if test["ahead"] else "behind" if test["differs"] else "unclear"
+    return f"{answer}, {p_value}\n[dim]{test['column']}"

@@ -8,7 +8,7 @@ from clearway.core.errors import InputError
 from clearway.core.hooks import Hooks
 from clearway.core.seeds import VALIDATION
 from clearway.evaluate.calibrate import report, weigh
-from clearway.jobs.contest import Contest, playing
+from clearway.jobs.contest import Contest
 from clearway.jobs.score import rank
 
 
@@ -24,15 +24,15 @@ def calibrate(
     """Choosing weights is tuning, so the seeds default to the validation ones."""
     if not 0 < gamma <= 1:
         raise InputError(f"gamma must be above 0 and at most 1, not {gamma}")
-    if (hooks := Hooks.of(options.hooks)) and "reward" in hooks.calls:
+    contest = Contest.of(task, agents, seeds, seed0, settings, options, VALIDATION)
+    if (hooks := Hooks.of(contest.options.hooks)) and hooks.defines("reward"):
         raise InputError(
             "calibrate weighs the task's own terms and cannot judge a reward hook; leave that hook out"
         )
-    contest = Contest.of(task, agents, seeds, seed0, settings, options, VALIDATION)
-    board, weighed = rank(contest), {}
-    for name, agent in contest.agents.items():
-        with playing(name):
-            weighed[name] = weigh(contest.task, contest.config, agent, contest.seeds, gamma)
+    weighed = contest.with_each(
+        lambda name, agent: weigh(contest.task, contest.config, agent, contest.seeds, gamma)
+    )
+    board = rank(contest)
     return (
         board.to_dict()
         | {"settings": contest.config.model_dump(mode="json"), "gamma": gamma}

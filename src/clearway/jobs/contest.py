@@ -1,20 +1,26 @@
 """Who plays what: the task, settings, seeds and agents that several jobs start from."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, TypeVar
 
 from clearway.agents import AgentOptions, Agents, load_agent, name_agents
 from clearway.core.agent import Controller
 from clearway.core.compile import Array
 from clearway.core.config import Config
-from clearway.core.errors import InputError, whole_number
+from clearway.core.errors import InputError, JobError, whole_number
+from clearway.core.files import note_input
+from clearway.core.hooks import Hooks
 from clearway.core.seeds import HELD_OUT, consecutive_seeds
 from clearway.core.task import Task
-from clearway.evaluate.recording import Replay
+from clearway.core.usercode import describe
+from clearway.core.watchdog import time_limit
+from clearway.evaluate.recording import Recorded, StoredResult
 from clearway.tasks import get_task
 
+T = TypeVar("T")
 MAX_SEEDS = 1_000_000
 
 
@@ -24,10 +30,12 @@ class Contest:
     config: Config
     """As given, weights included."""
     seeds: Array
-    agents: dict[str, Controller]
     sources: dict[str, object]
-    """What each was loaded from, under `options`."""
+    """What each agent is loaded from, under `options`."""
     options: AgentOptions
+    agents: dict[str, Controller] = field(default_factory=dict)
+    """Those that have not failed."""
+    failures: dict[str, Exception] = field(default_factory=dict)
 
     @classmethod
     def of(
@@ -43,29 +51,80 @@ class Contest:
         """Check everything before anything is played. Recordings supply the settings and seeds not given."""
         found = get_task(task)
         named = name_agents(found, agents)
-        replays = [each for each in named.values() if isinstance(each, Replay)]
-        config = found.configure({**(replays[0].settings if replays else {}), **settings})
+        recorded = [each for each in named.values() if isinstance(each, Recorded)]
+        config = found.configure({**(recorded[0].settings if recorded else {}), **settings})
         for name in settings.keys() & set(config.set_by_controllers):
             raise InputError(f"each agent sets {name} for itself; name {settings[name]} as an agent")
         config = config.replace({name: getattr(found.defaults, name) for name in config.set_by_controllers})
         if seeds is not None:
             whole_number("seeds", seeds, 1, MAX_SEEDS)
-        if replays and seed0 is None and (seeds or 0) <= len(replays[0].seeds):
-            seed_list = replays[0].seeds[:seeds]
+        if recorded and seed0 is None and (seeds or 0) <= len(recorded[0].seeds):
+            seed_list = recorded[0].seeds[:seeds]
         else:
-            first = seed0 if seed0 is not None else int(replays[0].seeds[0]) if replays else pool.start
+            first = seed0 if seed0 is not None else int(recorded[0].seeds[0]) if recorded else pool.start
             seed_list = consecutive_seeds(first, seeds or found.layout(config).usual_seeds)
-        for replay in replays:
-            replay.check(found, config, seed_list)
-        standard = found.standard(config)
-        loaded = {name: load_agent(found, standard, each, options) for name, each in named.items()}
-        return cls(found, config, seed_list, loaded, named, options)
+        for each in recorded:
+            each.check(found, config, seed_list)
+        with time_limit(options.timeout):
+            options = replace(options, hooks=Hooks.of(options.hooks))
+        contest = cls(found, config, seed_list, named, options)
+        contest._note_inputs()
+        contest._load_agents()
+        return contest
+
+    @property
+    def rejected(self) -> list[dict[str, str]]:
+        """The `agent` and `reason` of each one that failed, in the order in which they were named."""
+        failed = [name for name in self.sources if name in self.failures]
+        return [{"agent": name, "reason": describe(self.failures[name])} for name in failed]
+
+    def with_each(self, work: Callable[[str, Controller], T]) -> dict[str, T]:
+        """`work(name, agent)` for each agent. One that fails is rejected, and the others go on."""
+        results = {}
+        for name, agent in list(self.agents.items()):
+            with self._attempt(name):
+                results[name] = work(name, agent)
+        self._require_an_agent()
+        return results
+
+    def _note_inputs(self) -> None:
+        files = [value for _, value in self.config if isinstance(value, Path)]
+        if not all(isinstance(each, StoredResult) for each in self.sources.values()):
+            files += self.task.files(self.config)
+        for path in files:
+            note_input(path)
+
+    def _load_agents(self) -> None:
+        standard = self.task.standard(self.config)
+        for name, source in self.sources.items():
+            with self._attempt(name):
+                self.agents[name] = load_agent(self.task, standard, source, self.options)
+        self._require_an_agent()
+
+    @contextmanager
+    def _attempt(self, name: str) -> Iterator[None]:
+        with attempt(name, self.options, self.failures):
+            yield
+        if name in self.failures:
+            self.agents.pop(name, None)
+
+    def _require_an_agent(self) -> None:
+        if self.agents:
+            return
+        first_with: dict[str, str] = {}
+        for each in self.rejected:
+            first_with.setdefault(each["reason"], each["agent"])
+        message = "; ".join(f"{name}: {reason}" for reason, name in first_with.items())
+        raise InputError(message) from next(iter(self.failures.values()))
 
 
 @contextmanager
-def playing(agent: str) -> Iterator[None]:
-    """Names the agent in any complaint about its play."""
+def attempt(name: str, options: AgentOptions, failures: dict[str, Exception]) -> Iterator[None]:
+    """Work with one agent, under the time limit. If the agent fails, its error goes into `failures`."""
     try:
-        yield
-    except InputError as error:
-        raise InputError(f"while playing {agent}: {error}") from error
+        with time_limit(options.timeout):
+            yield
+    except JobError:
+        raise
+    except Exception as error:
+        failures[name] = error

@@ -2,22 +2,26 @@
 
 import math
 import os
-import sys
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
 from clearway.agents import AgentOptions, SavedRun, load_agent
+from clearway.core.agent import Controller
 from clearway.core.compile import Array
 from clearway.core.config import Config
+from clearway.core.errors import InputError
 from clearway.core.files import write_whole
+from clearway.core.hooks import Hooks
+from clearway.core.usercode import describe
+from clearway.evaluate.guard import Guarded
 from clearway.evaluate.play import Outcomes, episodes_at_once, joined, play
 from clearway.evaluate.recording import Recorder, Recording, Tape
 from clearway.jobs.cluster import Parcel, files_in, spread_jobs
-from clearway.jobs.contest import Contest, playing
+from clearway.jobs.contest import Contest, attempt
 from clearway.llm.settings import usable_variables
 from clearway.tasks import get_task
 
@@ -38,74 +42,78 @@ class _Brief:
 def play_remotely(
     address: str,
     contest: Contest,
+    players: Sequence[str],
     config: Config,
     recorders: Mapping[str, Recorder],
     finished: Callable[[int], None],
-) -> dict[str, Outcomes]:
-    """Seeds are cut only where a local run cuts them, so every agent sees the same batches."""
+) -> dict[str, list[Outcomes | str]]:
+    """For each of `players`, what each part of the seeds gave, or why the agent failed in it.
+
+    Seeds are cut only where a local run cuts them, so every agent sees the same batches.
+    """
     task, options, parts = contest.task, contest.options, []
-    for name, agent in contest.agents.items():
+    files = list(task.files(config))
+    for name in players:
+        agent = contest.agents[name]
         size = episodes_at_once(task, config, agent)
         size *= math.ceil(len(contest.seeds) / size / _MOST_JOBS)
         parts += [(name, contest.seeds[first : first + size]) for first in range(0, len(contest.seeds), size)]
-    sources = contest.sources.values()
-    files = [*task.files(config), *(path for each in (*sources, options.hooks) for path in _files_of(each))]
-    variables = usable_variables() if "llm" in sources else {}
-    brief = _Brief(
-        task.name, dict(config), contest.sources, options, bool(recorders), variables, Parcel(files)
-    )
-    results: dict[int, Outcomes] = {}
+        files += _files_of(contest.sources[name], agent)
+    if isinstance(options.hooks, Hooks):  # each worker loads them from its own copy
+        files += options.hooks.files
+        options = replace(options, hooks=options.hooks.source)
+    sources = {name: contest.sources[name] for name in players}
+    variables = usable_variables() if "llm" in sources.values() else {}
+    brief = _Brief(task.name, dict(config), sources, options, bool(recorders), variables, Parcel(files))
+    results: dict[int, Outcomes | str] = {}
     for k, (results[k], recordings, transcripts) in spread_jobs(address, _play_part, brief, parts):
         name, seeds = parts[k]
-        own = config.replace(contest.agents[name].overrides).model_dump(
-            mode="json"
-        )  # with the caller's paths
         for recording in recordings:
-            recorders[name].save(recording.model_copy(update={"settings": own}))
+            own = config.replace(contest.agents[name].overrides)  # with the caller's paths
+            recorders[name].save(recording.model_copy(update={"settings": own.model_dump(mode="json")}))
         for (file,), content in transcripts.items():
             write_whole(Path(options.transcripts or "", file), content)
         finished(len(seeds))
-    return {
-        name: joined([results[k] for k, part in enumerate(parts) if part[0] == name])
-        for name in contest.agents
-    }
+    return {name: [results[k] for k, part in enumerate(parts) if part[0] == name] for name in players}
+
+
+def gathered(parts: Sequence[Outcomes | str]) -> Outcomes:
+    """One agent's parts as a whole. If it failed in any, it fails as it would have done here."""
+    for part in parts:
+        if isinstance(part, str):
+            raise InputError(part)
+    return joined([part for part in parts if not isinstance(part, str)])
 
 
 def settings_here(settings: Mapping[str, Any], here: Callable[[Path], Path]) -> dict[str, Any]:
     return {name: here(value) if isinstance(value, Path) else value for name, value in settings.items()}
 
 
-def code_files(source: Path) -> Iterator[Path]:
-    """A user's file, and the modules beside it that have been imported."""
-    yield source
-    folder = source.resolve().parent
-    for name, module in list(sys.modules.items()):
-        file = Path(vars(module).get("__file__") or "") if hasattr(module, "__dict__") else Path()
-        if file.is_relative_to(folder) and file.relative_to(folder).parts[0] in (
-            name.split(".")[0],
-            f"{name}.py",
-        ):
-            yield source.parent / file.relative_to(folder)
-
-
-def _files_of(agent: object) -> Iterator[Path]:
-    if isinstance(agent, SavedRun):
+def _files_of(source: object, agent: Controller) -> Iterator[Path]:
+    """What a worker needs to load this agent."""
+    if isinstance(agent.hooks, Hooks):
+        yield from agent.hooks.files
+    if isinstance(source, SavedRun):
         yield from (
-            path for path in agent.folder.iterdir() if path.suffix in (".json", ".safetensors", ".py")
+            path for path in source.folder.rglob("*") if path.suffix in (".json", ".safetensors", ".py")
         )
-    elif isinstance(agent, str | Path):
-        source = str(agent).rpartition(":")[0] if not Path(agent).is_file() else str(agent)
-        if source.endswith(".zip"):
-            yield Path(source)
-        elif source:  # a file, or a module that may be in the working folder
-            yield from filter(
-                Path.is_file, code_files(Path(source if source.endswith(".py") else "__main__.py"))
+    elif isinstance(source, str | Path):
+        modules = agent.code.files if isinstance(agent, Guarded) else []
+        yield from modules
+        file = Path(source) if Path(source).suffix == ".zip" else Path(str(source).rpartition(":")[0])
+        if file.is_file():
+            yield file
+            folder = file.resolve().parent  # on the worker a link is a file, and looks for modules beside it
+            yield from (
+                path
+                for each in modules
+                if each.is_relative_to(folder) and (path := file.parent / each.relative_to(folder)).exists()
             )
 
 
 def _play_part(
     brief: _Brief, part: tuple[str, Array]
-) -> tuple[Outcomes, list[Recording], dict[tuple[str, ...], bytes]]:
+) -> tuple[Outcomes | str, list[Recording], dict[tuple[str, ...], bytes]]:
     (name, seeds), task, recordings = part, get_task(brief.task), list[Recording]()
 
     def keep(tape: Tape, row: int) -> None:
@@ -130,12 +138,8 @@ def _play_part(
             hooks=here(hooks) if isinstance(hooks, str | Path) else hooks,
             transcripts=brief.options.transcripts and Path(notes),
         )
-        with playing(name):
-            outcomes = play(
-                task,
-                config,
-                load_agent(task, config, source, options),
-                seeds,
-                record=keep if brief.record else None,
-            )
-        return outcomes, recordings, files_in(Path(notes))
+        failures: dict[str, Exception] = {}
+        with attempt(name, options, failures):
+            agent = load_agent(task, config, source, options)
+            outcomes = play(task, config, agent, seeds, record=keep if brief.record else None)
+        return describe(failures[name]) if failures else outcomes, recordings, files_in(Path(notes))

@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from clearway.core.files import write_whole
+from clearway.core.hooks import Hooks
 from clearway.core.task import Task
 from clearway.jobs import train
 from clearway.jobs.cluster import Parcel, files_in, spread_jobs
-from clearway.jobs.remote_score import code_files, settings_here
+from clearway.jobs.remote_score import settings_here
 from clearway.tasks import get_task
 from clearway.train.checkpoint import RUN
 
@@ -26,14 +27,14 @@ def train_remotely(
 
     Yields each folder once it is filled.
     """
-    parcel = Parcel([*task.files(task.configure(settings)), *(code_files(hooks) if hooks else ())])
-    shared = task.name, settings, hooks, device, parcel
+    parcel = Parcel([*task.files(task.configure(settings)), *(Hooks(hooks).files if hooks else ())])
+    shared = task.name, settings, hooks and hooks.resolve(), device, parcel
     for k, files in spread_jobs(address, _train, shared, [options for options, _ in runs]):
         folder = runs[k][1]
         for parts, content in files.items():
             if parts != (RUN,):  # the caller's has the caller's paths
-                folder.joinpath(*parts).parent.mkdir(exist_ok=True)
-                write_whole(folder.joinpath(*parts), content)
+                folder.joinpath(*parts).parent.mkdir(parents=True, exist_ok=True)
+                write_whole(folder.joinpath(*parts), content, update=True)
         yield folder
 
 

@@ -1,25 +1,26 @@
 """`clearway render`: agents' episodes as clips."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from PIL import Image
 
+from clearway.core.agent import Controller
 from clearway.core.clips import check_clip, rasterise, save_clip, side_by_side
 from clearway.core.errors import InputError
-from clearway.core.files import make_folder
+from clearway.core.files import check_writable, make_folder
 from clearway.core.picture import Picture
 from clearway.evaluate.film import Film
 from clearway.evaluate.recording import file_name
-from clearway.jobs.contest import Contest, playing
+from clearway.jobs.contest import Contest
 
 MAX_PICTURES = 2_500  # in one file: frames times agents
 
 
 def render(
     contest: Contest, out: Path, extension: str, fps: float, together: bool, last_step: int | None
-) -> Iterator[Path]:
-    """Write a file per agent, or one with all of them side by side, and yield each path."""
+) -> list[Path]:
+    """Write a file per agent, or one with all of them side by side, and return the paths."""
     check_clip(extension, fps)
     groups = [list(contest.agents)] if together else [[name] for name in contest.agents]
     frames = 1 + min(
@@ -31,21 +32,34 @@ def render(
         )
     make_folder(out)
     for group in groups:
-        films = [_pictures(contest, name, frames, only_last=extension == "png") for name in group]
-        stem = "-".join([contest.task.name, f"seed{contest.seeds[0]}", *map(file_name, group)])[:200]
-        save_clip(path := out / f"{stem}.{extension}", _frames(films), fps)
-        yield path
+        check_writable(_path(contest, group, out, extension))
+
+    def film(name: str, agent: Controller) -> list[Picture]:
+        return _pictures(contest, name, agent, frames, only_last=extension == "png")
+
+    def save(films: Mapping[str, list[Picture]]) -> Path:
+        path = _path(contest, list(films), out, extension)
+        save_clip(path, _frames(list(films.values())), fps)
+        return path
+
+    if together:
+        return [save(contest.with_each(film))]
+    return list(contest.with_each(lambda name, agent: save({name: film(name, agent)})).values())
 
 
-def _pictures(contest: Contest, agent: str, frames: int, only_last: bool) -> list[Picture]:
+def _path(contest: Contest, agents: Sequence[str], out: Path, extension: str) -> Path:
+    stem = "-".join([contest.task.name, f"seed{contest.seeds[0]}", *map(file_name, agents)])[:200]
+    return out / f"{stem}.{extension}"
+
+
+def _pictures(contest: Contest, name: str, agent: Controller, frames: int, only_last: bool) -> list[Picture]:
     seed, pictures = int(contest.seeds[0]), []
-    film = Film(contest.task, contest.config, contest.agents[agent], seed)
-    with playing(agent):
-        for count, painter in enumerate(film, 1):
-            if not only_last or count == frames or not film.batch.running[0]:
-                pictures.append(painter.draw(f"{agent}, seed {seed}"))
-            if count == frames and film.batch.running[0]:
-                break
+    film = Film(contest.task, contest.config, agent, seed)
+    for count, painter in enumerate(film, 1):
+        if not only_last or count == frames or not film.batch.running[0]:
+            pictures.append(painter.draw(f"{name}, seed {seed}"))
+        if count == frames and film.batch.running[0]:
+            break
     return pictures
 
 

@@ -1,15 +1,17 @@
 """`clearway.score`: load the agents, play them on the same seeds, and rank them."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from clearway.agents import AgentOptions, Agents, load_agent
+from clearway.agents import TIMEOUT, AgentOptions, Agents, load_agent
+from clearway.core.agent import Controller
 from clearway.core.errors import InputError
 from clearway.core.planner import Planner
-from clearway.evaluate.board import Board
-from clearway.evaluate.play import play
-from clearway.evaluate.recording import Recorder
-from clearway.jobs.contest import Contest, playing
+from clearway.evaluate.board import Board, remarks_on
+from clearway.evaluate.play import Outcomes, Watcher, play
+from clearway.evaluate.recording import Recorder, StoredResult
+from clearway.jobs.contest import Contest
 from clearway.jobs.progress import progress_bar
 
 
@@ -29,6 +31,7 @@ def score(
     transcripts: str | Path | None = None,
     record: str | Path | None = None,
     ray: str | None = None,
+    timeout: float = TIMEOUT,
     progress: bool = True,
     **settings: Any,
 ) -> Board:
@@ -43,37 +46,57 @@ def score(
     planner, whose work `effort` multiplies. `trust_code` lets a saved agent run the code that it
     carries. `hint`, `fallback`, `concurrency` and `transcripts` are for `llm`. `record` is a folder for
     recordings. `ray` is "local" or a cluster's address. Other keywords are the task's settings.
+
+    An agent that raises, exits, or takes over `timeout` seconds for one call is listed in the board's
+    `rejected`, and the others get their rows. If none is left, `InputError` gives the causes.
     """
     options = AgentOptions(
-        hooks, effort, trust_code, hint, fallback, concurrency, Path(transcripts) if transcripts else None
+        hooks,
+        effort,
+        trust_code,
+        hint,
+        fallback,
+        concurrency,
+        Path(transcripts) if transcripts else None,
+        timeout,
     )
     contest = Contest.of(task, agents, seeds, seed0, settings, options)
-    yardstick = _enter_planner(contest) if regret else None
-    return rank(contest, None if record is None else Path(record), progress, yardstick, ray)
+    return rank(contest, None if record is None else Path(record), progress, regret, ray)
 
 
 def rank(
     contest: Contest,
     record: Path | None = None,
     progress: bool = True,
-    yardstick: str | None = None,
+    regret: bool = False,
     ray: str | None = None,
+    watchers: Mapping[str, Watcher] | None = None,
 ) -> Board:
+    """`watchers` has one for each agent, for a job that needs more from the episodes than their figures."""
     task, seeds, config = contest.task, contest.seeds, contest.task.standard(contest.config)
-    recorders = {name: Recorder(record, name, seeds) for name in contest.agents if record}
+    yardstick = _enter_planner(contest) if regret else None
+    players = [name for name, agent in contest.agents.items() if not isinstance(agent, StoredResult)]
+    recorders = {name: Recorder(record, name, seeds) for name in players if record}
     if len({each.folder for each in recorders.values()}) < len(recorders):
         raise InputError("two agents' names differ only in punctuation, so they would share a folder")
-    episodes = {}
     if ray:
-        from clearway.jobs.remote_score import play_remotely
+        from clearway.jobs.remote_score import gathered, play_remotely
 
-        with progress_bar("on Ray", len(seeds) * len(contest.agents), progress) as finished:
-            episodes = play_remotely(ray, contest, config, recorders, finished)
-    for name, agent in () if ray else contest.agents.items():
-        with progress_bar(name, len(seeds), progress) as finished, playing(name):
-            episodes[name] = play(task, config, agent, seeds, finished, recorders.get(name))
-    remarks = {name: agent.summarise(episodes[name]) for name, agent in contest.agents.items()}
-    return Board(task, config, seeds, episodes, remarks, yardstick)
+        with progress_bar("on Ray", len(seeds) * len(players), progress) as finished:
+            remote = play_remotely(ray, contest, players, config, recorders, finished)
+
+    def outcomes_of(name: str, agent: Controller) -> Outcomes:
+        if isinstance(agent, StoredResult) and not watchers:
+            return agent.outcomes(seeds)
+        if ray:
+            return gathered(remote[name])
+        with progress_bar(name, len(seeds), progress) as finished:
+            return play(task, config, agent, seeds, finished, recorders.get(name), (watchers or {}).get(name))
+
+    played = contest.with_each(outcomes_of)
+    remarks = contest.with_each(lambda name, agent: remarks_on(agent, played[name]))
+    episodes = {name: played[name] for name in contest.agents}
+    return Board(task, config, seeds, episodes, remarks, yardstick, contest.rejected)
 
 
 def _enter_planner(contest: Contest) -> str:
@@ -81,7 +104,7 @@ def _enter_planner(contest: Contest) -> str:
     for name, agent in contest.agents.items():
         if isinstance(agent, Planner):
             return name
-    name = "planner" if "planner" not in contest.agents else "planner (yardstick)"
+    name = "planner" if "planner" not in contest.sources else "planner (yardstick)"
     contest.agents[name] = load_agent(contest.task, contest.config, "planner", contest.options)
     contest.sources[name] = "planner"
     return name

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from clearway.agents import AgentOptions, Agents
-from clearway.core.agent import Controller
+from clearway.core.batch import Batch
+from clearway.core.compile import Array
 from clearway.core.files import check_writable, write_whole
 from clearway.evaluate.board import Board
-from clearway.evaluate.play import Outcomes, batches, joined, steps
-from clearway.jobs.contest import Contest, playing
-from clearway.jobs.progress import progress_bar
+from clearway.jobs.contest import Contest
+from clearway.jobs.score import rank
 from clearway.street.study import Queues, write_study
 from clearway.street.task import STREET
 
@@ -28,31 +28,35 @@ def study(
     out: Path,
 ) -> tuple[Board, str]:
     """Returns the board and the finding."""
-    check_writable(out)
     if seeds is None:  # a large network averages over itself, and needs fewer
         layout = STREET.layout(STREET.configure(settings))
         seeds = min(layout.usual_seeds, max(layout.usual_batch, 2))
     contest = Contest.of(STREET.name, agents or list(STREET.agents()), seeds, seed0, settings, options)
-    episodes, queues = {}, {}
-    for name, agent in contest.agents.items():
-        with playing(name):
-            episodes[name], queues[name] = _watch(contest, name, agent)
-    board = Board(STREET, contest.config, contest.seeds, episodes)
-    page, finding = write_study(STREET.configure(dict(contest.config)), board.to_dict(), queues)
+    check_writable(out)
+    watchers = {name: _QueueWatcher() for name in contest.agents}
+    board = rank(contest, watchers=watchers)
+    config = STREET.configure(dict(contest.config))
+    queues = {name: watchers[name].means(seeds, config.decision_interval) for name in contest.agents}
+    page, finding = write_study(config, board.to_dict(), queues)
     write_whole(out, page.encode())
     return board, finding
 
 
-def _watch(contest: Contest, name: str, agent: Controller) -> tuple[Outcomes, Queues]:
-    parts, totals, longest = [], [], []
-    with progress_bar(name, len(contest.seeds), True) as finished:
-        for batch, seeds in batches(STREET, contest.config, agent, contest.seeds):
-            lanes = batch.arrays["_queues"]
-            totals.append([lanes["standing"].sum() for _ in steps(batch, agent, seeds)])
-            longest.append(lanes["longest"].sum(axis=0))
-            agent.finish(batch)
-            parts.append({column: np.array(values) for column, values in STREET.outcome(batch.state).items()})
-            finished(len(seeds))
-    minutes = np.arange(len(totals[0])) * batch.state.settings.decision_interval / 60
-    means = (np.sum(each, axis=0) / len(contest.seeds) for each in (totals, longest))
-    return joined(parts), Queues(minutes, *means)
+class _QueueWatcher:
+    """Notes one agent's queues, summed over each batch's episodes."""
+
+    def __init__(self) -> None:
+        self._totals: list[list[float]] = []  # [batch][step]
+        self._longest: list[Array] = []  # [batch][lane]
+
+    def __call__(self, batch: Batch, step: int) -> None:
+        lanes = batch.arrays["_queues"]
+        if step == 0:
+            self._totals.append([])
+        self._totals[-1].append(lanes["standing"].sum())
+        if not batch.running.any():
+            self._longest.append(lanes["longest"].sum(axis=0))
+
+    def means(self, seeds: int, step_seconds: float) -> Queues:
+        minutes = np.arange(len(self._totals[0])) * step_seconds / 60
+        return Queues(minutes, np.sum(self._totals, axis=0) / seeds, np.sum(self._longest, axis=0) / seeds)

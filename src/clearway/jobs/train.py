@@ -13,17 +13,19 @@ import torch
 from filelock import FileLock, Timeout
 from torch.utils.tensorboard import SummaryWriter
 
+from clearway.core.config import Config
 from clearway.core.errors import InputError
-from clearway.core.files import write_whole
+from clearway.core.files import check_writable, write_whole
 from clearway.core.hooks import Hooks
 from clearway.core.task import Task
 from clearway.train.agent import own_hooks, recipe_of
-from clearway.train.checkpoint import Run, create_run, read_run, save_run
+from clearway.train.checkpoint import CHECKPOINT, RUN, Run, create_run, read_run, save_run
 from clearway.train.curve import learning_curve
 from clearway.train.options import TrainOptions
 from clearway.train.trainer import Trainer
 
 _log = logging.getLogger("clearway")
+_CURVE = "learning_curve.png"
 _LIMITS = {"steps", "minutes"}
 _FREE_ON_RESUME = {*_LIMITS, "checkpoint_every", "threads"}
 
@@ -62,29 +64,33 @@ def start(
         format=1,
         task=task.name,
         id=task.id,
-        settings=config.model_dump(mode="json"),
+        settings=_stored(config),
         options=_changed(tuned, options),
         hooks=hooks is not None,
     )
     trainer = Trainer(task, run, Hooks.of(hooks), _device(device))
-    create_run(out.resolve(), run, hooks, trainer.checkpoint())
+    create_run(out.resolve(), run, trainer.own, trainer.checkpoint())
     return trainer, out
 
 
 def resume(
-    task: Task[Any], folder: Path, options: Mapping[str, Any], trust_code: bool, device: str
+    task: Task[Any],
+    folder: Path,
+    settings: Mapping[str, Any],
+    options: Mapping[str, Any],
+    trust_code: bool,
+    device: str,
 ) -> Trainer:
-    """A new limit counts from the start of the run."""
+    """A new limit counts from the start of the run. `settings` can say where its files have moved to."""
     run = read_run(task, folder)
-    for name in options.keys() - _FREE_ON_RESUME:
-        raise InputError(
-            f"a resumed run keeps its {name}; only {', '.join(sorted(_FREE_ON_RESUME))} can change"
-        )
-    stored_id = run.id
-    settings = task.configure(task.current_settings(stored_id, run.settings)).model_dump(mode="json")
-    run = run.model_copy(
-        update={"id": task.id, "settings": settings, "options": _changed(run.options, options)}
-    )
+    stored_id, config = run.id, task.configure(task.current_settings(run.id, run.settings))
+    free = _FREE_ON_RESUME | {name for name, value in config if isinstance(value, Path)}
+    for name in (options.keys() | settings.keys()) - free:
+        raise InputError(f"a resumed run keeps its {name}; only {', '.join(sorted(free))} can change")
+    changes = {"settings": _stored(config.replace(settings)), "options": _changed(run.options, options)}
+    run = run.model_copy(update={"id": task.id, **changes})
+    for name in RUN, CHECKPOINT, _CURVE:
+        check_writable(folder / name, update=True)
     with _alone_in(folder):
         trainer = Trainer(task, run, own_hooks(folder, run, trust_code), _device(device))
         trainer.load(folder)
@@ -112,8 +118,14 @@ def run(trainer: Trainer, folder: Path, report: Callable[[Trainer], None]) -> bo
                 break
         if standing.history:
             curve = learning_curve(trainer.task, trainer.config, standing.history)
-            write_whole(folder / "learning_curve.png", curve)
+            write_whole(folder / _CURVE, curve, update=True)
     return trainer.progress == 1
+
+
+def _stored(config: Config) -> dict[str, Any]:
+    """With absolute paths, so that the run can be resumed from any folder."""
+    paths = {name: value.absolute() for name, value in config if isinstance(value, Path)}
+    return config.replace(paths).model_dump(mode="json")
 
 
 def _changed(options: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:

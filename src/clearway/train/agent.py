@@ -14,7 +14,7 @@ from clearway.core.agent import Controller, agent_draws
 from clearway.core.batch import Batch
 from clearway.core.compile import Array
 from clearway.core.config import Config
-from clearway.core.errors import InputError
+from clearway.core.errors import InputError, JobError
 from clearway.core.hooks import Hooks
 from clearway.core.policy import PlainPolicy, Policy, Recipe, to_device
 from clearway.core.task import Task
@@ -68,9 +68,9 @@ def make_agent(task: Task[Any], config: Config, own: Hooks | None) -> PolicyAgen
 
 def own_hooks(folder: Path, run: Run, trust_code: bool) -> Hooks | None:
     if run.hooks and not trust_code:
-        raise InputError(
-            f"this run needs the code in {str(folder / HOOKS)!r}; read it, then add --trust-code"
-        )
+        raise JobError(f"this run needs the code in {str(folder / HOOKS)!r}; read it, then add --trust-code")
+    if run.hooks and not (folder / HOOKS).is_file():
+        raise InputError(f"{str(folder / HOOKS)!r} is missing, and the run needs it")
     return Hooks(folder / HOOKS) if run.hooks else None
 
 
@@ -89,8 +89,11 @@ def load_weights(policy: Policy, tensors: Mapping[str, Tensor], folder: Path) ->
 
 def load_run(task: Task[Any], config: Config, folder: Path, greedy: bool, trust_code: bool) -> PolicyAgent:
     run = read_run(task, folder)
+    own = own_hooks(folder, run, trust_code)
     with torch.random.fork_rng(devices=[]):  # making a network draws from the user's stream
-        agent = make_agent(task, config, own_hooks(folder, run, trust_code))
+        agent = make_agent(task, config, own)
+    if own and own.without_reward():
+        agent.access = "state"
     load_weights(agent.policy, unpack(task, folder)[0], folder)
     agent.greedy = greedy
     if run.id != task.id:

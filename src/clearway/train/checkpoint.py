@@ -14,7 +14,8 @@ from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
 from clearway.core.errors import InputError
-from clearway.core.files import make_folder, read_model, write_whole
+from clearway.core.files import make_folder, note_input, read_model, write_whole
+from clearway.core.hooks import Hooks
 from clearway.core.task import Task
 
 RUN, CHECKPOINT, HOOKS = "run.json", "checkpoint.safetensors", "hooks.py"
@@ -43,7 +44,7 @@ class Standing(BaseModel):
     """The steps, the seconds and the board's figures at each validation."""
 
 
-def create_run(folder: Path, run: Run, hooks: Path | None, checkpoint: bytes) -> None:
+def create_run(folder: Path, run: Run, hooks: Hooks | None, checkpoint: bytes) -> None:
     """The folder appears whole, with a first checkpoint, or not at all."""
     make_folder(folder.parent)
     draft = folder.with_name(f".{secrets.token_hex(8)}.part")
@@ -52,7 +53,7 @@ def create_run(folder: Path, run: Run, hooks: Path | None, checkpoint: bytes) ->
         save_run(draft, run)
         write_whole(draft / CHECKPOINT, checkpoint)
         if hooks:
-            write_whole(draft / HOOKS, hooks.read_bytes())
+            _copy_hooks(hooks, draft)
         draft.rename(folder)  # fails if another run has got there first
     except OSError as error:
         raise InputError(f"cannot start a run in {str(folder)!r}: {error.strerror}") from None
@@ -60,8 +61,19 @@ def create_run(folder: Path, run: Run, hooks: Path | None, checkpoint: bytes) ->
         shutil.rmtree(draft, ignore_errors=True)
 
 
+def _copy_hooks(hooks: Hooks, folder: Path) -> None:
+    """With the modules beside them that they import, so that the run needs no other folder."""
+    source, *modules = hooks.files
+    copies = {each.relative_to(source.parent): each for each in modules if each.is_relative_to(source.parent)}
+    if copies.setdefault(Path(HOOKS), source) != source:
+        raise InputError(f"a run keeps its hooks as {HOOKS}, so they cannot import a module of that name")
+    for place, original in copies.items():
+        make_folder((folder / place).parent)
+        write_whole(folder / place, original.read_bytes())
+
+
 def save_run(folder: Path, run: Run) -> None:
-    write_whole(folder / RUN, run.model_dump_json(indent=2).encode())
+    write_whole(folder / RUN, run.model_dump_json(indent=2).encode(), update=True)
 
 
 def read_run(task: Task[Any], folder: Path) -> Run:
@@ -81,6 +93,7 @@ def pack(task: Task[Any], tensors: Mapping[str, Tensor], standing: Standing) -> 
 
 def unpack(task: Task[Any], folder: Path) -> tuple[dict[str, Tensor], Standing]:
     path = folder / CHECKPOINT
+    note_input(path)
     try:
         with safe_open(path, "pt") as file:
             notes = file.metadata() or {}

@@ -15,7 +15,7 @@ from stable_baselines3.common.save_util import json_to_data
 from clearway.core.agent import Controller
 from clearway.core.batch import Batch
 from clearway.core.compile import Array
-from clearway.core.errors import InputError
+from clearway.core.errors import InputError, JobError
 
 _POLICIES = {each.__module__: each for each in (ActorCriticPolicy, MaskableActorCriticPolicy)}
 
@@ -46,7 +46,7 @@ class ZipAgent(Controller):
             ) from None
         if self._kind is None or ":serialized:" in self._options:
             if not trust_code:
-                raise InputError(f"{str(path)!r} has pickled code in its policy; add --trust-code to run it")
+                raise JobError(f"{str(path)!r} has pickled code in its policy; add --trust-code to run it")
             unpickled = json_to_data(
                 json.dumps({key: data[key] for key in ("policy_class", "policy_kwargs")})
             )

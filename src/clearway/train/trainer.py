@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from clearway.core.batch import Batch
 from clearway.core.compile import Array
@@ -19,6 +20,7 @@ from clearway.core.task import Task
 from clearway.evaluate.play import play
 from clearway.train.agent import load_weights, make_agent, recipe_of
 from clearway.train.checkpoint import CHECKPOINT, Run, Standing, pack, unpack
+from clearway.train.episodes import digest_files, pack_episodes, restore_episodes
 from clearway.train.options import TrainOptions
 from clearway.train.ppo import PPO
 
@@ -38,6 +40,8 @@ class Trainer:
         self._agents = len(task.layout(self.config).agents) or 1
         size = max(self.options.n_envs // self._agents, 1)
         self.batch = Batch(task, self._training, size, hooks=self._training_hooks())
+        self._files = digest_files(self.batch)
+        self._loaded: Mapping[str, Tensor] = {}  # the checkpoint that it resumes from
 
     @property
     def progress(self) -> float:
@@ -51,7 +55,8 @@ class Trainer:
         rng = np.random.default_rng([options.seed, standing.steps])
         torch.manual_seed(int(rng.integers(2**63)))
         self._set_stage()
-        self.batch.reset(seeds=rng.integers(DRAWN_FROM, DRAWN_TO, self.batch.size))
+        if not restore_episodes(self.batch, self._files, self.ppo.device, self._loaded):
+            self.batch.reset(seeds=rng.integers(DRAWN_FROM, DRAWN_TO, self.batch.size))
         saved = last = time.monotonic()
         while (before := self.progress) < 1:
             self._set_stage()
@@ -78,13 +83,17 @@ class Trainer:
         tensors = {f"policy.{name}": each for name, each in self.agent.policy.state_dict().items()}
         for index, moments in self.ppo.optimiser.state_dict()["state"].items():
             tensors |= {f"optimiser.{index}.{name}": each for name, each in moments.items()}
+        if 0 < self.progress < 1:
+            self._set_stage()  # as the next update would, and as a resumed run does before it restores
+            tensors |= pack_episodes(self.batch, self._files, self.ppo.device)
         return pack(self.task, tensors, self.standing)
 
     def save(self, folder: Path) -> None:
-        write_whole(folder / CHECKPOINT, self.checkpoint())
+        write_whole(folder / CHECKPOINT, self.checkpoint(), update=True)
 
     def load(self, folder: Path) -> None:
         tensors, self.standing = unpack(self.task, folder)
+        self._loaded = tensors
         load_weights(self.agent.policy, tensors, folder)
         self.ppo.entropy_weight, self.ppo.reward_scale = (
             self.standing.entropy_weight,

@@ -14,7 +14,7 @@ PARTS = ("throughput", "efficiency", "em_rate", "delay", "stability", "adaptabil
 
 COLUMNS = (
     RETURN,
-    Column("grade", "mean", decimals=3),
+    Column("grade", "mean", decimals=3, highest=1),
     Column("emergency_delay", "mean", decimals=2),
     Column("collisions", "count"),
 )

@@ -11,9 +11,9 @@ INDICATORS = (
     Column("avg_waiting_time", "mean", decimals=2),
     Column("max_queue_length", "mean", decimals=1),
     Column("signal_switch_count", "mean", decimals=1),
-    Column("congestion_score", "mean", decimals=3),
+    Column("congestion_score", "mean", decimals=3, highest=1),
     Column("avg_ev_clear_time", "mean", decimals=2),
-    Column("fairness_score", "mean", decimals=3),
+    Column("fairness_score", "mean", decimals=3, highest=1),
     Column("total_ev_penalty", "mean", decimals=2),
 )
 COLUMNS = (RETURN, *INDICATORS)

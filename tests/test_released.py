@@ -1,0 +1,122 @@
+"""What a released Clearway stored still opens, under the same version of a task and under a later one."""
+
+import csv
+import json
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+import clearway
+from clearway.air.task import FLIGHT4D, FlightTask
+from clearway.core.task import Column
+from clearway.train.checkpoint import unpack
+
+RELEASED = Path(__file__).parent / "data/released"
+FLIGHTS = RELEASED / "3cd2592/recordings/flight4d"
+
+
+def each(pattern):
+    return pytest.mark.parametrize("folder", sorted(RELEASED.glob(pattern)), ids=lambda path: path.name)
+
+
+@each("*/recordings/*")
+def test_recordings_show_the_result_that_they_stored(cli, folder):
+    stored = [json.loads(path.read_text()) for path in sorted(folder.glob("*/*.json"))]
+    task = clearway.TASKS[folder.name]
+    (row,) = json.loads(cli(f"score {task.name} --json --agent", folder).out)["rows"]
+    for column in task.columns:
+        if column.name in stored[0]["outcome"]:
+            total = sum(one["outcome"][column.name] for one in stored)
+            assert row[column.name] == pytest.approx(total / len(stored) if column.kind == "mean" else total)
+    assert row["rank"] == (1 if stored[0]["id"] == task.id else None)
+
+
+@each("*/runs/*")
+def test_a_run_plays_and_resumes(cli, folder, tmp_path):
+    task, run = clearway.TASKS[folder.name], shutil.copytree(folder, tmp_path / "run")
+    assert len(clearway.score(task.name, run, 2, max_steps=10).rows) == 2
+    steps = unpack(task, run)[1].steps
+    assert cli(f"train {task.name} --steps {steps + 1} --resume", run).status == 0
+    assert unpack(task, run)[1].steps > steps
+
+
+class NextFlightTask(FlightTask):
+    """A later version, with a changed setting and with a column that only a large fleet has."""
+
+    columns = (*FlightTask.columns, Column("steps", "mean", "higher"))
+
+    def migrate(self, settings, version):
+        assert version == 0
+        return {**settings, "hold_steps": settings["hold_steps"] + 1}
+
+    def columns_for(self, config):
+        return self.columns if config.n_flights > 2 else FlightTask.columns
+
+    def outcome(self, state):
+        return super().outcome(state) | ({"steps": state.step} if state.settings.n_flights > 2 else {})
+
+
+@pytest.fixture
+def later(monkeypatch):
+    task = NextFlightTask("flight4d", "Flight4DEnv-v1", "", FLIGHT4D.defaults)
+    monkeypatch.setitem(clearway.TASKS, "flight4d", task)
+    return task
+
+
+def test_only_the_same_task_with_a_lower_number_is_an_earlier_version():
+    task = replace(FLIGHT4D, id="ours/Task-v2")
+    ids = ["ours/Task-v0", "ours/Task-v2", "ours/Task-v10", "ours/Other-v0", "Task-v0", "ours/Task", "?!", ""]
+    assert [task.earlier_version(each) for each in ids] == [0] + [None] * 7
+
+
+def test_an_earlier_recording_is_shown_but_not_replayed_or_ranked(cli, later, tmp_path):
+    line = f"score flight4d --agent {FLIGHTS} --agent noop --regret --effort 0.01"
+    board = json.loads(cli(f"{line} --json --csv", tmp_path / "all.csv").out)
+    *played, stored = board["rows"]
+    assert (board["settings"]["hold_steps"], [row["rank"] for row in played]) == (6, [1, 2])
+    assert (stored["rank"], stored["replayed"], stored["clearances"]) == (None, False, 17)
+    assert stored["steps"] is stored["intervals"]["steps"] is played[-1]["versus_next"] is None
+    assert "regret" not in stored
+    *_, last = csv.DictReader((tmp_path / "all.csv").read_text().splitlines())
+    assert (last["clearances"], last["steps"]) == ("11", "")
+    assert "Flight4DEnv-v0: not replayed, and not ranked" in str(clearway.score("flight4d", FLIGHTS))
+
+
+@pytest.mark.parametrize("command", ["render", "calibrate"])
+def test_an_earlier_recording_cannot_be_played(cli, later, command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    result = cli(f"{command} flight4d --agent", FLIGHTS)
+    assert (result.status, result.err.count("\n")) == (2, 1)
+    assert "which Flight4DEnv-v1 cannot play again" in result.err
+
+
+def test_an_earlier_recording_with_an_impossible_result_is_named(cli, later, tmp_path):
+    recording = json.loads((FLIGHTS / "rule-based/900000.json").read_text())
+    recording["outcome"]["failed"] = 7
+    (tmp_path / "odd.json").write_text(json.dumps(recording))
+    assert "odd.json' claims failed=7" in cli("score flight4d --agent", tmp_path).err
+
+
+def test_an_earlier_run_plays_and_resumes_under_the_new_rules_and_says_so(cli, later, tmp_path, caplog):
+    run = shutil.copytree(RELEASED / "3cd2592/runs/flight4d", tmp_path / "run")
+    row = clearway.score("flight4d", run, 2).rows[0]
+    assert (row["rank"], row["trained_on"]) == (1, "Flight4DEnv-v0")
+    assert "plays under the rules of Flight4DEnv-v1" in row["note"]
+
+    result = cli(f"train flight4d --steps {unpack(later, run)[1].steps + 1} --resume", run)
+    assert result.status == 0
+    assert "goes on under the rules of Flight4DEnv-v1" in caplog.text
+    stored = json.loads((run / "run.json").read_text())
+    assert (stored["id"], stored["settings"]["hold_steps"]) == ("Flight4DEnv-v1", 6)
+    assert "trained_on" not in clearway.score("flight4d", run, 2).rows[0]
+
+
+@pytest.mark.parametrize(("n_flights", "shown"), [(2, False), (3, True)])
+def test_the_columns_follow_the_settings(later, tmp_path, n_flights, shown):
+    board = clearway.score("flight4d", "noop", 2, n_flights=n_flights, record=tmp_path)
+    recording = json.loads((tmp_path / "noop/900000.json").read_text())
+    places = board.rows[0], board.rows[0]["intervals"], str(board), board.to_csv(), recording["outcome"]
+    assert ["steps" in place for place in places] == [shown] * 5
+    assert clearway.score("flight4d", tmp_path).rows == board.rows
