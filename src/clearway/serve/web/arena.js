@@ -7,7 +7,7 @@ function verdict(test) {
   if (!test) return "";
   if (!test.column) return "tied";
   const chance = test.p_value < 0.001 ? "p<0.001" : `p=${test.p_value.toFixed(3)}`;
-  return [test.differs ? "yes" : "unclear", element("small", {}, `${chance} on ${words(test.column)}`)];
+  return [test.ahead ? "yes" : test.differs ? "behind" : "unclear", element("small", {}, `${chance} on ${words(test.column)}`)];
 }
 
 function drawBoard(board, columns) {
