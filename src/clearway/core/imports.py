@@ -26,7 +26,7 @@ class ImportScope:
         importlib.invalidate_caches()
         self.folder = folder
         self._names = {path.stem for path in folder.glob("*") if path.suffix == ".py" or path.is_dir()}
-        libraries = [entry for entry in sys.path if _is_library(entry)]
+        libraries = [entry for entry in sys.path if is_library(entry)]
         self._shared_path = [entry for entry in sys.path if entry != str(folder)]
         self._path = [*libraries, str(folder), *(each for each in self._shared_path if each not in libraries)]
         self._modules: dict[str, ModuleType] = {}
@@ -82,8 +82,8 @@ class ImportScope:
     def _adopt(self, new_names: list[str]) -> None:
         """Keep those of the new modules that came from the user's folders."""
         added = [str(entry) for entry in self._path if entry not in self._shared_path]
-        sys.path += [entry for entry in added if _is_library(entry) and entry not in sys.path]
-        folders = {Path(entry).resolve() for entry in added if not _is_library(entry)}
+        sys.path += [entry for entry in added if is_library(entry) and entry not in sys.path]
+        folders = {Path(entry).resolve() for entry in added if not is_library(entry)}
         packages = {name for name in new_names if "." not in name and _found_in(sys.modules[name]) in folders}
         packages |= self._modules.keys()
         self._modules = {name: sys.modules[name] for name in new_names if _package(name) in packages}
@@ -96,7 +96,7 @@ class ImportScope:
         for name in self._names & sys.modules.keys():
             home = _found_in(sys.modules[name])
             is_module = (self.folder / f"{name}.py").exists() or any((self.folder / name).glob("*.py"))
-            if home is None or _is_library(home) or name == "clearway" or not is_module:
+            if home is None or is_library(home) or name == "clearway" or not is_module:
                 self._names.remove(name)
             elif home == self.folder:
                 self._names.remove(name)
@@ -118,7 +118,8 @@ def _found_in(module: object) -> Path | None:
 
 
 @cache
-def _is_library(folder: str | Path) -> bool:
-    path = Path(folder).resolve()
+def is_library(place: str | Path) -> bool:
+    """Whether a file or folder belongs to Python or to an installed package."""
+    path = Path(place).resolve()
     installed = not {"site-packages", "dist-packages"}.isdisjoint(path.parts)
     return installed or path.is_relative_to(Path(sysconfig.get_path("stdlib")).resolve())

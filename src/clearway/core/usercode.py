@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 
 from clearway.core.errors import InputError, JobError
 from clearway.core.files import note_input
-from clearway.core.imports import ImportScope
+from clearway.core.imports import ImportScope, is_library
 from clearway.core.watchdog import timed
 
 T = TypeVar("T")
@@ -64,18 +64,17 @@ def load_module(source: str | Path) -> tuple[ModuleType, UserCode]:
 
 
 def describe(error: BaseException) -> str:
-    """An error in one line, with the place that raised it unless that is ours."""
+    """An error in one line, with the last line of the user's code that it passed through."""
     message = " ".join(str(error).split())
     if isinstance(error, InputError):
         return message
-    frames = [
-        frame
-        for frame in traceback.extract_tb(error.__traceback__)
-        if not frame.filename.startswith("<") and not Path(frame.filename).is_relative_to(_PACKAGE)
-    ]
-    own = [frame for frame in frames if "lib" not in Path(frame.filename.lower()).parts]  # not a library's
+    own = [frame for frame in traceback.extract_tb(error.__traceback__) if _is_users(frame.filename)]
     place = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
     return f"{type(error).__name__}: {message}".removesuffix(": ") + place
+
+
+def _is_users(file: str) -> bool:
+    return not (file.startswith("<") or is_library(file) or Path(file).is_relative_to(_PACKAGE))
 
 
 def _run_file(path: Path) -> ModuleType:
