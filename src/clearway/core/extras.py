@@ -10,7 +10,7 @@ _MODULES = {
     "llm": ("openai",),
     "streets": (
         "pettingzoo",
-        "charset_normalizer",
+        "bs4",
         "python_calamine",
         "dateutil",
         "jinja2",
