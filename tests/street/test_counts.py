@@ -8,12 +8,14 @@ import openpyxl
 import pytest
 
 from clearway import InputError
-from clearway.street.counts import MOVEMENTS, read_counts, sheets
+from clearway.street.counts import MOVEMENTS, read_counts, read_peaks
+from clearway.street.sources.counts import sheets
 
 ROOT = Path(__file__).parents[2]
 DATA = ROOT / "tests/data/counts"
 SHARED = ROOT.parent / "shared/data/counts"
 EXPECTED = json.loads((DATA / "expected.json").read_text())
+AWKWARD = json.loads((DATA / "expected-awkward.json").read_text())
 UTDF, LONG = ((DATA / name).read_text() for name in ("utdf.csv", "long.csv"))
 
 
@@ -44,6 +46,12 @@ def test_samples(case):
     assert summary(read_counts(DATA / name, site or None)) == EXPECTED[case]
 
 
+@pytest.mark.parametrize("name", AWKWARD)
+def test_awkward_samples(cli, name):
+    expected = AWKWARD[name] | {"volumes": dict.fromkeys(MOVEMENTS, 0) | AWKWARD[name]["volumes"]}
+    assert json.loads(cli("counts --json", DATA / name).out)["peak_hour"] == expected
+
+
 @pytest.mark.skipif(not SHARED.exists(), reason="Toronto's counts are not part of the project")
 def test_toronto():
     expected = json.loads((SHARED / "expected.json").read_text())["toronto.csv"]
@@ -66,6 +74,7 @@ def test_a_chosen_hour():
 SAVED = {
     "semicolons": UTDF.replace(",", ";"),
     "tabs": UTDF.replace(",", "\t"),
+    "a stray apostrophe": UTDF + "'\n",
     "lower case": UTDF.lower(),
     "BOM, CRLF and blank rows": "\ufeff" + UTDF.replace("\n", "\r\n\r\n"),
     "column order": "\n".join(",".join(row.rstrip(",").split(",")[::-1]) for row in UTDF.splitlines()),
@@ -74,7 +83,7 @@ SAVED = {
     "day first": UTDF.replace("03/18/2025", "18.03.2025"),
     "month name": UTDF.replace("03/18/2025", "18-Mar-25"),
     "total row": UTDF + "Total,,1" + ",999" * 12 + "\nCounted in light rain\n",
-    "other columns": UTDF.replace("WBR", "WBR,NBU,NB Peds,NB Total,Total").replace(",\n", ",1,2,3,4\n"),
+    "other columns": UTDF.replace("WBR", "WBR,NB Bikes,NBL %HV,NB Total,Total").replace(",\n", ",1,2,3,4\n"),
     "two header rows": UTDF.replace(
         "DATE,TIME,INTID," + ",".join(MOVEMENTS),
         ",,,Northbound,,,Southbound,,,Eastbound,,,Westbound\nDate,Time,Site" + ",Left,Thru,Right" * 4,
@@ -108,21 +117,23 @@ def test_workbook_with_dates_and_times(tmp_path):
         read_counts(tmp_path / "counts.xlsx")
 
 
-@pytest.mark.parametrize("step", [1, 5, 15])
+@pytest.mark.parametrize("step", [1, 5, 15, 30, 60])
 def test_lengths_of_bin(read, step):
     hour = read(series([1] + [2] * (60 // step) + [1], step=step))
-    assert (hour.start, hour.bins["NBT"]) == (f"07:{step:02}", (2,) * (60 // step))
+    assert (hour.start, hour.bins["NBT"]) == (f"{7 + step // 60:02}:{step % 60:02}", (2,) * (60 // step))
 
 
 @pytest.mark.parametrize(
     ("text", "options", "message"),
     [
         (UTDF, {}, "2 sites; choose with --site: '1', '2'"),
+        ("Site,Time,NBT,SBT\n,7:00,1,1\nA,7:30,1,1\n", {}, "line 2 has no site"),
+        ("Date,End Time,NBT,SBT\n0001-01-01,0:00,1,1\n", {}, "line 2: '0001-01-01' is not a date"),
         (UTDF, {"site": "3"}, "no site '3'"),
         (UTDF.replace("03/18", "03/04"), {"site": "1"}, "line 4: '03/04/2025' could be .* --date-order"),
         (UTDF, {"site": "1", "date_order": "dmy"}, "not a date with --date-order dmy"),
-        (UTDF.replace("NBR", "NB Rihgt"), {}, "column 6.* no known turn"),
-        (UTDF.replace("NBR", "NBT"), {}, "both hold NBT"),
+        (UTDF.replace("NBR", "NB Rihgt"), {"site": "1"}, "column 6.* no known turn"),
+        (UTDF.replace("NBR", "NBT"), {"site": "1"}, "both hold NBT"),
         (UTDF.replace("0715", "0775"), {}, "line 5: '0775' is not a time"),
         (UTDF.replace("0715", "0717"), {"site": "1"}, "line 5: 07:17 is out of step"),
         (LONG + LONG.splitlines()[1], {}, "line 183 and line 2 both count 16:00"),
@@ -134,7 +145,7 @@ def test_lengths_of_bin(read, step):
         (series([1, "1.000", 1, 1]), {}, "line 3: NBT is '1.000'"),
         (series([1, "1,000", 1, 1]), {}, "line 3 has 4 cells"),
         (series([1, 1, 1]), {}, "no whole hour"),
-        (series([1] * 4, step=60), {}, "60 minutes apart"),
+        (series([1] * 4, step=120), {}, "120 minutes apart"),
         (series([5, 5, 5, 5, None, 5]), {}, "no row for 08:00.* hide the peak.* --start 07:00"),
         (series([5, 5, 5, 5, "", 5]), {}, "line 6 has no count for NBT.* hide the peak"),
         (series([5, 5, 5, 5, None, 5]), {"start": "07:30"}, "no row for 08:00.* another --start"),
@@ -189,17 +200,148 @@ def test_large_files_are_refused(tmp_path, monkeypatch):
         read_counts(tmp_path / "large.xlsx")
 
 
-@pytest.mark.parametrize(("name", "message"), [("a.csv", "not UTF-8"), ("a.xlsx", "not a readable workbook")])
-def test_unreadable_files(tmp_path, name, message):
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.csv", bytes(range(255)), "no header"),
+        ("a.xlsx", UTDF.encode(), "not a readable workbook"),
+        ("a.xls", (DATA / "camera.xls").read_bytes()[:700], "not a readable workbook"),
+    ],
+    ids=["csv", "xlsx", "xls"],
+)
+def test_unreadable_files(tmp_path, name, content, message):
     with pytest.raises(InputError, match="cannot read"):
         read_counts(tmp_path / name)
-    (tmp_path / name).write_text(UTDF, encoding="utf-16")
+    (tmp_path / name).write_bytes(content)
     with pytest.raises(InputError, match=message):
         read_counts(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding", "separator"),
+    [("a.csv", "cp1252", ","), ("a.txt", "utf-16", "\t"), ("a.xls", "utf-8", "\t")],
+)
+def test_text_as_excel_saves_it(tmp_path, name, encoding, separator):
+    text = LONG.replace("Main", "Côte-Vertu").replace(",", separator).replace("\n", "\r\n")
+    (tmp_path / name).write_bytes(text.encode(encoding))
+    hour = read_counts(tmp_path / name)
+    assert (hour.site, summary(hour)) == ("Côte-Vertu / First", EXPECTED["long.csv"])
+
+
+def test_an_xls_from_a_camera():
+    """Its time column has no heading, its zeros are blank, and one group of columns is no approach."""
+    hour = read_counts(DATA / "camera.xls")
+    assert (hour.site, hour.day, hour.start, hour.total) == ("Main & First", "2025-03-18", "07:15", 247)
+    assert (hour.bins["NBR"], hour.bins["NBU"], hour.bins["EBT"]) == ((2, 0, 0, 4), (0, 1, 0, 0), (30,) * 4)
+
+
+@pytest.mark.skipif(not SHARED.exists(), reason="GRIDSMART's export is not part of the project")
+def test_gridsmart():
+    expected = json.loads((SHARED / "expected.json").read_text())["gridsmart.xls"]
+    hour = read_counts(SHARED / "gridsmart.xls")
+    assert {"start": hour.start, "volumes": hour.volumes} == expected
+
+
+def test_blanks_are_zeros_only_where_that_can_be_believed(read):
+    text = "Time,NBL,NBT\n7:00,2,50\n7:15,,50\n7:30,-,50\n7:45,1,50\n"
+    assert read(text).bins["NBL"] == (2, 0, 0, 1)
+    for spoiled, message in [
+        (text.replace("7:45,1", "7:45,0"), "line 3 has no count for NBL"),  # the file writes its zeros
+        (text.replace("7:15,,50", "7:15,*,50"), "line 3 has no count for NBL"),
+        (text.replace("7:15,,50", "7:15,1,"), "line 3 has no count for NBT"),  # between two of 50
+        (text.replace("50", "5").replace("7:15,,5", "7:15,,"), "line 3 has no count"),  # a whole row
+        (text.replace("50", "5").replace("7:45,1,5", "7:45,1"), "line 5 has no count for NBT"),  # cut short
+    ]:
+        with pytest.raises(InputError, match=message):
+            read(spoiled)
+
+
+def test_repeated_rows_are_named_or_added_up(read):
+    lines = LONG.splitlines()
+    first, second = (k for k, line in enumerate(lines) if re.search("T17:00.*Light,[NS],thru", line))
+    text = LONG + f"{lines[first]}\n{lines[second]}\n"
+    message = (
+        rf"line 183 and line {first + 1} both count 17:00 for NBT \(light\), "
+        rf"line 184 repeats line {second + 1}; .* --add-repeats"
+    )
+    with pytest.raises(InputError, match=message):
+        read(text)
+    added = read(text, add_repeats=True).volumes
+    assert added["NBT"] == 159 + int(lines[first].rpartition(",")[2])
+    assert added["SBT"] == 175 + int(lines[second].rpartition(",")[2])
+
+
+def test_heavy_vehicles_and_pedestrians(read):
+    header = "start_time,n_appr_cars_l,n_appr_bus_l,n_appr_truck_l,n_appr_peds,e_appr_peds,n_appr_bike\n"
+    hour = read(header + "".join(f"16:{m:02},5,1,2,30,0,9\n" for m in range(0, 60, 15)))
+    assert hour.heavy == dict.fromkeys(MOVEMENTS, 0) | {"SBL": 12}
+    assert (hour.total, hour.pedestrians) == (32, {"N": 120, "E": 0})
+    unclassed = read(UTDF, site="1")
+    assert (unclassed.heavy, unclassed.pedestrians) == ({}, {})
+
+
+@pytest.mark.parametrize(
+    ("counts", "step", "factor"),
+    [
+        ([130, 240, 150, 130], 15, 650 / 960),
+        ([10, 10, 20, 20, 20, *[10] * 7], 5, 150 / 240),  # the busiest 15 minutes begin at 07:10
+        ([10, 40, 20, 10, 10, 10], 10, 100 / 200),  # 40 and half of 20
+        ([10, 30], 30, None),
+        ([0] * 4, 15, None),
+    ],
+)
+def test_peak_hour_factor(read, counts, step, factor):
+    assert read(series(counts, step=step)).peak_hour_factor == pytest.approx(factor)
+
+
+@pytest.fixture
+def peaks(tmp_path):
+    def run(text):
+        (tmp_path / "peaks.csv").write_text(text)
+        found = read_peaks(tmp_path / "peaks.csv")
+        return {period: (hour.start, hour.total) for period, hour in found.items()}
+
+    return run
+
+
+def test_both_peaks(peaks):
+    day = [1] * 96
+    day[30:34], day[46:50], day[68:72] = [5] * 4, [7] * 4, [9] * 4  # from 07:30, 11:30 and 17:00
+    assert peaks(series(day, first="2025-03-18 00:00")) == {"AM": ("07:30", 20), "PM": ("17:00", 36)}
+    assert peaks(series([2] * 5, first="2025-03-18 11:00")) == {"AM": ("11:00", 8)}
+    assert peaks(series([2] * 4, first="2025-03-18 12:00")) == {"PM": ("12:00", 8)}
+    assert peaks(series([2] * 4, first="2025-03-18 11:30")) == {"AM": ("11:30", 8)}
+    assert peaks(series([2] * 4 + [0] * 40)) == {"AM": ("07:00", 8)}
+    with pytest.raises(InputError, match="no whole hour"):
+        peaks(series([2] * 3))
+    with pytest.raises(InputError, match="no traffic"):
+        peaks(series([0] * 4))
+
+
+def test_a_gap_that_spoils_only_the_lesser_peak(peaks, cli, tmp_path):
+    with pytest.raises(InputError, match="no whole AM hour: there is no row for 07:30"):
+        peaks(series([2, 2, None, 2, *[None] * 32, 9, 9, 9, 9]))
+    result = cli("counts", tmp_path / "peaks.csv")
+    assert result.out.startswith("PM peak hour from 16:00")
+    assert result.err.startswith("No AM peak: ")
+
+
+def test_command_shows_the_whole_count(cli, tmp_path):
+    rows = "".join(f"{h}:{m:02},{h},1,2,{m}\n" for h in (8, 16) for m in range(0, 60, 15) for _ in range(2))
+    (tmp_path / "a.csv").write_text("Time,NBT cars,NBT trucks,EBU cars,NB Peds\n" + rows)
+    assert cli("counts", tmp_path / "a.csv").status == 2
+    found = json.loads(cli("counts --json --add-repeats", tmp_path / "a.csv").out)
+    assert [(period, peak["total"]) for period, peak in found["peaks"].items()] == [("AM", 88), ("PM", 152)]
+    assert (found["peak_hour"]["volumes"]["EBU"], found["heavy"]["NBT"]) == (16, 8)
+    assert (found["pedestrians"], found["peak_hour_factor"]) == ({"S": 180}, 1)
+    shown = " ".join(cli("counts --add-repeats", tmp_path / "a.csv").out.split())
+    for text in ("AM peak hour from 08:00", "PM peak hour from 16:00", "factor: 1.00", "each leg: S 180"):
+        assert text in shown
+    assert "northbound 0 * 136 * 136 8 southbound" in shown
 
 
 def test_command(cli, examples):
     result = cli("counts --json --site 2", DATA / "utdf.csv")
     assert json.loads(result.out)["peak_hour"] == EXPECTED["utdf.csv --site 2"]
-    assert "Peak hour from 16:30" in cli("counts", examples / "main-and-first.csv").out
+    assert "PM peak hour from 16:30" in cli("counts", examples / "main-and-first.csv").out
     assert cli("counts", DATA / "utdf.csv").status == 2

@@ -1,20 +1,22 @@
 """`clearway counts`"""
 
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 from clearway.cli.common import AsJson, show, show_json
+from clearway.core.errors import InputError
 from clearway.core.extras import require
 from clearway.evaluate.table import plain_table
 
 if TYPE_CHECKING:
-    from clearway.street.counts import Hour
+    from clearway.street.counts import Counts, Hour
 
 
 def counts(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="Turning counts, in CSV or xlsx.")],
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="Turning counts, in CSV, xlsx or xls.")],
     site: Annotated[str | None, typer.Option(help="The site to read, in a file of several.")] = None,
     day: Annotated[
         str | None, typer.Option(help="The day to read, as YYYY-MM-DD, or all for the busiest hour of any.")
@@ -23,37 +25,90 @@ def counts(
     date_order: Annotated[
         Literal["dmy", "mdy"] | None, typer.Option(help="How to read a date like 05/06/2025.")
     ] = None,
+    add_repeats: Annotated[
+        bool, typer.Option("--add-repeats", help="Add up rows that count the same thing at the same time.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Show the peak hour in a file of turning counts."""
+    """Show the AM and PM peak hours in a file of turning counts."""
     require("streets", "reading counts")
-    from clearway.street.counts import read_counts
+    from clearway.street.counts import load_counts
 
-    hour = read_counts(file, site, day, start, date_order)
+    counted = load_counts(file, site, day, date_order, add_repeats=add_repeats)
+    hour = counted.hour(start)
+    peaks = {} if start else _peaks(counted)
     if as_json:
-        show_json(_describe(hour))
-    else:
-        _show_hour(hour, "Hour" if start else "Peak hour")
+        show_json(_describe(hour, peaks))
+        return
+    titled = {f"{period} peak hour": peak for period, peak in peaks.items()}
+    if hour not in peaks.values():
+        titled["Hour" if start else "Peak hour"] = hour
+    for k, (title, each) in enumerate(titled.items()):
+        if k:
+            print()
+        _show_hour(each, title)
 
 
-def _describe(hour: "Hour") -> dict[str, Any]:
+def _peaks(counted: "Counts") -> dict[str, "Hour"]:
+    """A gap that spoils the lesser peak is reported, and the other is still shown."""
+    from clearway.street.counts import PERIODS
+
+    peaks = {}
+    for period in PERIODS:
+        try:
+            if peak := counted.peak(period):
+                peaks[period] = peak
+        except InputError as error:
+            print(f"No {period} peak: {error}", file=sys.stderr)
+    return peaks
+
+
+def _describe(hour: "Hour", peaks: dict[str, "Hour"]) -> dict[str, Any]:
     return {
         "peak_hour": {"start": hour.start, "total": hour.total, "volumes": hour.volumes},
+        **_details(hour),
         "site": hour.site,
-        "day": hour.day,
         "bin_minutes": hour.bin_minutes,
         "absent": [movement for movement in hour.bins if movement in hour.absent],
+        "peaks": {
+            period: {"start": peak.start, "total": peak.total, "volumes": peak.volumes, **_details(peak)}
+            for period, peak in peaks.items()
+        },
+    }
+
+
+def _details(hour: "Hour") -> dict[str, Any]:
+    return {
+        "day": hour.day,
+        "peak_hour_factor": hour.peak_hour_factor,
+        "heavy": hour.heavy,
+        "pedestrians": hour.pedestrians,
     }
 
 
 def _show_hour(hour: "Hour", title: str) -> None:
     where = (f" on {hour.day}" if hour.day else "") + (f" at site {hour.site}" if hour.site else "")
     print(f"{title} from {hour.start}{where}: {hour.total:,} motor vehicles\n")
-    table = plain_table("approach", "left", "through", "right", "total")
+    volumes = hour.volumes
+    turns = {"L": "left", "T": "through", "R": "right"}
+    if any(movement.endswith("U") for movement in volumes):
+        turns = {"U": "U-turn", **turns}
+    table = plain_table("approach", *turns.values(), "total", *(["heavy"] if hour.heavy else []))
     for name in ("northbound", "southbound", "eastbound", "westbound"):
-        volumes = {movement: n for movement, n in hour.volumes.items() if movement[0] == name[0].upper()}
-        cells = ["*" if movement in hour.absent else f"{n:,}" for movement, n in volumes.items()]
-        table.add_row(name, *cells, f"{sum(volumes.values()):,}")
+        movements = [f"{name[0].upper()}B{turn}" for turn in turns]
+        cells = ["*" if each in hour.absent else f"{volumes.get(each, 0):,}" for each in movements]
+        cells.append(f"{sum(volumes.get(each, 0) for each in movements):,}")
+        if hour.heavy:
+            cells.append(f"{sum(hour.heavy.get(each, 0) for each in movements):,}")
+        table.add_row(name, *cells)
     show(table)
+    print()
     if hour.absent:
-        print("\n* No such movement in the file.")
+        print("* No such movement in the file.")
+    if hour.peak_hour_factor is not None:
+        print(f"Peak-hour factor: {hour.peak_hour_factor:.2f}")
+    elif hour.total:
+        print(f"No peak-hour factor: bins of {hour.bin_minutes} minutes hide the busiest 15.")
+    if hour.pedestrians:
+        legs = ", ".join(f"{leg} {people:,}" for leg, people in hour.pedestrians.items())
+        print(f"Pedestrians crossing each leg: {legs}")

@@ -1,5 +1,25 @@
 """Reading a file of turning counts, for users' own programs."""
 
-from clearway.street.sources.counts import MOVEMENTS, Hour, read_counts
+from clearway.street.sources.counts import (
+    LEGS,
+    MOVEMENTS,
+    PERIODS,
+    U_TURNS,
+    Counts,
+    Hour,
+    load_counts,
+    read_counts,
+    read_peaks,
+)
 
-__all__ = ["MOVEMENTS", "Hour", "read_counts"]
+__all__ = [
+    "LEGS",
+    "MOVEMENTS",
+    "PERIODS",
+    "U_TURNS",
+    "Counts",
+    "Hour",
+    "load_counts",
+    "read_counts",
+    "read_peaks",
+]

@@ -3,13 +3,24 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from enum import Enum
 from functools import lru_cache
 
 MOST_VEHICLES = 9_999  # in one bin of one movement; anything above is a code or a slip
 
-_NO_COUNT = {"", "*", "-", "--", "\N{EN DASH}", "\N{EM DASH}", "n/a", "na"}
-# Three digits after the mark could be thousands, so 1.000 and 1,000 do not match.
-_NUMBER = re.compile(r"\d{1,9}([.,](0{1,2}|0{4,}))?|\d([.,]\d+)?e\+?\d{1,2}")
+
+class NoCount(Enum):
+    BLANK = "blank"  # which some files write for zero
+    MARKED = "marked"  # as not counted, or as no such movement
+
+
+Count = int | NoCount
+
+_BLANK = {"", "-", "--", "\N{EN DASH}", "\N{EM DASH}"}
+_MARKED = {"*", "x", "n/a", "na", "null", "nan", "none"}
+# Three zeros after the mark could be thousands or decimals, so 1.000 and 1,000 match neither of these.
+_NUMBER = re.compile(r"\+?\d{1,9}([.,](0{1,2}|0{4,}))?|\d([.,]\d+)?e\+?\d{1,2}")
+_THOUSANDS = re.compile(r"[1-9](,(?!000)|[ '])\d{3}")
 
 
 def clean(cell: str) -> str:
@@ -24,16 +35,24 @@ def word(cell: str) -> str:
 
 
 @lru_cache(maxsize=4096)
-def vehicles(cell: str) -> int | None:
-    """A count, or None where the cell says that there is none. Anything else is a ValueError."""
+def read_count(cell: str) -> Count | None:
+    """The count in a cell, or the way it says that there is none. None for any other text."""
     text = clean(cell).lower()
-    if text in _NO_COUNT:
-        return None
+    if text in _BLANK:
+        return NoCount.BLANK
+    if text in _MARKED:
+        return NoCount.MARKED
+    if _THOUSANDS.fullmatch(text):
+        return int(text[0] + text[2:])
     if _NUMBER.fullmatch(text):
         number = float(text.replace(",", "."))
         if number.is_integer() and number <= MOST_VEHICLES:
             return int(number)
-    raise ValueError(cell)
+    return None
+
+
+def is_number(cell: str) -> bool:
+    return re.fullmatch(r"[-+]?\d[\d.,]*", clean(cell)) is not None
 
 
 def quoted(cell: str) -> str:

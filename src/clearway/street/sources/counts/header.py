@@ -1,115 +1,194 @@
-"""Finding the header among the title rows, and what each column holds."""
+"""Recognising the header of a table, which may take several rows, and what each column holds."""
 
 import re
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from clearway.core.errors import InputError
-from clearway.street.sources.counts.cells import quoted, word
-from clearway.street.sources.counts.names import BOUNDS, MOTOR, NOT_MOTOR, TOTAL, TURNS, U_TURN_OR_CROSSING
+from clearway.street.sources.counts.cells import word
+from clearway.street.sources.counts.classes import ALL_VEHICLES, Group, read_class
+from clearway.street.sources.counts.names import CROSSING, OPPOSITE, UNKNOWN, Label, approach_in, read_label
 
 HEADER_WITHIN = 100  # rows
+ROWS_ABOVE = 3  # that may hold headings which span columns: the street, the approach, the class
 
-# The names of each role. Where a file has several, the earlier wins.
+# The names of the columns that hold no counts, and of the one that does in the long form.
+# Where a file has several names for one role, the earlier wins.
 _ROLES = {
     "site": "intid intersectionid siteid locationid site sitecode sitename intersection intersectionname "
     "junction location locationname studyname studyid countid",
     "date": "date countdate studydate surveydate startdate day",
-    "time": "starttime timestart intervalstart periodstart timestamp datetime time start interval period "
-    "timeperiod timeinterval",
+    "time": "starttime timestart intervalstart periodstart begintime timestamp datetime datetimebin time "
+    "readdate start begin interval period timeperiod timeinterval",
+    "end": "endtime timeend intervalend periodend timeending intervalending periodending hourending "
+    "endingtime end ending",
+    "hour": "hour hh",
+    "minute": "minute min mm",
     "class": "classification class vehicleclass vehicletype mode",
+    "is_heavy": "heavyvehicle isheavy",
     "approach": "entrydirname entrydir entry entryleg leg from approach entrydirection bound direction dir",
     "turn": "movement turn turningmovement",
     "volume": "volume count counts vehicles vol total",
 }
-_UNIT = "(?:count|volume|vol|vehicles|veh)?"
-_BOUND = "|".join(sorted(BOUNDS, key=len, reverse=True))
-_APPROACH = re.compile(rf"(?P<before>{MOTOR.pattern})?(?P<bound>{_BOUND})(?P<rest>.*)")
-_TURN = re.compile(
-    rf"(?P<first>{MOTOR.pattern})?(?P<turn>{'|'.join(TURNS)})(?P<last>{MOTOR.pattern})??{_UNIT}"
-)
-
-Series = tuple[str, str]  # a movement, and a class of vehicle or ""
+_ROLE_NAMES = {name for names in _ROLES.values() for name in names.split()}
+_UNIT = re.compile(r"\((veh\w*|count|hh:?mm|local)\)", re.I)
+_SHORT_MOVEMENT = re.compile(r"[nsew][ltru]")  # NL for northbound left
+_NO_APPROACH = re.compile(r"unassigned|total|^(int|intersection|all)$")
 
 
 @dataclass(frozen=True)
 class Header:
-    """The long form has no `movements`: each of its rows names its own."""
-
-    row: int  # from 0
-    cells: Sequence[str]
+    cells: Sequence[str]  # its last row, as wide as its widest
     roles: dict[str, int]
-    movements: dict[Series, int]
+    labels: dict[int, Label]  # of the columns of counts; each row may add its class, approach or turn
 
 
-def find_header(rows: Sequence[Sequence[str]]) -> Header | None:
-    above: list[str] = []
-    for k, cells in enumerate(rows):
-        own = [word(re.sub(r"\((veh\w*|count|hh:?mm|local)\)", "", cell, flags=re.I)) for cell in cells]
-        for names in (own, _joined(above, own)):
-            roles = _roles(names)
-            if "time" not in roles and "date" not in roles:
-                continue
-            if sum(_series(name) is not None for name in names) >= 2:
-                return Header(k, cells, roles, _movements(names))
-            if "turn" in roles and "volume" in roles:
-                return Header(k, cells, roles, {})
-        above = own
-    return None
+def has_header(rows: Iterable[Sequence[str]], by_leg: bool = False) -> bool:
+    above: deque[Sequence[str]] = deque(maxlen=ROWS_ABOVE)
+    for cells in rows:
+        if read_header(cells, above, by_leg):
+            return True
+        above.append(cells)
+    return False
 
 
-def _joined(above: list[str], names: list[str]) -> list[str]:
-    """A header of two rows, where `Northbound` spans `Left`, `Thru` and `Right`."""
-    joined, bound = [], ""
-    for k, name in enumerate(names):
-        upper = above[k] if k < len(above) else ""
-        if upper:
-            bound = upper if upper in BOUNDS else ""
-        joined.append(bound + name if bound and name and not _roles([name]) else name or upper)
-    return joined
+def read_header(cells: Sequence[str], above: Iterable[Sequence[str]], by_leg: bool) -> Header | None:
+    """The header that ends in this row, if one does. A table `by_leg` need not name turns."""
+    labels = _own_labels(cells)
+    spanning = [row for row in above if _spans_columns(row)]
+    if spanning and len(labels) < 2:
+        return None
+    width = max(map(len, [cells, *spanning]))
+    cells, *upper = ([*row, *[""] * (width - len(row))] for row in [cells, *reversed(spanning)])
+    roles = _roles(cells, upper)
+
+    if "turn" in roles and (volumes := _long_form_columns(cells, roles)):
+        return Header(cells, roles, volumes)
+    for role in ("volume", "is_heavy", "turn"):
+        roles.pop(role, None)
+    labels = {k: label for k, label in labels.items() if k not in roles.values()}
+    labels = _with_turns_from_above(labels, upper)
+    if (
+        sum(label.turn not in ("", UNKNOWN) or (by_leg and bool(label.approach)) for label in labels.values())
+        < 2
+    ):
+        return None
+    labels = _with_classes_from_above(labels, upper)
+    if approaches := next((row for row in upper if any(map(approach_in, row[1:]))), None):
+        unread = [k for k, cell in enumerate(cells) if word(cell) and k not in (*labels, *roles.values())]
+        labels = _with_approaches(labels, unread, approaches, by_leg)
+    elif any(label.approach for label in labels.values()):
+        labels = {k: label for k, label in labels.items() if label.approach}  # the others are totals
+    labels = {k: label for k, label in labels.items() if label.turn or (by_leg and label.approach)}
+    return Header(cells, roles, labels) if labels else None
 
 
-def _roles(names: list[str]) -> dict[str, int]:
+def _spans_columns(row: Sequence[str]) -> bool:
+    """Whether a row is the upper part of a header, and not a title."""
+    return sum(bool(approach_in(cell) or any(read_label(cell) or ())) for cell in row[1:]) >= 2
+
+
+def _roles(cells: Sequence[str], upper: Sequence[Sequence[str]]) -> dict[str, int]:
+    names = []
+    for k, cell in enumerate(cells):
+        own = word(_UNIT.sub("", cell))
+        over = next((word(row[k]) for row in upper if word(row[k])), "")
+        choices = [over + own, own] if read_label(own) and k else [over + own, own, over]
+        names.append(next((name for name in choices if name in _ROLE_NAMES), own))
     roles: dict[str, int] = {}
     for role, accepted in _ROLES.items():
         for name in accepted.split():
             if name in names:
                 roles.setdefault(role, names.index(name))
+    if "approach" in roles and not word(cells[roles["approach"]]):
+        del roles["approach"]  # it labels the row above, and stands over a column with no heading
     return roles
 
 
-def _series(name: str) -> Series | None:
-    if (approach := _APPROACH.fullmatch(name)) and (turn := _TURN.fullmatch(approach["rest"])):
-        kind = approach["before"] or turn["first"] or turn["last"] or ""
-        return BOUNDS[approach["bound"]] + TURNS[turn["turn"]], kind
-    return None
+def _own_labels(cells: Sequence[str]) -> dict[int, Label]:
+    # One alone could be anything: Nr, or St.
+    short = sum(bool(_SHORT_MOVEMENT.fullmatch(word(cell))) for cell in cells) >= 4
+    labels = {}
+    for k, cell in enumerate(cells):
+        name = word(cell)
+        if short and _SHORT_MOVEMENT.fullmatch(name):
+            labels[k] = Label(f"{name[0].upper()}B", name[1].upper())
+        elif label := read_label(cell):
+            labels[k] = label
+    return labels
 
 
-def _movements(names: list[str]) -> dict[Series, int]:
-    columns: dict[Series, int] = {}
-    for k, name in enumerate(names):
-        if series := _series(name):
-            if series in columns:
-                raise InputError(f"columns {columns[series] + 1} and {k + 1} both hold {series[0]}; keep one")
-            columns[series] = k
-        elif (approach := _APPROACH.fullmatch(name)) and not _left_out(approach["rest"]):
-            raise InputError(
-                f"column {k + 1}, {quoted(name)}, names an approach but no known turn; "
-                "name it like NBL or n_appr_cars_l, or remove it"
-            )
-    # Beside its classes, a movement's plain column is either their total or the cars alone.
-    for movement, kind in columns:
-        if kind and (movement, "") in columns:
-            raise InputError(f"{movement} has a plain column and one for {kind}; name a class in both")
+def _long_form_columns(cells: Sequence[str], roles: dict[str, int]) -> dict[int, Label]:
+    """Where each row names its movement, the column of volumes, or a column for each class."""
+    columns = {}
+    if "volume" in roles:
+        columns[roles["volume"]] = Label(users=read_class(cells[roles["volume"]]))
+    if "class" not in roles:
+        for k in range(len(cells)):
+            users = read_class(cells[k])
+            if users and users != ALL_VEHICLES and k not in roles.values():
+                columns[k] = Label(users=users)
     return columns
 
 
-def _left_out(rest: str) -> bool:
-    turn = MOTOR.sub("", rest)
-    return bool(
-        not turn
-        or NOT_MOTOR.search(rest)
-        or U_TURN_OR_CROSSING.fullmatch(turn)
-        or TOTAL.fullmatch(turn)
-        or re.search("total|percent|pct|phf", rest)
-    )
+def _heading_over(row: Sequence[str], k: int) -> str:
+    """A heading that spans columns is in the first of them, as that is how a merged cell is saved."""
+    return next((cell for cell in reversed(row[: k + 1]) if word(cell)), "")
+
+
+def _with_turns_from_above(labels: dict[int, Label], upper: Sequence[Sequence[str]]) -> dict[int, Label]:
+    """For a last row of classes, under `Left` or `NBL`."""
+    if not upper or any(label.turn not in ("", CROSSING) for label in labels.values()):
+        return labels
+    turns = _own_labels(upper[0])
+    # A heading such as Peds has no classes under it.
+    joined = {k: over for k, over in turns.items() if over.turn == CROSSING and k not in labels}
+    for k, label in labels.items():
+        first = next((column for column in range(k, 0, -1) if word(upper[0][column])), 0)
+        over = turns.get(first, Label())
+        joined[k] = over._replace(users=label.users) if over.turn and label.users else label
+    # A second total under one turn is that of the approach or of the junction.
+    totals = [k for k, label in joined.items() if label.users == ALL_VEHICLES and label.turn]
+    repeated = {k for k in totals if any(joined.get(left) == joined[k] for left in (k - 1, k - 2))}
+    return {k: label for k, label in joined.items() if k not in repeated}
+
+
+def _with_classes_from_above(labels: dict[int, Label], upper: Sequence[Sequence[str]]) -> dict[int, Label]:
+    """For turns under `Cars` and `Trucks`, or legs under `Pedestrians`."""
+    joined = dict(labels)
+    for row in upper:
+        for k, label in joined.items():
+            over = read_label(_heading_over(row, k)) or Label()
+            users = over.users or read_class(_heading_over(row, k))
+            if users and users.group is Group.PEDESTRIAN and label.approach and not label.turn:
+                joined[k] = label._replace(turn=CROSSING, users=users)
+            elif users and not label.users:
+                joined[k] = label._replace(users=users)
+    return joined
+
+
+def _with_approaches(
+    labels: dict[int, Label], unread: list[int], row: Sequence[str], by_leg: bool
+) -> dict[int, Label]:
+    """For turns under `Northbound`. A heading that was not understood there is an unknown turn."""
+    # Headings that were centred by hand all stand this far to the right of their first column.
+    first_heading = next(k for k, cell in enumerate(row) if k and approach_in(cell))
+    first_turn = min(k for k, label in labels.items() if label.turn or label.approach)
+    centred = first_heading - first_turn if not word(_heading_over(row[1:], first_turn - 1)) else 0
+    row_of_legs = word(row[0]) in ("leg", "from", "approach", "entry")
+
+    joined = {}
+    for k, label in (labels | dict.fromkeys(unread, Label(turn=UNKNOWN))).items():
+        heading = _heading_over(row, k + max(centred, 0))
+        approach = approach_in(heading)
+        if approach in OPPOSITE and row_of_legs:
+            approach = f"{OPPOSITE[approach]}B"
+        if not label.approach and not label.turn:
+            continue  # a total
+        if label.approach and label.turn:
+            joined[k] = label
+        elif label.approach and approach and by_leg:  # the way they walk, under the leg that they cross
+            joined[k] = Label(approach, CROSSING, part=label.approach)
+        elif k >= first_turn and not (_NO_APPROACH.search(word(heading)) and not approach):
+            joined[k] = label._replace(approach=approach or label.approach or UNKNOWN)
+    return dict(sorted(joined.items()))

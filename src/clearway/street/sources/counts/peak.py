@@ -1,53 +1,107 @@
 """Choosing the hour, and making sure that no gap spoils the choice."""
 
-from itertools import pairwise
+from collections.abc import Sequence
+from itertools import count, pairwise
 
-from clearway.core.errors import InputError
+from clearway.core.errors import InputError, unknown
 from clearway.street.sources.counts.cells import some
-from clearway.street.sources.counts.clock import clock, read_stamp
-from clearway.street.sources.counts.hour import MOVEMENTS, Hour
-from clearway.street.sources.counts.timeline import Bin, Timeline
+from clearway.street.sources.counts.clock import DAY, NOON, clock, read_stamp
+from clearway.street.sources.counts.hour import LEGS, MOVEMENTS, U_TURNS, Hour
+from clearway.street.sources.counts.series import Series
+from clearway.street.sources.counts.timeline import BREAK_MINUTES, Bin, Timeline
 
-BREAK_MINUTES = 120  # so long without rows is a break between count periods, not a gap
+PERIODS = ("AM", "PM")
 GAP_MARGIN = 1.25  # a missing bin may have been this much busier than any within an hour of it
 
 
-def choose_hour(line: Timeline, site: str | None, start: str | None) -> Hour:
-    """The busiest hour, or the busiest that begins at `start`. The earliest wins a tie."""
-    starts = line.starts if start is None else _starting_at(line, start)
-    known = {time: each.total for time, each in line.bins.items() if not each.flaw}
-    totals = _hour_totals(line, known, starts)
-    if not totals:
-        hour = "whole hour of counts" if start is None else f"whole hour from --start {start}"
-        fix = "add the missing counts" + (", or choose another --start" if start else "")
-        missing = next(time for time in _hour(line, starts[0]) if time not in known)
-        raise InputError(f"the file has no {hour}: {_gap(line, missing)}; {fix}")
-    best = max(totals, key=totals.__getitem__)
+class Counts:
+    """One site's counts, from which to take hours. The earliest of equally busy hours is the peak."""
 
-    guesses = _guesses(line, known)
-    rivals = starts if start else sorted({*starts, *(time for time in guesses if time < starts[-1])})
-    for time, total in _hour_totals(line, known | guesses, rivals if guesses else []).items():
-        if total > totals[best]:
-            missing = next(each for each in _hour(line, time) if each in guesses)
-            day = line.bins[best].day
+    def __init__(self, line: Timeline) -> None:
+        self._line = line
+        self._known = {time: each.total for time, each in line.bins.items() if not each.flaw}
+        self._guesses = _guesses(line, self._known) if self._known else {}
+        # Where an hour could begin: a missing bin may have begun the peak.
+        first, last = line.starts[0], line.starts[-1]
+        self._starts = sorted({*line.starts, *(time for time in self._guesses if first < time < last)})
+
+    def hour(self, start: str | None = None) -> Hour:
+        """The busiest hour, or the busiest that begins at `start` (HH:MM)."""
+        if start is None:
+            return self._busiest(self._starts, "whole hour of counts")
+        starts = _starting_at(self._line, start)
+        return self._busiest(starts, f"whole hour from --start {start}", ", or choose another --start")
+
+    def peak(self, period: str) -> Hour | None:
+        """The busiest hour that ends by noon ("AM") or begins from noon on ("PM").
+
+        None if no traffic was counted for a whole hour of that period.
+        """
+        if period not in PERIODS:
+            raise unknown("period", period, PERIODS)
+        covered = _hour_totals(self._line, self._known | self._guesses, self._starts)
+        minutes = {time: self._minute(time) for time, total in covered.items() if total}
+        morning = [time for time, minute in minutes.items() if minute + 60 <= NOON]
+        afternoon = [time for time, minute in minutes.items() if minute >= NOON]
+        if not morning and not afternoon:  # a short count across noon
+            morning = list(minutes)
+        starts = morning if period == "AM" else afternoon
+        return self._busiest(starts, f"whole {period} hour") if starts else None
+
+    def _minute(self, time: int) -> int:
+        """The time of day at which a bin begins, even a missing one."""
+        earlier = next(each for each in count(time, -self._line.bin_minutes) if each in self._line.bins)
+        return (self._line.bins[earlier].minute + time - earlier) % DAY
+
+    def _busiest(self, starts: list[int], wanted: str, other_fix: str = "") -> Hour:
+        line = self._line
+        totals = _hour_totals(line, self._known, starts)
+        if not totals:
+            missing = next(time for time in _hour(line, starts[0]) if time not in self._known)
             raise InputError(
-                f"{_gap(line, missing)}, which could hide the peak; fill the gap, or take the busiest whole "
-                f"hour with {f'--day {day} ' if day else ''}--start {clock(line.bins[best].minute)}"
+                f"the file has no {wanted}: {_gap(line, missing)}; add the missing counts{other_fix}"
             )
+        best = max(totals, key=totals.__getitem__)
+        for time, total in _hour_totals(line, self._known | self._guesses, starts).items():
+            if total > totals[best]:
+                missing = next(each for each in _hour(line, time) if each in self._guesses)
+                day = line.bins[best].day
+                raise InputError(
+                    f"{_gap(line, missing)}, which could hide the peak; fill the gap, or take the busiest "
+                    f"whole hour with {f'--day {day} ' if day else ''}--start {clock(line.bins[best].minute)}"
+                )
+        return _describe(line, [line.bins[time] for time in _hour(line, best)])
 
-    hour_bins = [line.bins[time] for time in _hour(line, best)]
-    return Hour(
-        site=site,
-        day=str(hour_bins[0].day) if hour_bins[0].day else None,
-        start=clock(hour_bins[0].minute),
+
+def _describe(line: Timeline, hour: Sequence[Bin]) -> Hour:
+    vehicles, heavy, pedestrians = line.series
+    bins = {movement: _counts(hour, vehicles, movement) for movement in (*MOVEMENTS, *U_TURNS)}
+    bins = {movement: counts for movement, counts in bins.items() if movement in MOVEMENTS or any(counts)}
+    legs = [leg for leg in LEGS if any(series.movement == leg for series in pedestrians)]
+    result = Hour(
+        site=line.site,
+        day=str(hour[0].day) if hour[0].day else None,
+        start=clock(hour[0].minute),
         bin_minutes=line.bin_minutes,
-        bins={movement: tuple(_count(each, movement) for each in hour_bins) for movement in MOVEMENTS},
-        absent=line.absent,
+        bins=bins,
+        absent=frozenset(MOVEMENTS) - {series.movement for series in vehicles},
+        heavy={movement: sum(_counts(hour, heavy, movement)) for movement in bins} if heavy else {},
+        pedestrians={leg: sum(_counts(hour, pedestrians, leg)) for leg in legs},
     )
+    for movement, trucks in result.heavy.items():
+        if trucks > sum(bins[movement]):
+            raise InputError(
+                f"the hour from {hour[0].interval.place} has {trucks} heavy vehicles for {movement}, but "
+                f"only {sum(bins[movement])} in all; check that the table of all vehicles includes them"
+            )
+    return result
 
 
-def _count(each: Bin, movement: str) -> int:
-    return sum(n or 0 for series, n in each.interval.counts.items() if series[0] == movement)
+def _counts(hour: Sequence[Bin], chosen: set[Series], movement: str) -> tuple[int, ...]:
+    """The sum of a movement's classes in each bin."""
+    parts = [series for series in chosen if series.movement == movement]
+    by_bin = ([each.interval.counts.get(series) for series in parts] for each in hour)
+    return tuple(sum(n for n in counts if isinstance(n, int)) for counts in by_bin)
 
 
 def _hour(line: Timeline, start: int) -> range:

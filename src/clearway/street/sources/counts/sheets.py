@@ -1,38 +1,46 @@
-"""A CSV file or a workbook as rows of text, under a header."""
+"""A CSV file or a workbook as rows of text."""
 
 import csv
 import re
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
-from datetime import datetime, timedelta
+from datetime import datetime, time, timedelta
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 from clearway.core.errors import InputError
-from clearway.street.sources.counts.header import HEADER_WITHIN, Header, find_header
+from clearway.street.sources.counts.header import HEADER_WITHIN, has_header
+from clearway.street.sources.text import read_text
 
 MOST_BYTES = 100_000_000
 MOST_UNZIPPED_BYTES = 300_000_000
 MOST_CELLS = 30_000_000
 
+_WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # a zip archive for xlsx; OLE for xls
+_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+
 
 class Sheet(NamedTuple):
-    name: str  # empty, unless the counts are on several sheets
-    header: Header
-    rows: Iterator[tuple[int, list[str]]]  # those under the header, with their line numbers
+    name: str  # empty for a text file
+    rows: Iterator[tuple[int, list[str]]]  # with their line numbers
+    name_in_messages: bool = False
+    hidden: bool = False
 
 
 def read_sheets(path: Path) -> list[Sheet]:
+    """The sheets that have a header. What a file begins with tells its kind, as `.xls` is often text."""
     try:
         if (size := path.stat().st_size) > MOST_BYTES:
             raise InputError(_too_large(f"{path} is", size, MOST_BYTES))
         if not path.is_file():
-            raise InputError(f"{path} is not a file; give a CSV or xlsx file of counts")
-        if path.suffix.lower() in (".xls", ".xlsb", ".ods", ".pdf"):
+            raise InputError(f"{path} is not a file; give a CSV, xlsx or xls file of counts")
+        if path.suffix.lower() in (".xlsb", ".ods", ".pdf"):
             raise InputError(f"cannot read {path.suffix} files; save {path} as xlsx or CSV")
-        sheets = _workbook(path) if path.suffix.lower() in (".xlsx", ".xlsm") else _text(path)
+        with path.open("rb") as file:
+            is_workbook = file.read(4) in _WORKBOOK_SIGNATURES or path.suffix.lower() in (".xlsx", ".xlsm")
+        sheets = _workbook(path) if is_workbook else _text(path)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror or error}") from None
     if not sheets:
@@ -50,18 +58,15 @@ def _too_large(subject: str, size: int, limit: int) -> str:
 
 
 def _text(path: Path) -> list[Sheet]:
-    try:
-        lines = path.read_text(encoding="utf-8-sig").split("\n")
-    except UnicodeDecodeError:
-        raise InputError(f'{path} is not UTF-8 text; save it as "CSV UTF-8" or xlsx') from None
+    text = read_text(path)
     for separator in ",;\t|":
-        rows = _split(lines, separator)
-        if header := find_header([cells for _, cells in islice(rows, HEADER_WITHIN)]):
-            return [Sheet("", header, islice(_split(lines, separator), header.row + 1, None))]
+        if has_header(cells for _, cells in islice(_split(text, separator), HEADER_WITHIN)):
+            return [Sheet("", _split(text, separator))]
     return []
 
 
-def _split(lines: list[str], separator: str) -> Iterator[tuple[int, list[str]]]:
+def _split(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
+    lines = (found[0] for found in _LINE.finditer(text))
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     line = 1
     try:
@@ -76,21 +81,24 @@ def _split(lines: list[str], separator: str) -> Iterator[tuple[int, list[str]]]:
 
 
 def _workbook(path: Path) -> list[Sheet]:
-    from python_calamine import CalamineError, CalamineWorkbook
+    from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     sheets = []
     try:
-        _check_unzipped(path)
-        with CalamineWorkbook.from_path(path) as book:
-            for name in book.sheet_names:
-                sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+        if zipfile.is_zipfile(path):
+            _check_unzipped(path)
+        with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
+            for about in book.sheets_metadata:
+                if about.typ != SheetTypeEnum.WorkSheet:
+                    continue
+                sheet = book.get_sheet_by_name(about.name, load_merged_cells=False)
                 rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
-                if header := find_header([_texts(row) for row in rows[:HEADER_WITHIN]]):
-                    below = map(_texts, rows[header.row + 1 :])
-                    sheets.append(Sheet(name, header, enumerate(below, header.row + 2)))
+                if has_header(map(_texts, rows[:HEADER_WITHIN]), by_leg=True):
+                    hidden = about.visible != SheetVisibleEnum.Visible
+                    sheets.append(Sheet(about.name, enumerate(map(_texts, rows), 1), hidden=hidden))
     except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(f"{path} is not a readable workbook ({error}); save it as xlsx or CSV") from None
-    return [sheets[0]._replace(name="")] if len(sheets) == 1 else sheets
+    return [sheet._replace(name_in_messages=len(sheets) > 1) for sheet in sheets]
 
 
 def _check_unzipped(path: Path) -> None:
@@ -121,4 +129,6 @@ def _spelled(cell: object) -> str:
         return str(cell / timedelta(days=1))
     if isinstance(cell, datetime):  # times filled down a column drift by a few milliseconds
         return (cell + timedelta(seconds=0.5)).isoformat(timespec="seconds")
+    if isinstance(cell, time):  # Excel stores 4:00 as 04:00, though its author may have meant 4 PM
+        return cell.isoformat().removeprefix("0")
     return str(getattr(cell, "value", cell))  # an error cell's value is its text, like #REF!

@@ -1,164 +1,183 @@
 """The rows of any layout, gathered into one site's intervals."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from operator import itemgetter
+from typing import NamedTuple
 
 from clearway.core.errors import InputError
-from clearway.street.sources.counts.cells import MOST_VEHICLES, clean, quoted, some, vehicles, word
-from clearway.street.sources.counts.clock import Stamp, read_stamp
-from clearway.street.sources.counts.header import Header, Series
-from clearway.street.sources.counts.names import BOUNDS, MOTOR, NOT_MOTOR, TOTAL, TURNS, U_TURN_OR_CROSSING
+from clearway.street.sources.counts.cells import (
+    MOST_VEHICLES,
+    Count,
+    clean,
+    is_number,
+    quoted,
+    read_count,
+    some,
+)
+from clearway.street.sources.counts.clock import DAY, Notation, Stamp
+from clearway.street.sources.counts.rows import Row, read_rows
+from clearway.street.sources.counts.series import ROW_LABELS, Columns, Series, read_columns
 from clearway.street.sources.counts.sheets import Sheet
+from clearway.street.sources.counts.titles import Titles, could_name_a_site
+from clearway.street.sources.counts.twelve_hour import on_24_hour_clock
 
-_SUMMARY = re.compile(r"total|\b(sum|peak|phf|average|percent)\b|%", re.I)
+_SUMMARY_SHEET = re.compile(r"summary|diagram|hourly|rolling", re.I)
 
-Columns = list[tuple[Series, int]]
+
+class Repeat(NamedTuple):
+    place: str
+    earlier_place: str
+    series: Series
 
 
 @dataclass(slots=True)
 class Interval:
     place: str  # of its first row, for messages
-    counts: dict[Series, int | None] = field(default_factory=dict)
-    repeat: str = ""  # the place of a row that counts something a second time
+    titles: Titles  # of its first row
+    counts: dict[Series, Count] = field(default_factory=dict)
+    places: dict[Series, str] = field(default_factory=dict)
+    repeats: tuple[Repeat, ...] = ()  # the first few rows that count something a second time
+
+    def add(self, series: Series, count: Count, place: str) -> None:
+        if series not in self.counts:
+            self.counts[series], self.places[series] = count, place
+            return
+        if len(self.repeats) < 10 and all(place != each.place for each in self.repeats):
+            self.repeats += (Repeat(place, self.places[series], series),)
+        if isinstance(count, int):
+            earlier = self.counts[series]
+            self.counts[series] = count + (earlier if isinstance(earlier, int) else 0)
 
 
-def tally(sheets: Sequence[Sheet], site: str | None) -> tuple[str | None, dict[Stamp, Interval]]:
-    """The site as the file spells it, and its intervals."""
-    reader = _Reader(site)
-    for sheet in sheets:
-        reader.read(sheet)
-    names = [quoted(name) for name in reader.sites.values() if name]
-    if not reader.sites:
-        raise InputError("the file has a header but no rows of counts under it")
-    if site is None and len(reader.sites) > 1:
-        raise InputError(f"the file holds {len(reader.sites)} sites; choose with --site: {some(names)}")
-    if reader.wanted not in reader.sites:
+@dataclass
+class Tally:
+    """One site's counts, and what the whole file shows about how to take them."""
+
+    site: str | None = None  # as the file spells it
+    intervals: dict[Stamp, Interval] = field(default_factory=dict)
+    in_every_bin: set[Series] = field(default_factory=set)  # those with a column of their own
+    stated_minutes: int = 0  # the length of a bin, if a title gives it
+    dates_in_rows: bool = False  # rather than only in titles
+    writes_zeros: bool = False
+    says_all_vehicles: bool = False
+
+
+def tally(sheets: Sequence[Sheet], site: str | None) -> Tally:
+    result = Tally()
+    _add_rows(result, on_24_hour_clock(_rows_of_site(result, _rows(sheets), site)))
+    return result
+
+
+def _rows(sheets: Sequence[Sheet]) -> Iterator[Row]:
+    """The rows of all sheets, each with its site."""
+    tables = _sheets_of_counts([each for each in sheets if not _is_aside(each)])
+    tables = tables or _sheets_of_counts([each for each in sheets if _is_aside(each)])
+    sheets_are_sites = sum(could_name_a_site(name) for name, _, _ in tables) > 1
+    # A workbook with a sheet for each class may name its site only on one.
+    any_site = next((first.titles.site for _, first, _ in tables if first.titles.site), "")
+    for name, first, rest in tables:
+        own_site = name if sheets_are_sites and could_name_a_site(name) else ""
+        for row in chain([first], rest):
+            row.site = row.site or own_site or row.titles.site or any_site
+            yield row
+
+
+def _is_aside(sheet: Sheet) -> bool:
+    return sheet.hidden or _SUMMARY_SHEET.search(sheet.name) is not None
+
+
+def _sheets_of_counts(sheets: Sequence[Sheet]) -> list[tuple[str, Row, Iterator[Row]]]:
+    """The name, first row and other rows of each sheet that has any. Those of peak hours come last."""
+    found = []
+    for sheet in sorted(sheets, key=lambda each: "peak" in each.name.lower()):
+        rows = read_rows(sheet)
+        if first := next(rows, None):
+            found.append((sheet.name, first, rows))
+    return found
+
+
+def _rows_of_site(result: Tally, rows: Iterator[Row], site: str | None) -> Iterator[Row]:
+    wanted = None if site is None else _site_key(site)
+    sites: dict[str, str] = {}
+    unnamed = ""  # the place of a row with no site
+    latest, key = None, ""
+    for row in rows:
+        if not result.writes_zeros:
+            result.writes_zeros = any(read_count(row.cells[k]) == 0 for k in row.header.labels)
+        if row.site != latest:
+            latest, key = row.site, _site_key(row.site)
+            sites.setdefault(key, row.site)
+            if not key:
+                unnamed = unnamed or row.place
+            wanted = key if wanted is None else wanted
+        if key == wanted:
+            yield row
+
+    names = [quoted(name) for name in sites.values() if name]
+    if wanted is None or not sites:
+        raise InputError("the file has a header but no rows of counts under it, each with a time like 07:15")
+    if site is None and unnamed and len(names) == 1:
+        raise InputError(f"{unnamed} has no site, though other rows have {names[0]}; fill it in")
+    if site is None and len(sites) > 1:
+        raise InputError(f"the file holds {len(sites)} sites; choose with --site: {some(names)}")
+    if wanted not in sites:
         fix = f"choose with --site: {some(names)}" if names else "it names none, so leave out --site"
         raise InputError(f"the file has no site {site!r}; {fix}")
-    return reader.sites[reader.wanted] or None, reader.intervals
+    result.site = sites[wanted] or None
 
 
 def _site_key(name: str) -> str:
     return re.sub(r"^(\d+)\.0+$", r"\1", clean(name).casefold())
 
 
-class _Reader:
-    def __init__(self, site: str | None) -> None:
-        self.wanted = None if site is None else _site_key(site)
-        self.sites: dict[str | None, str] = {}
-        self.intervals: dict[Stamp, Interval] = {}
-        self._site = self._date = ""  # the latest seen, which an empty or merged cell repeats
-
-    def read(self, sheet: Sheet) -> None:
-        header, width = sheet.header, len(sheet.header.cells)
-        prefix = f"sheet {sheet.name!r}, line" if sheet.name else "line"
-        self._site, self._date = sheet.name, ""
-        # Rows get one more cell, always empty, for the roles that have no column.
-        when, what = (
-            itemgetter(*(header.roles.get(role, width) for role in roles))
-            for roles in (("site", "date", "time"), ("class", "approach", "turn"))
-        )
-        # A year in the long form is a million rows, so each spelling is interpreted only once.
-        known: dict[tuple[str, str, str], Columns] = {}
-        latest, interval = None, None
-        for line, row in sheet.rows:
-            if len(row) != width:
-                row = _fitted(row, width, f"{prefix} {line}")
-            row.append("")
-            if (key := when(row)) != latest or not key[2]:
-                latest, interval = key, self._interval(header, row, key, f"{prefix} {line}")
-            if interval is None:
-                continue
-            if (columns := known.get(label := what(row))) is None:
-                columns = known[label] = _columns(header, label, f"{prefix} {line}")
-            for series, k in columns:
-                if series in interval.counts:
-                    interval.repeat = interval.repeat or f"{prefix} {line}"
-                try:
-                    interval.counts[series] = vehicles(row[k])
-                except ValueError:
-                    raise InputError(
-                        f"{prefix} {line}: {series[0]} is {quoted(row[k])}; a count is a whole number "
-                        f"from 0 to {MOST_VEHICLES:,}, or * for no such movement"
-                    ) from None
-
-    def _interval(self, header: Header, row: list[str], key: Sequence[str], place: str) -> Interval | None:
-        """Where a row's counts go; nowhere for a total, a note or another site."""
-        site, day, time = map(clean, key)
-        if "time" not in header.roles:
-            day, time = "", day
-        stamp = read_stamp(time)
-        margin = "" if 0 in header.roles.values() else row[0]
-        if any(TOTAL.fullmatch(word(cell)) for cell in (margin, site, day) if cell):
-            return None
-        if stamp is None:
-            if _is_remark(header, row):
-                return None
-            raise InputError(f"{place}: {quoted(time)} is not a time; write it like 07:15, 0715 or 7:15 AM")
-        if dated := read_stamp(day):  # a date may come with a time of midnight
-            day = dated.date or day
-        self._site, self._date = site or self._site, stamp.date or day or self._date
-        name = _site_key(self._site)
-        self.sites.setdefault(name, self._site)
-        if self.wanted is None:
-            self.wanted = name
-        if name != self.wanted:
-            return None
-        return self.intervals.setdefault(Stamp(self._date, stamp.minute, stamp.offset), Interval(place))
+def _add_rows(result: Tally, rows: Iterator[Row]) -> None:
+    # A year in the long form is a million rows, so each spelling of a row's labels is interpreted once.
+    known: dict[tuple[str, ...], Columns] = {}
+    previous: Row | None = None
+    for row in rows:
+        if previous is None or row.header is not previous.header:
+            known.clear()
+            labels_of = itemgetter(*(row.header.roles.get(role, -1) for role in ROW_LABELS))
+        if previous is None or row.stamp is not previous.stamp:
+            interval = _interval(result, row, previous)
+        if (columns := known.get(labels := labels_of(row.cells))) is None:
+            columns = known[labels] = read_columns(row)
+            result.says_all_vehicles = result.says_all_vehicles or columns.says_all_vehicles
+            if not any(labels):
+                result.in_every_bin.update(series for _, series in columns.counted)
+        counts = _counts(row, columns)
+        # Reports list the rows of the peak hour again, under a title of their own.
+        is_copy = row.titles.peak and row.titles is not interval.titles
+        if not (is_copy and all(interval.counts.get(series) == count for series, count in counts)):
+            for series, count in counts:
+                interval.add(series, count, row.place)
+        previous = row
 
 
-def _fitted(row: list[str], width: int, place: str) -> list[str]:
-    if any(cell.strip() for cell in row[width:]):
-        raise InputError(
-            f"{place} has {len(row)} cells under a header of {width}; look for a stray separator"
-        )
-    return row[:width] + [""] * (width - len(row))
+def _interval(result: Tally, row: Row, previous: Row | None) -> Interval:
+    stamp = row.stamp
+    if stamp.is_end and stamp.minute == 0 and previous and previous.stamp.date == stamp.date:
+        # This midnight ends the day of the rows before it, as it has their date.
+        stamp = stamp._replace(minute=DAY)
+    result.dates_in_rows = result.dates_in_rows or bool(stamp.date)
+    result.stated_minutes = row.titles.bin_minutes or result.stated_minutes
+    key = stamp._replace(date=stamp.date or row.titles.date, notation=Notation.HOURS_24)
+    return result.intervals.setdefault(key, Interval(row.place, row.titles))
 
 
-def _is_remark(header: Header, row: list[str]) -> bool:
-    """Whether a row without a time is blank, a note, a row of units, the header again or a summary."""
-    columns = list(header.movements.values()) or [header.roles["volume"]]
-    labels = [cell for k, cell in enumerate(row) if k not in columns]
-    has_counts = any(re.match(r"-?\d", clean(row[k])) for k in columns)
-    return not has_counts or any(map(_SUMMARY.search, labels))
-
-
-def _columns(header: Header, label: Sequence[str], place: str) -> Columns:
-    """The motor-vehicle counts in a row of this class, approach and turn."""
-    kind, approach, turn = map(word, label)
-    if NOT_MOTOR.search(kind) or TOTAL.fullmatch(kind):
-        return []
-    if "class" in header.roles and not MOTOR.fullmatch(kind):
-        raise InputError(
-            f"{place}: cannot tell whether class {quoted(label[0])} is a motor vehicle; "
-            "name it Car, Truck, Bus, Motorcycle, Bicycle or Pedestrian"
-        )
-    if header.movements:
-        return [((movement, own + kind), k) for (movement, own), k in header.movements.items()]
-    if turn[:2] in BOUNDS:
-        approach, turn = turn[:2], turn[2:]
-    if any(map(TOTAL.fullmatch, (approach, turn))) or U_TURN_OR_CROSSING.fullmatch(turn):
-        return []
-    if NOT_MOTOR.search(turn):
-        return []
-    if turn not in TURNS:
-        raise InputError(f"{place}: movement {quoted(label[2])} is none of left, thru, right and u-turn")
-    return [((_bound(header, approach, place) + TURNS[turn], kind), header.roles["volume"])]
-
-
-def _bound(header: Header, approach: str, place: str) -> str:
-    if approach in BOUNDS:
-        return BOUNDS[approach]
-    if "approach" not in header.roles:
-        raise InputError(f"{place} has a turn but no approach; add a column named approach")
-    if f"from{approach}" not in BOUNDS:
-        raise InputError(f"{place}: approach {quoted(approach)} is none of N, S, E, W, NB, SB, EB and WB")
-    column = word(header.cells[header.roles["approach"]])
-    if column in ("direction", "dir"):
-        raise InputError(
-            f"{place}: direction {approach.upper()} could be where traffic comes from or where it heads; "
-            "name the column from or bound"
-        )
-    return f"{approach[0].upper()}B" if column == "bound" else BOUNDS[f"from{approach}"]
+def _counts(row: Row, columns: Columns) -> list[tuple[Series, Count]]:
+    for k, reason in columns.refused:
+        if is_number(row.cells[k]) and read_count(row.cells[k]) != 0:
+            raise InputError(f"{row.place}: {reason}")
+    counts = []
+    for k, series in columns.counted:
+        if (count := read_count(row.cells[k])) is None:
+            raise InputError(
+                f"{row.place}: {series} is {quoted(row.cells[k])}; a count is a whole number "
+                f"from 0 to {MOST_VEHICLES:,}, or * for no such movement"
+            )
+        counts.append((series, count))
+    return counts

@@ -1,0 +1,177 @@
+"""The rows of counts in a sheet, told apart from its titles, headers, totals and notes."""
+
+import re
+from collections import deque
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from operator import itemgetter
+
+from clearway.core.errors import InputError
+from clearway.street.sources.counts.cells import clean, is_number, quoted, read_count, word
+from clearway.street.sources.counts.classes import Group, read_class
+from clearway.street.sources.counts.clock import Stamp, minutes_between, read_stamp
+from clearway.street.sources.counts.header import HEADER_WITHIN, ROWS_ABOVE, Header, read_header
+from clearway.street.sources.counts.names import TOTAL
+from clearway.street.sources.counts.sheets import Sheet
+from clearway.street.sources.counts.titles import Titles, titles_of_sheet, with_title
+
+_SUMMARY = re.compile(r"total|\b(sum|peak|phf|average|percent|factor|lanes)\b|%", re.I)
+_LIKE_A_TIME = re.compile(r"\d[\d:.]* ?([ap]m)?", re.I)
+_TIME_HEADING = re.compile(r"^$|time|period|interval|start|begin|end|from")
+_WHEN = ("site", "date", "time", "end", "hour", "minute")
+
+
+@dataclass(slots=True)
+class Row:
+    place: str  # for messages
+    header: Header
+    titles: Titles
+    site: str  # from its column, if there is one
+    stamp: Stamp
+    cells: list[str]  # as many as the header has, and one more, always empty, for roles with no column
+
+
+def read_rows(sheet: Sheet) -> Iterator[Row]:
+    """The rows of each table in a sheet, from top to bottom."""
+    prefix = f"sheet {sheet.name!r}, line" if sheet.name_in_messages else "line"
+    titles = titles_of_sheet(sheet.name)
+    above: deque[Sequence[str]] = deque(maxlen=ROWS_ABOVE)
+    table: _Table | None = None
+    has_rows = False
+    for line, cells in sheet.rows:
+        if table and (row := table.read(cells, f"{prefix} {line}", titles)):
+            above.clear()
+            has_rows = True
+            yield row
+        elif table is None and line > HEADER_WITHIN:
+            return
+        elif any(cell.strip() for cell in cells):
+            if not has_rows:  # the name of the sheet is a surer guide to the first table's class
+                titles = replace(titles, users=read_class(sheet.name) or titles.users)
+            by_leg = titles.users is not None and titles.users.group in (Group.PEDESTRIAN, Group.BICYCLE)
+            if header := read_header(cells, above, by_leg):
+                table = _Table(header, titles, table)
+            else:
+                if table:
+                    table.check_remark(cells, f"{prefix} {line}")
+                titles = with_title(titles, cells)
+            above.append(cells)
+
+
+class _Table:
+    """Reads the site and the time of the rows under one header."""
+
+    def __init__(self, header: Header, titles: Titles, previous: "_Table | None") -> None:
+        self._header = header
+        self._width = len(header.cells)
+        self._users = titles.users  # a class named below the header is that of the next table
+        self._given, self._titles = titles, titles
+        self._roles = dict(header.roles)
+        self._when = self._getter()
+        # The latest site and date, which an empty or merged cell repeats.
+        self._site: str = previous._site if previous else ""
+        self._date: str = previous._date if previous else ""
+        self._latest: tuple[Sequence[str], Stamp] | None = None
+        self._below_summary = False
+
+    def read(self, cells: list[str], place: str, titles: Titles) -> Row | None:
+        """None for a row that has no time, or is a total."""
+        fitted = self._fitted(cells)
+        # A year in the long form is a million rows, so a time is read once for all the rows that share it.
+        if self._latest is None or self._when(fitted) != self._latest[0]:
+            if (stamp := self._stamp(fitted)) is None:
+                return None
+            self._latest = self._when(fitted), stamp
+        if self._is_total(fitted):
+            return None
+        if len(cells) > self._width and any(cell.strip() for cell in cells[self._width :]):
+            raise InputError(
+                f"{place} has {len(cells)} cells under a header of {self._width}; look for a stray separator"
+            )
+        if titles is not self._given:
+            self._given, self._titles = titles, replace(titles, users=self._users)
+        self._below_summary = False
+        return Row(place, self._header, self._titles, self._site, self._latest[1], fitted)
+
+    def check_remark(self, cells: list[str], place: str) -> None:
+        """Refuse a row that `read` passed over, if it holds counts that would be lost."""
+        fitted = self._fitted(cells)
+        counts = self._header.labels
+        others = [cell for k, cell in enumerate(cells) if k not in counts]
+        if self._is_total(fitted) or any(map(_SUMMARY.search, others)):
+            self._below_summary = True
+            return
+        column = next(
+            (self._roles[role] for role in ("time", "end", "hour", "date") if role in self._roles), -1
+        )
+        numbers = sum(is_number(fitted[k]) for k in counts)
+        time = clean(fitted[column])
+        like_counts = 2 * numbers > len(counts) and not self._below_summary and not read_class(time)
+        if column >= 0 and numbers and (like_counts or _LIKE_A_TIME.fullmatch(time)):
+            raise InputError(f"{place}: {quoted(time)} is not a time; write it like 07:15, 0715 or 7:15 AM")
+
+    def _getter(self) -> "itemgetter[tuple[int, ...]]":
+        return itemgetter(*(self._roles.get(role, self._width) for role in _WHEN))
+
+    def _fitted(self, cells: list[str]) -> list[str]:
+        """A row cut short has lost its last counts, so they are marked as not counted."""
+        if len(cells) >= self._width:
+            return [*cells[: self._width], ""]
+        lost = ("*" if k in self._header.labels else "" for k in range(len(cells), self._width))
+        return [*cells, *lost, ""]
+
+    def _is_total(self, cells: list[str]) -> bool:
+        """Whether the margin, which no heading explains, says `Total` or something like `Peak hour:`."""
+        if not cells[0] or 0 in self._roles.values() or 0 in self._header.labels:
+            return False
+        return TOTAL.fullmatch(word(cells[0])) is not None or cells[0].rstrip().endswith(":")
+
+    def _stamp(self, cells: list[str]) -> Stamp | None:
+        if self._holds_headings(cells):
+            return None
+        if not self._roles.keys() & {"time", "end", "hour"}:
+            self._find_time_column(cells)
+        site, day, *times = map(clean, self._when(cells))
+        if any(TOTAL.fullmatch(word(cell)) for cell in (site, day) if cell):
+            return None
+        if not self._roles.keys() & {"time", "end", "hour"}:
+            day, times[0] = "", day  # the column of dates may hold whole timestamps
+        if (stamp := self._time(*times)) is None:
+            return None
+        if dated := read_stamp(day):  # a date may come with a time of midnight
+            day = dated.date or day
+        self._site, self._date = site or self._site, stamp.date or day or self._date
+        return stamp._replace(date=self._date)
+
+    def _time(self, start: str, end: str, hour: str, minute: str) -> Stamp | None:
+        ending = read_stamp(end)
+        if "time" in self._roles or start:
+            stamp = read_stamp(start)
+            if stamp and ending:
+                return stamp._replace(length=minutes_between(stamp, ending))
+            return stamp
+        if "hour" in self._roles:
+            if hour.isdecimal() and len(hour) <= 2:
+                return read_stamp(f"{hour:0>2}:{minute:0>2}")
+            return read_stamp(hour)
+        if "hourending" in map(word, self._header.cells) and end.isdecimal() and len(end) <= 2:
+            ending = read_stamp(f"{end:0>2}:00")
+        return ending._replace(is_end=True) if ending else None
+
+    def _holds_headings(self, cells: list[str]) -> bool:
+        """Whether there are words where the counts belong: a peak hour's table may start with its time."""
+        texts = [cells[k] for k in self._header.labels]
+        words = sum(read_count(text) is None and clean(text)[0].isalpha() for text in texts)
+        return words >= 2 and not any(map(is_number, texts))
+
+    def _find_time_column(self, cells: list[str]) -> None:
+        """Take the first column that holds a time, when no heading is a known name for one."""
+        taken = {k for role, k in self._roles.items() if role != "approach"} | self._header.labels.keys()
+        for k, heading in enumerate(map(word, self._header.cells)):
+            stamp = read_stamp(cells[k])
+            if k in taken or stamp is None or not re.search(r"\d\d|[ap]m", cells[k], re.I):
+                continue
+            if ":" in cells[k] or (_TIME_HEADING.search(heading) and not stamp.date):
+                self._roles["end" if re.search(r"(?<!week)end", heading) else "time"] = k
+                self._when = self._getter()
+                return
