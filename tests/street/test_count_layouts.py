@@ -290,6 +290,33 @@ def test_a_column_that_says_whether_vehicles_are_heavy(read):
     assert (hour.volumes["NBL"], hour.heavy["NBL"]) == (44, 8)
 
 
+@pytest.mark.parametrize(
+    ("header", "counts", "volume", "heavy", "pedestrians"),
+    [
+        ("Time,NBL Total,NBL HV,Peds N,West Leg Peds", [5, 1, 2, 3], 20, 4, {"N": 8, "W": 12}),
+        ("Time,Main St NB Left,Main St SB Thru", [5, 1], 20, 0, {}),
+        ("Time,NBL Lights,NBL Motorized Vehicle", [5, 1], 24, 0, {}),
+        ("Time,NBL all motorized,NBL Buses", [5, 1], 20, 4, {}),
+        (",Northbound,,Unassigned\nTime,L,T,L", [5, 1, 9], 20, 0, {}),
+        (",Cars,,Trucks\nTime,NBL,SBT,NBL,SBT", [5, 5, 1, 1], 24, 4, {}),
+        ("Leg,North,South,Pedestrians (Crossing Leg)\nTime,Thru,Left,East", [1, 5, 2], 20, 0, {"E": 8}),
+    ],
+)
+def test_headings(read, header, counts, volume, heavy, pedestrians):
+    hour = read({"": [line.split(",") for line in header.splitlines()] + body(counts)})
+    assert (hour.volumes["NBL"], hour.heavy.get("NBL", 0), hour.pedestrians) == (volume, heavy, pedestrians)
+
+
+def test_a_second_table_of_pedestrians_and_of_trucks_by_approach(read):
+    second = [
+        ["Interval Start", "Heavy Vehicle Totals", "", "Bicycles", "", "Pedestrians (Crossing Leg)"],
+        ["", "EB", "WB", "EB", "WB", "East", "West", "Total"],
+        *body([1, 1, 2, 2, 3, 4, 7]),
+    ]
+    hour = read({"": table(ALL) + second})
+    assert (hour.volumes, hour.heavy, hour.pedestrians) == (hourly(ALL), {}, {"E": 12, "W": 16})
+
+
 def test_sheets_are_sites_unless_named_for_a_class_or_a_period(read):
     assert read({"Main St": table(ALL), "Bus Loop": table(CARS)}, site="bus loop").volumes == hourly(CARS)
     rows = table(ALL)
@@ -316,6 +343,8 @@ def test_an_unknown_column_is_harmless_while_it_holds_no_traffic(read):
         ({"Cars": table(CARS), "RVs": table(BUSES)}, "sheet 'RVs', line 4: .* no known class"),
         ({"Unshifted": table(CARS), "Bank 1": table(BUSES)}, "sheet 'Bank 1', line 4: .* class 'bank1'"),
         ({"Total": table(HEAVY), "Trucks": table(ALL)}, "heavy vehicles for NBL, but only"),
+        ({"": [*table(ALL), ["Count Summaries - Heavy Vehicles"], *table(HEAVY)]}, "may or may not include"),
+        ({"": [*table(ALL), ["", *[99] * 16]]}, "line 9 has counts but no time"),
         ({"Trucks": table(HEAVY)}, "no row counts cars"),
         ({"Cars": table(CARS)[:4] + table(CARS)[5:], "Trucks": table(HEAVY)}, "cars has no row to match"),
         ({"Total": table(ALL), "PM Peak": table(CARS)}, "sheet 'PM Peak', line 4 and sheet 'Total', line 4"),

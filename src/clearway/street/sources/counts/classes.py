@@ -29,17 +29,17 @@ ALL_VEHICLES = UserClass(Group.ALL)
 # Where one word begins another, the longer comes first.
 _WORDS = {
     Group.OTHER_LIGHT: r"light(goods|trucks?)|motor(cycles?|bikes?)|mopeds?|vans?|pickups?|taxis?|lgvs?|mcl?",
-    Group.CAR: r"cars?|automobiles?|autos?|lights?|passenger|unshifted|pv",
+    Group.CAR: r"cars?|automobiles?|autos?|lights?|passenger|unshifted|pv|motori[sz]ed",
     Group.HEAVY: r"heavies|heavy|mediums?|large|buses|busses|bus|coach(es)?|trucks?|lorry|lorries|goods"
     r"|commercial|singleunit|articulated|semis?|tractor|trailers?|[3-9]axles?|[ho]gv[12s]?|psv|h[vt]s?",
     Group.PEDESTRIAN: r"pedestrians?|peds?(?!al)",
     Group.BICYCLE: r"(bi|pedal)?cycl(es?|ists?)|e?bikes?|e?scooters?|nonmotori[sz]ed|pcl",
-    Group.ALL: r"all|totals?|combined|motori[sz]ed|motor",
+    Group.ALL: r"all|totals?|combined|motor",
     Group.UNKNOWN: r"bank\d+",  # a row of buttons on a JAMAR count board, which may stand for anything
 }
 _FILLER = (
     r"vehicles?|vehs?|and|on|only|roadway|road|(in)?crosswalks?|crossings?|volumes?|vol|counts?|data"
-    r"|class(es)?|breakdown|groupsprinted|2axles?|work|school|movements|[ap]m|peak"
+    r"|class(es)?|breakdown|groupsprinted|2axles?|work|school|movements|leg|[ap]m|peak"
 )
 _WORD = re.compile("|".join([*(f"(?P<{group.name}>{words})" for group, words in _WORDS.items()), _FILLER]))
 
@@ -56,6 +56,9 @@ def read_class(text: str) -> UserClass | None:
         return None
     groups = {Group[each.lastgroup] for each in words if each.lastgroup}
     own_name = " ".join(each[0] for each in words if each.lastgroup)
+    # Listed among other classes, `Motorized Vehicle` is the rest, so it is a total only if it says so.
+    if Group.ALL in groups and re.search("motori[sz]ed", own_name) and Group.BICYCLE not in groups:
+        return ALL_VEHICLES
     if Group.CAR in groups:
         if Group.UNKNOWN in groups or re.search("heav|(?<!light)truck|h[gv]", own_name):
             return ALL_VEHICLES

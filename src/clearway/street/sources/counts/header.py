@@ -7,7 +7,15 @@ from dataclasses import dataclass
 
 from clearway.street.sources.counts.cells import word
 from clearway.street.sources.counts.classes import ALL_VEHICLES, Group, read_class
-from clearway.street.sources.counts.names import CROSSING, OPPOSITE, UNKNOWN, Label, approach_in, read_label
+from clearway.street.sources.counts.names import (
+    BOUNDS,
+    CROSSING,
+    OPPOSITE,
+    UNKNOWN,
+    Label,
+    approach_in,
+    read_label,
+)
 
 HEADER_WITHIN = 100  # rows
 ROWS_ABOVE = 3  # that may hold headings which span columns: the street, the approach, the class
@@ -23,6 +31,7 @@ _ROLES = {
     "end": "endtime timeend intervalend periodend timeending intervalending periodending hourending "
     "endingtime end ending",
     "hour": "hour hh",
+    "half": "ampm meridiem",
     "minute": "minute min mm",
     "class": "classification class vehicleclass vehicletype mode",
     "is_heavy": "heavyvehicle isheavy",
@@ -54,10 +63,7 @@ def has_header(rows: Iterable[Sequence[str]], by_leg: bool = False) -> bool:
 
 def read_header(cells: Sequence[str], above: Iterable[Sequence[str]], by_leg: bool) -> Header | None:
     """The header that ends in this row, if one does. A table `by_leg` need not name turns."""
-    labels = _own_labels(cells)
     spanning = [row for row in above if _spans_columns(row)]
-    if spanning and len(labels) < 2:
-        return None
     width = max(map(len, [cells, *spanning]))
     cells, *upper = ([*row, *[""] * (width - len(row))] for row in [cells, *reversed(spanning)])
     roles = _roles(cells, upper)
@@ -66,14 +72,13 @@ def read_header(cells: Sequence[str], above: Iterable[Sequence[str]], by_leg: bo
         return Header(cells, roles, volumes)
     for role in ("volume", "is_heavy", "turn"):
         roles.pop(role, None)
-    labels = {k: label for k, label in labels.items() if k not in roles.values()}
-    labels = _with_turns_from_above(labels, upper)
-    if (
-        sum(label.turn not in ("", UNKNOWN) or (by_leg and bool(label.approach)) for label in labels.values())
-        < 2
-    ):
+    labels = {k: label for k, label in _own_labels(cells).items() if k not in roles.values()}
+    if len(labels) < 2:
         return None
-    labels = _with_classes_from_above(labels, upper)
+    labels = _with_classes_from_above(_with_turns_from_above(labels, upper), upper)
+    of_counts = [each for each in labels.values() if each.turn or (by_leg and each.approach)]
+    if sum(each.turn != UNKNOWN for each in of_counts) < 2:
+        return None
     if approaches := next((row for row in upper if any(map(approach_in, row[1:]))), None):
         unread = [k for k, cell in enumerate(cells) if word(cell) and k not in (*labels, *roles.values())]
         labels = _with_approaches(labels, unread, approaches, by_leg)
@@ -85,7 +90,8 @@ def read_header(cells: Sequence[str], above: Iterable[Sequence[str]], by_leg: bo
 
 def _spans_columns(row: Sequence[str]) -> bool:
     """Whether a row is the upper part of a header, and not a title."""
-    return sum(bool(approach_in(cell) or any(read_label(cell) or ())) for cell in row[1:]) >= 2
+    headings = [cell for cell in row[1:] if approach_in(cell) or any(read_label(cell) or ())]
+    return len(headings) >= 2 or any(word(cell) in BOUNDS for cell in headings)
 
 
 def _roles(cells: Sequence[str], upper: Sequence[Sequence[str]]) -> dict[str, int]:

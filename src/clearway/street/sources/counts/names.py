@@ -67,13 +67,11 @@ def read_label(cell: str) -> Label | None:
     name = word(cell)
     if not name or len(name) > _LONGEST_HEADING:
         return None
-    if label := _turn_and_class(name):
-        return label
-    for found in _BOUND.finditer(name):
-        before, after = name[: found.start()], name[found.end() :]
-        if not before or _turn_and_class(before):
-            rest = _turn_and_class(before + after.removeprefix("approach")) or Label(turn=UNKNOWN)
-            return rest._replace(approach=BOUNDS[found[0]])
+    label, with_bound = _turn_and_class(name), _with_bound(name)
+    if label == Label() and with_bound and with_bound.turn not in ("", UNKNOWN):
+        return with_bound  # `NBL Total` is the total of one movement's classes
+    if label or with_bound:
+        return label or with_bound
     if (diagonal := _DIAGONAL.fullmatch(name)) and (label := _turn_and_class(diagonal[1])):
         return label._replace(approach=UNKNOWN)
     return _with_point(name) or _after_street_name(cell)
@@ -100,6 +98,15 @@ def _turn_and_class(name: str) -> Label | None:
             if (users := read_class(rest)) or is_filler(rest):
                 return Label(turn=_TURNS[turn], part="on red" if turn in _RIGHT_ON_RED else "", users=users)
     return Label() if is_filler(name) or _NOT_A_COUNT.search(name) else None
+
+
+def _with_bound(name: str) -> Label | None:
+    for found in _BOUND.finditer(name):
+        before, after = name[: found.start()], name[found.end() :]
+        if not before or _turn_and_class(before):
+            rest = _turn_and_class(before + after.removeprefix("approach")) or Label(turn=UNKNOWN)
+            return rest._replace(approach=BOUNDS[found[0]])
+    return None
 
 
 def _with_point(name: str) -> Label | None:

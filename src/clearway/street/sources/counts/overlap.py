@@ -71,9 +71,7 @@ def _check_classes(tally: Tally, places: dict[Series, str]) -> None:
     if not totals and not cars:
         series, place = next(iter(places.items()))
         raise InputError(f"{place} counts {series.users.group.value}, but no row counts cars; add them")
-    if not totals or tally.says_all_vehicles:
-        return
-    if not cars and _of(places, *_HEAVY, Group.OTHER_LIGHT):
+    if not cars and not tally.says_all_vehicles and _of(places, *_HEAVY, Group.OTHER_LIGHT):
         raise InputError(
             f"{places[totals[0]]}: {totals[0]} has no class, and may or may not include the classes that "
             f"are counted beside it; {_NAME_THE_CLASS}"

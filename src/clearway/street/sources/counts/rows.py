@@ -18,7 +18,7 @@ from clearway.street.sources.counts.titles import Titles, titles_of_sheet, with_
 _SUMMARY = re.compile(r"total|\b(sum|peak|phf|average|percent|factor|lanes)\b|%", re.I)
 _LIKE_A_TIME = re.compile(r"\d[\d:.]* ?([ap]m)?", re.I)
 _TIME_HEADING = re.compile(r"^$|time|period|interval|start|begin|end|from")
-_WHEN = ("site", "date", "time", "end", "hour", "minute")
+_WHEN = ("site", "date", "time", "end", "hour", "minute", "half")
 
 
 @dataclass(slots=True)
@@ -107,6 +107,8 @@ class _Table:
         numbers = sum(is_number(fitted[k]) for k in counts)
         time = clean(fitted[column])
         like_counts = 2 * numbers > len(counts) and not self._below_summary and not read_class(time)
+        if column >= 0 and like_counts and not time:
+            raise InputError(f"{place} has counts but no time; add its time, or label it Total")
         if column >= 0 and numbers and (like_counts or _LIKE_A_TIME.fullmatch(time)):
             raise InputError(f"{place}: {quoted(time)} is not a time; write it like 07:15, 0715 or 7:15 AM")
 
@@ -143,17 +145,18 @@ class _Table:
         self._site, self._date = site or self._site, stamp.date or day or self._date
         return stamp._replace(date=self._date)
 
-    def _time(self, start: str, end: str, hour: str, minute: str) -> Stamp | None:
-        ending = read_stamp(end)
+    def _time(self, start: str, end: str, hour: str, minute: str, half: str) -> Stamp | None:
+        # A column of AM and PM may only name the period, beside times such as 16:00.
+        ending = read_stamp(f"{end} {half}") or read_stamp(end)
         if "time" in self._roles or start:
-            stamp = read_stamp(start)
+            stamp = read_stamp(f"{start} {half}") or read_stamp(start)
             if stamp and ending:
                 return stamp._replace(length=minutes_between(stamp, ending))
             return stamp
         if "hour" in self._roles:
             if hour.isdecimal() and len(hour) <= 2:
-                return read_stamp(f"{hour:0>2}:{minute:0>2}")
-            return read_stamp(hour)
+                hour = f"{hour:0>2}:{minute:0>2}"
+            return read_stamp(f"{hour} {half}") or read_stamp(hour)
         if "hourending" in map(word, self._header.cells) and end.isdecimal() and len(end) <= 2:
             ending = read_stamp(f"{end:0>2}:00")
         return ending._replace(is_end=True) if ending else None

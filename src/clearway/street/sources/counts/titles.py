@@ -48,7 +48,7 @@ def with_title(titles: Titles, row: Sequence[str]) -> Titles:
         return titles  # the upper part of a header
     if (stated := _BIN.search(text)) and "peak" not in text:
         titles = replace(titles, bin_minutes=int(stated[1] or stated[2]))
-    if len(cells) == 1 and (users := read_class(text)):
+    if len(cells) == 1 and (users := read_class(text) or read_class(text.rpartition(" - ")[2])):
         titles = replace(titles, users=users)
     for key, value in _pairs(cells):
         if key in _SITE_KEYS and _SITE_KEYS.index(key) <= _SITE_KEYS.index(titles.site_key or key):
