@@ -1,16 +1,19 @@
 FROM python:3.11-slim
 
-# Hugging Face Spaces run as user 1000.
-RUN useradd --create-home --uid 1000 clearway
+# Hugging Face Spaces run as user 1000. OpenEnv's launchers look for /app/env/openenv.yaml.
+RUN useradd --create-home --uid 1000 clearway && install -d -o clearway /app/env
 USER clearway
-WORKDIR /home/clearway
-ENV PATH=/home/clearway/.local/bin:$PATH
+WORKDIR /app/env
+ENV PYTHONUSERBASE=/home/clearway/.local PATH=/home/clearway/.local/bin:$PATH
 
-COPY --chown=clearway pyproject.toml constraints.txt README.md LICENSE project/
-COPY --chown=clearway src project/src
-RUN pip install --user --no-cache-dir -c project/constraints.txt "./project[serve]"
+COPY --chown=clearway pyproject.toml constraints.txt openenv.yaml README.md LICENSE ./
+COPY --chown=clearway src src
+RUN pip install --user --no-cache-dir -c constraints.txt ".[serve,train]"
 # Compile the kernels into the image.
-RUN for task in flight4d basic_flow fair_easy; do clearway score $task --seeds 1 || exit 1; done
+RUN for task in flight4d basic_flow fair_easy; do \
+        clearway score $task --agent rule-based --agent ppo --seeds 1 || exit 1; \
+    done
 
-EXPOSE 7860
-CMD ["clearway", "serve", "--host", "0.0.0.0", "--port", "7860"]
+# OpenEnv's from_docker_image() maps this port and no other.
+EXPOSE 8000
+CMD ["clearway", "serve", "--host", "0.0.0.0", "--port", "8000"]

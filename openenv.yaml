@@ -3,7 +3,8 @@ name: clearway
 version: 0.1.0
 type: space
 runtime: fastapi
-port: 7860
+app: clearway.serve.asgi:app
+port: 8000
 validation:
   reward:
     # One step of a control task. Queues have no cap, so the floor is far below anything that an episode reaches.
@@ -12,7 +13,7 @@ validation:
   resources:
     cpu: 2.0
     memory_mb: 2048
-    disk_mb: 2048
+    disk_mb: 10240
     episode_timeout_s: 900.0
   capabilities:
     verifier:

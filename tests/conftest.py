@@ -61,7 +61,7 @@ def running_server(db, *options):
             process.wait()
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")
 def start_server():
     return running_server
 

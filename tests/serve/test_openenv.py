@@ -1,14 +1,19 @@
 import asyncio
 import json
+import re
 import subprocess
 import sys
 import time
 from pathlib import Path
+from unittest import mock
 
 import gymnasium as gym
 import httpx
 import numpy as np
 import pytest
+import yaml
+from openenv.core.containers.runtime._server_config import parse_dockerfile_cmd, parse_openenv_app_field
+from openenv.core.containers.runtime.providers import LocalDockerProvider
 from openenv.core.generic_client import GenericEnvClient
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
@@ -221,3 +226,34 @@ def test_a_finished_http_session_gives_up_its_place(start_server, tmp_path):
         while not client.post("/step", json={"action": 0}).json()["done"]:
             pass
         assert client.post("/reset", headers={"X-Session-Id": "next"}).status_code == 200
+
+
+def test_the_image_fits_openenv():
+    root = Path(__file__).parents[2]
+    manifest, dockerfile = (
+        yaml.safe_load((root / "openenv.yaml").read_text()),
+        (root / "Dockerfile").read_text(),
+    )
+    with mock.patch("subprocess.run") as docker:
+        LocalDockerProvider().start_container("clearway", port=1234)
+    (port,) = (word.removeprefix("1234:") for word in docker.call_args.args[0] if word.startswith("1234:"))
+    assert manifest["port"] == int(port)
+    assert f"EXPOSE {port}\n" in dockerfile
+    assert parse_dockerfile_cmd(dockerfile).endswith(f"--host 0.0.0.0 --port {port}")
+
+
+def test_the_manifests_app_starts_as_a_launcher_starts_it(tmp_path):
+    app = parse_openenv_app_field((Path(__file__).parents[2] / "openenv.yaml").read_text())
+    line = [sys.executable, "-m", "uvicorn", app, "--host", "127.0.0.1", "--port", "0", "--no-access-log"]
+    with subprocess.Popen(line, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            url = next(found[0] for line in process.stderr if (found := re.search(r"http://[\d.:]+", line)))
+            assert httpx.get(f"{url}/health").json() == {"status": "healthy"}
+            assert httpx.get(f"{url}/health", headers={"Host": "other.test"}).status_code == 403
+            with FlightClient(base_url=url).sync() as env:
+                result = env.reset(seed=5)
+                while not result.done:
+                    result = env.step(FlightAction(action=0))
+            assert [each["seed"] for each in httpx.get(f"{url}/api/episodes").json()] == [5]
+        finally:
+            process.terminate()

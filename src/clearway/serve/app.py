@@ -13,6 +13,7 @@ from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
+from fastapi_offline import FastAPIOffline
 from openenv.core.env_server.http_server import create_fastapi_app
 from openenv.core.env_server.types import ConcurrencyConfig
 from starlette.types import ASGIApp
@@ -21,30 +22,41 @@ from clearway.core.errors import InputError, ResetNeededError
 from clearway.serve.dashboard import WEB, dashboard
 from clearway.serve.environment import FAMILIES, Family, ServedEnvironment
 from clearway.serve.guard import MAX_BODY, Guard, describe_faults, is_loopback
-from clearway.serve.sessions import keep_http_state
-from clearway.serve.store import Store
+from clearway.serve.routes import keep_http_state, remove_routes
+from clearway.serve.sessions import AmbiguousCallerError, Sessions
+from clearway.serve.store import Store, StoreError
 from clearway.serve.work import BusyError, stop_workers
+from clearway.serve.writer import Writer
 
-_STATUSES = {InputError: 422, ResetNeededError: 409, BusyError: 429, RequestValidationError: 422}
+IDLE_SECONDS = 900
+_STATUSES = {
+    InputError: 422,
+    RequestValidationError: 422,
+    ResetNeededError: 409,
+    AmbiguousCallerError: 409,
+    BusyError: 429,
+    StoreError: 503,
+}
 
 
 @dataclass(frozen=True)
 class ServerOptions:
     db: Path
     max_sessions: int = 512
-    idle_seconds: float = 900
+    idle_seconds: float = IDLE_SECONDS
     allow_llm: bool = False
 
 
 def create_app(options: ServerOptions, local: bool = True) -> ASGIApp:
     """`local` refuses any request that does not name a loopback host."""
     store = Store(options.db)
-    apps = {family.path: _family_app(family, store, options) for family in FAMILIES}
+    writer = Writer(store)
+    apps = {family.path: _family_app(family, writer, options) for family in FAMILIES}
     root = apps[""]
     lifespans = [partial(app.router.lifespan_context, app) for app in apps.values()]
     theirs = list(root.routes)  # some match any first segment, so ours go before them
     root.router.routes.clear()
-    root.include_router(dashboard(store, options.allow_llm))
+    root.include_router(dashboard(store, writer, options.allow_llm))
     root.mount("/static", StaticFiles(directory=WEB))
     for path, app in apps.items():
         if path:
@@ -54,7 +66,7 @@ def create_app(options: ServerOptions, local: bool = True) -> ASGIApp:
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         async with AsyncExitStack() as stack:  # a mounted app's lifespan does not run by itself
-            stack.callback(store.close)
+            stack.callback(writer.close)
             stack.callback(stop_workers)
             for each in lifespans:
                 await stack.enter_async_context(each())
@@ -64,8 +76,8 @@ def create_app(options: ServerOptions, local: bool = True) -> ASGIApp:
     return Guard(root, local, options.idle_seconds)
 
 
-def _family_app(family: Family, store: Store, options: ServerOptions) -> FastAPI:
-    make = partial(ServedEnvironment, family, store)
+def _family_app(family: Family, writer: Writer, options: ServerOptions) -> FastAPI:
+    make = partial(ServedEnvironment, family, writer)
     warm = make()  # load the kernels now, and not on the event loop while sessions wait
     warm.reset()
     warm.reset()
@@ -73,15 +85,24 @@ def _family_app(family: Family, store: Store, options: ServerOptions) -> FastAPI
     app: FastAPI = create_fastapi_app(
         make, family.action, family.observation, None, limits, family.name, family.state, mode="simulation"
     )
-    keep_http_state(app, family, make, options.max_sessions, options.idle_seconds)
+    keep_http_state(app, family, make, Sessions(options.max_sessions, options.idle_seconds))
+    _serve_docs_offline(app)
     for kind, status in _STATUSES.items():
         app.add_exception_handler(kind, partial(_refuse, status))
     return app
 
 
+def _serve_docs_offline(app: FastAPI) -> None:
+    """FastAPI's own pages load their scripts from the internet."""
+    pages = FastAPIOffline(title=app.title)
+    remove_routes(pages, "/openapi.json")
+    remove_routes(app, "/docs", "/docs/oauth2-redirect", "/redoc")
+    app.router.routes[:0] = pages.routes
+
+
 async def _refuse(status: int, request: Request, error: Any) -> JSONResponse:
     cause = describe_faults(error.errors()) if isinstance(error, RequestValidationError) else str(error)
-    return JSONResponse({"detail": cause}, status)
+    return JSONResponse({"detail": cause, **getattr(request.state, "episode", {})}, status)
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -103,17 +124,19 @@ def url_of(listener: socket.socket) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
-def server_for(app: ASGIApp) -> uvicorn.Server:
+def server_for(app: ASGIApp, idle_seconds: float = IDLE_SECONDS) -> uvicorn.Server:
     # No pings: a client that is thinking may miss them. The limit on silence ends dead sessions.
     settings: dict[str, Any] = {
         "ws_max_size": MAX_BODY,
         "ws_ping_interval": None,
         "ws_per_message_deflate": False,
+        "timeout_keep_alive": idle_seconds,  # a connection may be all that tells its caller from another
     }
     return uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=2, **settings))
 
 
 def run(listener: socket.socket, options: ServerOptions, ready: Callable[[str], None]) -> None:
-    server = server_for(create_app(options, local=is_loopback(listener.getsockname()[0])))
+    app = create_app(options, local=is_loopback(listener.getsockname()[0]))
+    server = server_for(app, options.idle_seconds)
     ready(url_of(listener))
     server.run([listener])

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Iterator
 from dataclasses import asdict
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -18,8 +19,9 @@ from clearway.evaluate.recording import Recording
 from clearway.serve import work
 from clearway.serve.environment import FAMILIES
 from clearway.serve.guard import describe_faults
-from clearway.serve.sessions import body_schema, json_object
-from clearway.serve.store import FIELDS, Filter, Integer, Store
+from clearway.serve.routes import body_schema, json_object
+from clearway.serve.store import FIELDS, Filter, Integer, Store, entry_of
+from clearway.serve.writer import Writer
 from clearway.tasks import TASKS
 
 WEB = Path(__file__).parent / "web"
@@ -46,10 +48,14 @@ class Play(BaseModel):
     seed: Integer
     agent: str | None = None
     actions: list[Integer] = []
+    every_frame: bool = Field(False, description="With actions, the frames before the last as well")
 
 
-def dashboard(store: Store, allow_llm: bool) -> APIRouter:
-    router, player, referee = APIRouter(), work.Worker("player", 16), work.Worker("arena", 1)
+def dashboard(store: Store, writer: Writer, allow_llm: bool) -> APIRouter:
+    router = APIRouter()
+    player = work.Worker("player", 16, processes=3)
+    by_hand = work.Worker("game server", 64)  # apart, so that no click waits for an agent to think
+    referee = work.Worker("arena", 1)
     offered = {
         name: [each for each in built_in_agents(task) if allow_llm or each != "llm"]
         for name, task in _SERVED.items()
@@ -62,6 +68,9 @@ def dashboard(store: Store, allow_llm: bool) -> APIRouter:
             raise InputError("llm spends the owner's key, so the server must be started with --allow-llm")
         for agent in set(agents) - set(offered[task]):
             raise unknown("agent", agent, offered[task])
+
+    async def keep(recordings: list[Recording], source: str) -> list[int]:
+        return await writer.confirm(writer.submit([entry_of(each, source) for each in recordings]))
 
     async def stored(id: int) -> Recording:
         if recording := await asyncio.to_thread(store.recording, id):
@@ -85,6 +94,7 @@ def dashboard(store: Store, allow_llm: bool) -> APIRouter:
                 "agents": offered[name],
                 "compared": list(default_agents(task)),
                 "actions": task.action_names(task.defaults),
+                "horizon": task.layout(task.defaults).horizon,
                 "columns": list(map(asdict, task.columns)),
             }
             for name, task in _SERVED.items()
@@ -94,24 +104,29 @@ def dashboard(store: Store, allow_llm: bool) -> APIRouter:
     async def play(request: Request) -> Response:
         wanted = await _parse(request, Play)
         check(wanted.task, [] if wanted.agent is None else [wanted.agent])
+        writer.require_room()
         if wanted.agent is None:
-            frames, recording = await player.run(work.drive, wanted.task, wanted.actions, wanted.seed)
+            first_step = 0 if wanted.every_frame else len(wanted.actions)
+            frames, recording = await by_hand.run(
+                work.drive, wanted.task, wanted.actions, wanted.seed, first_step
+            )
         else:
             frames, recording = await player.run(work.watch, wanted.task, wanted.agent, wanted.seed)
         if recording:
-            store.add([recording], "play")
+            await keep([recording], "play")
         return Response(frames, media_type="application/json")
 
     @router.post("/api/arena", openapi_extra=body_schema(Arena))
     async def arena(request: Request) -> dict[str, Any]:
-        """The board, with `episodes`: for each agent, the stored episode of each seed."""
+        """The board. For each agent, `episodes` has each seed's stored episode, and `figures` its text."""
         wanted = await _parse(request, Arena)
         check(wanted.task, wanted.agents)
+        writer.require_room()
         board, recordings = await referee.run(
             work.arena, wanted.task, wanted.agents, wanted.seed0, wanted.seeds
         )
         recordings.sort(key=lambda each: each.seed)
-        ids = await asyncio.to_thread(store.add, recordings, "arena")
+        ids = await keep(recordings, "arena")
         pairs = list(zip(ids, recordings, strict=True))
         return board | {
             "episodes": {agent: [id for id, each in pairs if each.agent == agent] for agent in wanted.agents}
@@ -131,9 +146,12 @@ def dashboard(store: Store, allow_llm: bool) -> APIRouter:
         shown = [task for name, task in _SERVED.items() if wanted.task in (None, name)]
         columns = list(dict.fromkeys(column.name for task in shown for column in task.columns))
 
+        pages = store.pages(wanted)
+        first = next(pages, [])  # now, so that a store that cannot be read is an error and not an empty file
+
         def lines() -> Iterator[str]:
             yield csv_text([[*FIELDS, *columns]])
-            for page in store.pages(wanted):
+            for page in chain([first], pages):
                 yield csv_text([*map(row.get, FIELDS), *map(row["outcome"].get, columns)] for row in page)
 
         headers = {"Content-Disposition": 'attachment; filename="episodes.csv"'}

@@ -12,11 +12,12 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from clearway.adapters.env import TaskEnv
 from clearway.core.compile import Array
 from clearway.core.errors import InputError, ResetNeededError, unknown
-from clearway.core.seeds import MAX_SEED
+from clearway.core.seeds import MAX_SEED, follow_seeds
 from clearway.evaluate.recording import recording_of
 from clearway.serve import models
 from clearway.serve.guard import describe_faults
-from clearway.serve.store import Store
+from clearway.serve.store import entry_of
+from clearway.serve.writer import Receipt, Writer
 from clearway.tasks import TASKS
 
 
@@ -66,27 +67,54 @@ class ServedEnvironment(Environment):  # type: ignore[misc]
 
     SUPPORTS_CONCURRENT_SESSIONS = True
 
-    def __init__(self, family: Family, store: Store) -> None:
+    def __init__(self, family: Family, writer: Writer) -> None:
         super().__init__()
-        self._family, self._store = family, store
+        self._family, self._writer = family, writer
         self._fields = tuple(family.observation.model_fields)
         self._env: TaskEnv | None = None
+        self.episode_id: str | None = None
+        self.task_id: str | None = None
+        self._receipt: Receipt | None = None
+        self._last_observation: Any = None
+        """Of an episode that has ended, until the caller has been given it."""
 
     def reset(self, /, **arguments: Any) -> Any:
+        return self.start(arguments, self.next_reset())
+
+    def next_reset(self) -> dict[str, Any]:
+        """What a reset without arguments means: the same task, and the seed that follows this one."""
+        if self._env is None:
+            return {}
+        seeds = np.array([self._seed])
+        follow_seeds(seeds)
+        return {"task_id": self.task_id, "seed": int(seeds[0])}
+
+    def start(self, arguments: dict[str, Any], defaults: dict[str, Any]) -> Any:
+        """Reset. `defaults` is from the `next_reset` of the caller's last episode."""
         try:
-            request = Reset(**arguments)
+            request = Reset.model_validate(arguments)
         except ValidationError as error:
             raise InputError(describe_faults(error.errors())) from None
-        last = self._env and self._env.batch.task.name
-        name = request.task_id if request.task_id is not None else last or self._family.tasks[0]
+        name, seed = request.task_id, request.seed
+        if name is None:
+            name = defaults.get("task_id", self._family.tasks[0])
         if name not in self._family.tasks:
             raise unknown("task_id", name, self._family.tasks)
-        if self._env is None or name != last:
+        if seed is None and name == defaults.get("task_id"):
+            seed = defaults.get("seed")
+        self._writer.require_room()
+        if self._env is None or name != self.task_id:
             self._env = TaskEnv(TASKS[name])
-        observation, self._info = self._env.reset(seed=request.seed)
-        self._agent, self._id = request.agent, request.episode_id or str(uuid.uuid4())
+        observation, self._info = self._env.reset(seed=seed)
+        self.task_id, self.episode_id = name, request.episode_id or str(uuid.uuid4())
+        self._agent, self._seed = request.agent, int(self._info["seed"])
         self._actions: list[int] = []
+        self._receipt = self._last_observation = None
         return self._observe(observation, 0.0, False)
+
+    def start_again(self) -> None:
+        """Take back every step."""
+        self.reset(**self.names, seed=self._seed, agent=self._agent)
 
     def step(self, action: Any, **ignored: Any) -> Any:
         if self._env is None:
@@ -95,21 +123,37 @@ class ServedEnvironment(Environment):  # type: ignore[misc]
             )
         batch = self._env.batch
         number = getattr(action, batch.task.action_field)
-        observation, reward, terminated, truncated, self._info = self._env.step(number)
+        if self._last_observation is not None and number == self._actions[-1]:
+            return self._last_observation  # the last step again, since the store was failing
+        vector, reward, terminated, truncated, self._info = self._env.step(number)
         self._actions.append(number)
-        if terminated or truncated:
-            self._store.add([recording_of(batch, 0, self._agent, self._actions)], "client", self._id)
-        return self._observe(observation, reward, terminated or truncated)
+        observation = self._observe(vector, reward, terminated or truncated)
+        if observation.done:
+            recording = recording_of(batch, 0, self._agent, self._actions)
+            self._receipt = self._writer.submit([entry_of(recording, "client", self.episode_id)])
+            self._last_observation = observation
+        return observation
 
     async def reset_async(self, /, **arguments: Any) -> Any:
         return self.reset(**arguments)
 
     async def step_async(self, action: Any, **ignored: Any) -> Any:
-        return self.step(action)
+        """The last step is answered only once its episode is on the disk."""
+        observation = self.step(action)
+        if self._receipt:
+            await self._writer.confirm(self._receipt)
+            self._last_observation = None
+        return observation
+
+    @property
+    def names(self) -> dict[str, Any]:
+        """Of the episode and its task, which every reply gives."""
+        return {"episode_id": self.episode_id, "task_id": self.task_id}
 
     @property
     def finished(self) -> bool:
-        return self._env is None or not self._env.batch.running[0]
+        """Whether the episode has ended, and its caller has been told."""
+        return self._receipt is not None and self._last_observation is None
 
     @property
     def state(self) -> Any:
@@ -119,10 +163,10 @@ class ServedEnvironment(Environment):  # type: ignore[misc]
         batch = self._env.batch
         return model(
             **{name: value for name, value in self._info.items() if name in model.model_fields},
-            episode_id=self._id,
+            **self.names,
             step_count=self._info["step"],
-            task_id=batch.task.name,
             done=not batch.running[0],
+            stored=self._receipt is not None and self._receipt.done(),
             score=batch.task.score_so_far(batch, 0),
         )
 
@@ -131,7 +175,7 @@ class ServedEnvironment(Environment):  # type: ignore[misc]
         return EnvironmentMetadata(name=self._family.name, description=tasks)
 
     def _observe(self, vector: Array, reward: float, done: bool) -> Any:
-        known = {**self._info, "vector": vector, "reward": reward, "done": done}
+        known = {**self._info, **self.names, "vector": vector, "reward": reward, "done": done}
         values = {name: known[name] for name in self._fields if name in known}
         return self._family.observation(
             **{name: value.tolist() if type(value) is np.ndarray else value for name, value in values.items()}

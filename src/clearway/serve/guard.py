@@ -40,7 +40,7 @@ class Guard:
             socket = _Socket(receive, send, self._idle_seconds)
             await self.app(scope, socket.receive, socket.send)
         else:
-            await self.app(scope, _limited(receive), send)
+            await self.app({**scope, "connection": _connection(send)}, _limited(receive), send)
 
     def _refusal(self, headers: Headers) -> tuple[int, str] | None:
         host, origin = headers.get("host", ""), headers.get("origin")
@@ -63,6 +63,15 @@ class Guard:
         if int(headers.get("content-length", 0)) > MAX_BODY:
             return 413, _TOO_LARGE
         return None
+
+
+def _connection(send: Send) -> asyncio.BaseTransport | None:
+    """The connection that a request came on.
+
+    ASGI gives only the caller's port, which a later connection can reuse, and does not say whether an
+    earlier one is still open. uvicorn's `send` is a method of an object that has the connection itself.
+    """
+    return getattr(getattr(send, "__self__", None), "transport", None)
 
 
 _TOO_LARGE = f"a request may have {MAX_BODY // 1024} KiB"

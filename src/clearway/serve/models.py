@@ -8,14 +8,20 @@ class EpisodeState(State):  # type: ignore[misc]
     task_id: str | None = None
     seed: int | None = None
     done: bool = False
+    stored: bool = Field(False, description="Whether the finished episode is on the disk")
     score: dict[str, float] = Field(default_factory=dict, description="The board's columns, as they stand")
+
+
+class EpisodeObservation(Observation):  # type: ignore[misc]
+    episode_id: str | None = None
+    task_id: str | None = None
 
 
 class TrafficAction(Action):  # type: ignore[misc]
     light_phase: int = Field(ge=0, le=2, strict=True, description="0 NS_GREEN, 1 EW_GREEN, 2 ALL_RED")
 
 
-class TrafficObservation(Observation):  # type: ignore[misc]
+class TrafficObservation(EpisodeObservation):
     """Lists are by approach: N, S, E, W."""
 
     current_phase: int = Field(description="The three actions, then 3 NS_YELLOW and 4 EW_YELLOW")
@@ -44,7 +50,7 @@ class FairAction(Action):  # type: ignore[misc]
     action: int = Field(ge=0, le=1, strict=True, description="0 maintain, 1 switch")
 
 
-class FairObservation(Observation):  # type: ignore[misc]
+class FairObservation(EpisodeObservation):
     vector: list[float] = Field(
         description="4 queues, 4 wait pressures, 4 emergency flags, the phase, the step"
     )
@@ -62,7 +68,7 @@ class FlightAction(Action):  # type: ignore[misc]
     action: int = Field(ge=0, strict=True, description="0 idles; 1 + 7i + c gives clearance c to aircraft i")
 
 
-class FlightObservation(Observation):  # type: ignore[misc]
+class FlightObservation(EpisodeObservation):
     vector: list[float] = Field(
         description="13 values per aircraft, the clock, the budget, then the action mask"
     )

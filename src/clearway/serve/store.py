@@ -1,35 +1,64 @@
 """The episode store: every finished episode's recording, in SQLite."""
 
 import json
+import os
 import sqlite3
-import threading
 from collections.abc import Iterable, Iterator
+from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 from pydantic import BaseModel, Field
 
+from clearway.agents import built_in_agents
 from clearway.core.errors import InputError
 from clearway.evaluate.recording import Recording
+from clearway.tasks import TASKS
 
 _APPLICATION, _FORMAT = 0x436C7779, 1  # "Clwy"
+# This runs at every start. Setting the version is a write, so it also shows that the file can be written.
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
-CREATE TABLE episodes (
+CREATE TABLE IF NOT EXISTS episodes (
     id INTEGER PRIMARY KEY, finished TEXT NOT NULL, source TEXT NOT NULL, episode_id TEXT,
     task TEXT NOT NULL, agent TEXT NOT NULL, seed INTEGER NOT NULL, steps INTEGER NOT NULL,
     outcome TEXT NOT NULL, recording TEXT NOT NULL
 );
-CREATE INDEX by_task ON episodes (task, id);
+CREATE INDEX IF NOT EXISTS by_task ON episodes (task, id);
+CREATE INDEX IF NOT EXISTS by_seed ON episodes (task, agent, seed, episode_id);
 PRAGMA application_id = {_APPLICATION};
 PRAGMA user_version = {_FORMAT};
 COMMIT;
 """
+# With the agent and the seed, these parts of a recording say whether two episodes are the same.
+_COURSE = "'$.id', '$.settings', '$.actions'"
+_FIND = f"""
+SELECT id FROM episodes
+WHERE task = :task AND agent = :agent AND seed = :seed AND episode_id IS :episode_id
+    AND json_extract(recording, {_COURSE}) = json_extract(:recording, {_COURSE})"""
+_INSERT = """
+INSERT INTO episodes
+VALUES (NULL, :finished, :source, :episode_id, :task, :agent, :seed, :steps, :outcome, :recording)"""
+# What every query reads. A client's label is marked if it could be taken for one of the server's own agents.
+_LISTED = """
+WITH listed AS (
+    SELECT id, finished, source, episode_id, task, seed, steps, outcome, recording, agent AS label,
+        CASE WHEN source = 'client'
+            AND task || ' ' || lower(trim(agent)) IN (SELECT value FROM json_each(:own_agents))
+        THEN agent || ' (client)' ELSE agent END AS agent
+    FROM episodes
+)"""
 FIELDS = ("id", "finished", "source", "episode_id", "task", "agent", "seed", "steps")
+PERSON = "you"  # the agent of a game that was played by hand
 _PAGE = 1_000
+_LOCK_SECONDS = 2  # how long to wait for another program's lock
 
 Integer = Annotated[int, Field(ge=0, lt=2**63)]
+
+
+class StoreError(Exception):
+    """The store cannot be read or written just now."""
 
 
 class Filter(BaseModel):
@@ -41,59 +70,94 @@ class Filter(BaseModel):
     limit: int = Field(100, ge=1, le=_PAGE)
 
 
+class Entry(NamedTuple):
+    """A finished episode, as the store's columns."""
+
+    finished: str
+    source: str
+    episode_id: str | None
+    task: str
+    agent: str
+    seed: int
+    steps: int
+    outcome: str
+    recording: str
+
+
+def entry_of(recording: Recording, source: str, episode_id: str | None = None) -> Entry:
+    return Entry(
+        finished=datetime.now(UTC).isoformat(timespec="seconds"),
+        source=source,
+        episode_id=episode_id,
+        task=recording.task,
+        agent=recording.agent,
+        seed=recording.seed,
+        steps=len(recording.actions),
+        outcome=json.dumps(recording.outcome),
+        recording=recording.model_dump_json(),
+    )
+
+
 class Store:
-    """An episode is committed before `add` returns, so killing the process loses none."""
+    """Its methods can block. Any thread may read, and one at a time may `add`."""
 
     def __init__(self, path: Path) -> None:
-        self._path, self._lock = path, threading.Lock()
+        self.path = path.absolute()
+        self._own_agents = json.dumps(
+            [f"{name} {agent}" for name, task in TASKS.items() for agent in (*built_in_agents(task), PERSON)]
+        )
+        self._writer: sqlite3.Connection | None = None
         try:
-            self._writer = writer = sqlite3.connect(path, check_same_thread=False)
-            marks = [
-                writer.execute(f"PRAGMA {name}").fetchone()[0] for name in ("application_id", "user_version")
-            ]
-            if marks == [0, 0] and not writer.execute("SELECT 1 FROM sqlite_master").fetchone():
-                writer.executescript(_SCHEMA)
-            elif marks != [_APPLICATION, _FORMAT]:
-                raise InputError(
-                    f"{str(path)!r} is not an episode store that this Clearway can read; name another --db"
-                )
-            writer.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
-        except sqlite3.Error as error:
-            raise InputError(f"cannot use {str(path)!r} as the episode store: {error}") from None
+            self._open()
+        except (sqlite3.Error, OSError, StoreError) as error:
+            self.close()
+            raise InputError(
+                f"cannot use {str(path)!r} as the episode store: {error}; name another --db"
+            ) from None
+
+    def _open(self) -> sqlite3.Connection:
+        # Before SQLite makes its side files, which would stay read-only after the store had been mended.
+        if self.path.exists() and not os.access(self.path, os.W_OK):
+            raise StoreError("the file is read-only")
+        self._writer = writer = sqlite3.connect(self.path, _LOCK_SECONDS, check_same_thread=False)
+        marks = [
+            writer.execute(f"PRAGMA {name}").fetchone()[0] for name in ("application_id", "user_version")
+        ]
+        empty = marks == [0, 0] and not writer.execute("SELECT 1 FROM sqlite_master").fetchone()
+        if not empty and marks != [_APPLICATION, _FORMAT]:
+            raise StoreError("it is a database of another kind, or needs a newer Clearway")
+        # FULL flushes each commit to the disk, and on macOS only with fullfsync.
+        writer.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON")
+        writer.executescript(_SCHEMA)
+        self._inode = self.path.stat().st_ino
+        return writer
 
     def close(self) -> None:
-        self._writer.close()
+        if self._writer:
+            self._writer.close()
+        self._writer = None
 
-    def add(self, recordings: Iterable[Recording], source: str, episode_id: str | None = None) -> list[int]:
-        """Store the episodes, all or none, and return their ids."""
-        now = datetime.now(UTC).isoformat(timespec="seconds")
-        rows = [
-            (
-                now,
-                source,
-                episode_id,
-                each.task,
-                each.agent,
-                each.seed,
-                len(each.actions),
-                json.dumps(each.outcome),
-                each.model_dump_json(),
-            )
-            for each in recordings
-        ]
-        insert = "INSERT INTO episodes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
-        with self._lock, self._writer:
-            return [self._writer.execute(insert, row).lastrowid or 0 for row in rows]
+    def add(self, entries: Iterable[Entry]) -> list[int]:
+        """Put the episodes on the disk, all or none, and return their ids. A repeat gets the first's id."""
+        try:
+            if not self.path.exists() or self.path.stat().st_ino != self._inode:
+                self.close()  # or SQLite would go on writing to a file that has been removed
+            writer = self._writer or self._open()
+            with writer:
+                writer.execute("BEGIN IMMEDIATE")
+                return [_add_once(writer, entry) for entry in entries]
+        except (sqlite3.Error, OSError, StoreError) as error:
+            self.close()  # a connection that was opened read-only stays so
+            raise StoreError(f"the episode store cannot be written: {error}") from None
 
     def page(self, wanted: Filter) -> list[dict[str, Any]]:
         """The newest first."""
-        where, values = _where(wanted)
-        query = (
-            f"SELECT {', '.join(FIELDS)}, outcome FROM episodes {where} ORDER BY id DESC LIMIT {wanted.limit}"
-        )
+        query = f"""{_LISTED}
+            SELECT {", ".join(FIELDS)}, outcome FROM listed WHERE {_tests(wanted)}
+            ORDER BY id DESC LIMIT :limit"""
         return [
             dict(zip(FIELDS, row, strict=False), outcome=json.loads(row[-1]))
-            for row in self._read(query, values)
+            for row in self._read(query, wanted.model_dump())
         ]
 
     def pages(self, wanted: Filter) -> Iterator[list[dict[str, Any]]]:
@@ -103,34 +167,49 @@ class Store:
             wanted.before = page[-1]["id"]
 
     def summary(self, wanted: Filter) -> list[dict[str, Any]]:
-        """For each task and agent, the number of episodes and the mean of each column."""
-        where, values = _where(wanted)
-        query = f"""
+        """For each task and agent, the number of different episodes and the mean of each column."""
+        query = f"""{_LISTED}, different AS (
+                SELECT task, agent, outcome FROM listed WHERE {_tests(wanted)}
+                GROUP BY task, agent, seed, json_extract(recording, {_COURSE})
+            )
             SELECT task, agent, count(*), cell.key, avg(cell.value)
-            FROM (SELECT task, agent, outcome FROM episodes {where}), json_each(outcome) AS cell
+            FROM different, json_each(outcome) AS cell
             GROUP BY task, agent, cell.key"""
         groups: dict[tuple[str, str], dict[str, Any]] = {}
-        for task, agent, count, column, mean in self._read(query, values):
+        for task, agent, count, column, mean in self._read(query, wanted.model_dump()):
             group = groups.setdefault(
-                (task, agent), {"task": task, "agent": agent, "episodes": count, "means": {}}
+                (task, agent), {"task": task, "agent": agent, "episodes": 0, "means": {}}
             )
+            group["episodes"] = max(group["episodes"], count)
             group["means"][column] = mean
         return list(groups.values())
 
     def recording(self, id: int) -> Recording | None:
-        rows = self._read("SELECT recording FROM episodes WHERE id = ?", [id])
-        return Recording.model_validate_json(rows[0][0]) if rows else None
+        rows = self._read(f"{_LISTED} SELECT agent, recording FROM listed WHERE id = :id", {"id": id})
+        if not rows:
+            return None
+        agent, recording = rows[0]
+        return Recording.model_validate_json(recording).model_copy(update={"agent": agent})
 
-    def _read(self, query: str, values: list[Any]) -> list[Any]:
+    def _read(self, query: str, values: dict[str, Any]) -> list[Any]:
         """On a connection of its own, so that a long query holds up no writer."""
-        reader = sqlite3.connect(self._path)
         try:
-            return reader.execute(query, values).fetchall()
-        finally:
-            reader.close()
+            with closing(sqlite3.connect(f"{self.path.as_uri()}?mode=ro", _LOCK_SECONDS, uri=True)) as reader:
+                return reader.execute(query, values | {"own_agents": self._own_agents}).fetchall()
+        except sqlite3.Error as error:
+            raise StoreError(f"the episode store cannot be read: {error}") from None
 
 
-def _where(wanted: Filter) -> tuple[str, list[Any]]:
+def _add_once(writer: sqlite3.Connection, entry: Entry) -> int:
+    values = entry._asdict()
+    if found := writer.execute(_FIND, values).fetchone():
+        return int(found[0])
+    return writer.execute(_INSERT, values).lastrowid or 0
+
+
+def _tests(wanted: Filter) -> str:
+    special = {"before": "id < :before"}
+    if wanted.source == "client":  # among clients alone, a label needs no mark
+        special["agent"] = ":agent IN (agent, label)"
     given = wanted.model_dump(exclude={"limit"}, exclude_none=True)
-    tests = ["id < ?" if name == "before" else f"{name} = ?" for name in given]
-    return "WHERE " * bool(tests) + " AND ".join(tests), list(given.values())
+    return " AND ".join(special.get(name, f"{name} = :{name}") for name in given) or "1"

@@ -26,6 +26,8 @@ from clearway.evaluate.board import Board
 from clearway.evaluate.film import Film
 from clearway.evaluate.play import play
 from clearway.evaluate.recording import Recording, Replay, Tape
+from clearway.evaluate.table import figure
+from clearway.serve.store import PERSON
 from clearway.tasks import get_task
 
 T = TypeVar("T")
@@ -36,10 +38,11 @@ class BusyError(Exception):
 
 
 class Worker:
-    """One process, started when first needed, with a short queue."""
+    """Processes that are started as they are needed, and take `capacity` jobs, running or waiting."""
 
-    def __init__(self, name: str, capacity: int) -> None:
-        self._name, self._capacity, self._jobs = name, capacity, 0
+    def __init__(self, name: str, capacity: int, processes: int = 1) -> None:
+        self._name, self._capacity, self._processes = name, capacity, processes
+        self._jobs = 0
         self._pool: ProcessPoolExecutor | None = None
 
     async def run(self, job: Callable[..., T], *arguments: Any) -> T:
@@ -47,7 +50,10 @@ class Worker:
             raise BusyError(
                 f"the {self._name} is busy, and takes {self._capacity} at a time; try again shortly"
             )
-        self._pool = self._pool or ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _settle_in)
+        if self._pool is None:
+            self._pool = ProcessPoolExecutor(
+                self._processes, multiprocessing.get_context("spawn"), _settle_in
+            )
         self._jobs += 1
         try:
             return await asyncio.wrap_future(self._pool.submit(job, *arguments))
@@ -89,7 +95,17 @@ def arena(name: str, agents: list[str], seed0: int, count: int) -> tuple[dict[st
         for agent, each in controllers.items()
     }
     remarks = {agent: each.summarise(episodes[agent]) for agent, each in controllers.items()}
-    return Board(task, task.defaults, seeds, episodes, remarks).to_dict(), recordings
+    board = Board(task, task.defaults, seeds, episodes, remarks)
+    figures = {row["agent"]: _figures(task, row) for row in board.rows}
+    return board.to_dict() | {"figures": figures}, recordings
+
+
+def _figures(task: Task[Any], row: dict[str, Any]) -> dict[str, list[str]]:
+    """For each column, the lines that `clearway score` prints: the figure, then any interval."""
+    return {
+        column.name: figure(column, row[column.name], row["intervals"][column.name]).plain.splitlines()
+        for column in task.columns
+    }
 
 
 def watch(name: str, agent: str, seed: int) -> tuple[str, Recording | None]:
@@ -98,10 +114,10 @@ def watch(name: str, agent: str, seed: int) -> tuple[str, Recording | None]:
     return _film(Film(task, task.defaults, _built_in(task, agent), seed), agent)
 
 
-def drive(name: str, actions: list[int], seed: int) -> tuple[str, Recording | None]:
-    """The frame after a person's actions, and the recording if they end the episode."""
+def drive(name: str, actions: list[int], seed: int, first_step: int) -> tuple[str, Recording | None]:
+    """A person's game from `first_step` to their last action, and the recording if that ends the episode."""
     task = get_task(name)
-    return _film(Film(task, task.defaults, _Script(actions), seed), "you", only_step=len(actions))
+    return _film(Film(task, task.defaults, _Script(actions), seed), PERSON, first_step, len(actions))
 
 
 def replay(recording: Recording) -> str:
@@ -123,10 +139,12 @@ class _Script(Controller):
         return np.array([self._actions[batch.state.step[0]]])
 
 
-def _film(film: Film, agent: str, only_step: int | None = None) -> tuple[str, Recording | None]:
+def _film(
+    film: Film, agent: str, first_step: int = 0, last_step: int | None = None
+) -> tuple[str, Recording | None]:
     batch, frames = film.batch, []
     for step, painter in enumerate(film):
-        if only_step in (None, step):
+        if step >= first_step:
             frames.append(
                 {
                     "step": step,
@@ -136,10 +154,9 @@ def _film(film: Film, agent: str, only_step: int | None = None) -> tuple[str, Re
                     "legal": np.flatnonzero(batch.action_masks()[0] & batch.running[0]).tolist(),
                 }
             )
-        if step == only_step:
+        if step == last_step:
             break
-    if not frames:
-        raise InputError(f"the episode ended after {step} actions, but {only_step} were given")
-    return json.dumps(frames, separators=(",", ":")), None if batch.running[0] else film.tape.recording(
-        0, agent
-    )
+    if last_step is not None and step < last_step:
+        raise InputError(f"the episode ended after {step} actions, but {last_step} were given")
+    recording = None if batch.running[0] else film.tape.recording(0, agent)
+    return json.dumps(frames, separators=(",", ":")), recording
