@@ -1,6 +1,6 @@
 // The stored episodes: filter, chart, replay and export.
 
-import { api, element, fill, guarded, number, table, words } from "./common.js";
+import { api, element, fill, guarded, inTurn, latestOnly, number, table, words } from "./common.js";
 import { Player } from "./player.js";
 
 const PAGE = 200;
@@ -46,20 +46,22 @@ export function setUpAnalytics(section, tasks) {
     new URLSearchParams({ ...Object.fromEntries(names.map((name) => [name, fields[name].value]).filter(([, value]) => value)), ...more });
   const filter = (more) => query(["task", "agent", "source"], more);
 
-  const replay = (id) => guarded(part("stage"), async () => {
-    player.load([await api(`episodes/${id}/frames`)]);
+  const watch = latestOnly((id) => api(`episodes/${id}/frames`), (film) => {
+    player.load([film]);
     player.stage.scrollIntoView({ block: "nearest" });
     player.play();
   });
+  const replay = (id) => guarded(part("stage"), () => watch(id));
 
   async function refresh() {
     const columns = tasks[fields.task.value].columns.map((column) => column.name);
-    const groups = await api(`summary?${query(["task", "source"])}`);
-    fill(fields.agent, groups.map((group) => group.agent), "all");
+    const everyone = await api(`summary?${query(["task", "source"])}`);
+    fill(fields.agent, everyone.map((group) => group.agent), "all");
+    const groups = everyone.filter((group) => [group.agent, ""].includes(fields.agent.value));
     fill(fields.column, columns);
     part("export").href = `/api/episodes.csv?${filter()}`;
     const rows = groups.map((group) => [group.agent, String(group.episodes), ...columns.map((name) => number(group.means[name]))]);
-    part("summary").replaceChildren(element("h2", {}, "Means per episode"), table(["agent", "episodes", ...columns.map(words)], rows));
+    part("summary").replaceChildren(element("h2", {}, "Means per episode, with repeats counted once"), table(["agent", "episodes", ...columns.map(words)], rows));
     episodes = [];
     await showMore();
   }
@@ -72,18 +74,20 @@ export function setUpAnalytics(section, tasks) {
     part("chart").replaceChildren(...(episodes.length ? chart(episodes, fields.column.value, replay) : ["No finished episode matches."]));
     const rows = episodes.map((each) => [
       element("button", { onclick: replay(each.id) }, "Replay"), new Date(each.finished).toLocaleString(), each.agent, each.source,
-      String(each.seed), String(each.steps), ...columns.map((name) => number(each.outcome[name])),
+      each.seed, String(each.steps), ...columns.map((name) => number(each.outcome[name])),
     ]);
     part("episodes").replaceChildren(table(["", "finished", "agent", "source", "seed", "steps", ...columns.map(words)], rows, [0, 1, 2, 3]));
   }
 
   fill(fields.task, Object.keys(tasks));
-  let pending = Promise.resolve();  // changes wait their turn, so that the last one is what shows
-  form.onchange = () => (pending = pending.then(guarded(form, refresh)));
-  part("more").onclick = guarded(part("more"), showMore);
+  const update = inTurn((work) => work());  // so that the last change is what shows
+  form.onchange = guarded(form, () => update(refresh));
+  part("more").onclick = guarded(part("more"), () => update(showMore));
+  let chosen = false;
+  form.oninput = () => (chosen = true);
   return guarded(section, async () => {
     const [latest] = await api("episodes?limit=1");
-    if (latest) fields.task.value = latest.task;
+    if (latest && !chosen) fields.task.value = latest.task;
     await form.onchange();
   });
 }

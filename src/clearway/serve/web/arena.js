@@ -1,6 +1,6 @@
 // Built-in agents on the same seeds.
 
-import { api, element, fill, guarded, table, words } from "./common.js";
+import { api, element, fill, guarded, inTurn, latestOnly, recall, remember, table, words } from "./common.js";
 import { Player } from "./player.js";
 
 function verdict(test) {
@@ -11,10 +11,10 @@ function verdict(test) {
 }
 
 function drawBoard(board, columns) {
-  const figure = (row, { name, decimals }) => [
-    row[name].toFixed(decimals),
-    element("small", {}, row.intervals[name]?.map((bound) => bound.toFixed(decimals)).join(" to ") ?? ""),
-  ];
+  const figure = (row, column) => {
+    const [value, interval = ""] = board.figures[row.agent][column.name];
+    return [value, element("small", {}, interval)];
+  };
   const rows = board.rows.map((row) => [
     String(row.rank ?? "*"), row.agent, ...columns.map((column) => figure(row, column)), verdict(row.versus_next),
   ]);
@@ -39,18 +39,32 @@ export function setUpArena(section, tasks) {
   };
   fields.task.onchange();
 
-  form.onsubmit = guarded(form, async () => {
-    const agents = new FormData(form).getAll("agent");
-    const board = await api("arena", { task: fields.task.value, agents, seeds: +fields.seeds.value, seed0: +fields.seed0.value });
-    card.replaceChildren(...drawBoard(board, tasks[board.task].columns));
+  /** With null, it takes the last board away. */
+  function show(board) {
+    remember("arena", board);
     player.pause();
     player.stage.replaceChildren();
-    fill(replay.elements.seed, Array.from({ length: board.seeds }, (_, k) => String(board.seed0 + k)));
-    card.hidden = replay.hidden = false;
-    replay.onsubmit = guarded(replay, async () => {
-      const k = replay.elements.seed.selectedIndex;
-      player.load(await Promise.all(board.rows.map((row) => api(`episodes/${board.episodes[row.agent][k]}/frames`))));
-      player.play();
-    });
+    card.hidden = replay.hidden = !board;
+    if (!board) return;
+    card.replaceChildren(...drawBoard(board, tasks[board.task].columns));
+    fill(replay.elements.seed, Array.from({ length: board.seeds }, (_, k) => String(BigInt(board.seed0) + BigInt(k))));
+    const watch = latestOnly(
+      (k) => Promise.all(board.rows.map((row) => api(`episodes/${board.episodes[row.agent][k]}/frames`))),
+      (films) => {
+        player.load(films);
+        player.play();
+      },
+    );
+    replay.onsubmit = guarded(replay, () => watch(replay.elements.seed.selectedIndex));
+  }
+
+  const run = inTurn(async (wanted) => {
+    show(null);
+    show(await api("arena", wanted));
   });
+  form.onsubmit = guarded(form, () => {
+    const agents = new FormData(form).getAll("agent");
+    return run({ task: fields.task.value, agents, seeds: +fields.seeds.value, seed0: fields.seed0.value });
+  });
+  show(recall("arena"));
 }

@@ -47,18 +47,22 @@ const figures = (title, values) => [
 export class Player {
   constructor(stage) {
     this.stage = stage;
-    this.toggle = element("button", { onclick: () => (this.timer ? this.pause() : this.play()) });
+    this.toggle = element("button", { onclick: () => (this.playing ? this.pause() : this.play()) });
     this.slider = element("input", { type: "range", min: 0, ariaLabel: "Step", oninput: () => this.seek(+this.slider.value) });
-    this.speed = element("select", { ariaLabel: "Speed", onchange: () => this.timer && this.play() },
+    this.speed = element("select", { ariaLabel: "Speed", onchange: () => this.playing && this.play() },
       ...[2, 5, 15, 40].map((rate) => new Option(`${rate} steps/s`, rate, false, rate === 5)));
     this.counter = element("output");
     addEventListener("hashchange", () => this.pause());
   }
 
-  /** `films` has a list of frames per screen. `extra` goes above the first one's figures. */
-  load(films, extra = []) {
-    this.pause();
+  /**
+   * `films` has a list of frames per screen. `extra` goes above the first one's figures.
+   * `horizon` is the most steps that an episode can have, for one that is still being played.
+   */
+  load(films, extra = [], horizon = null) {
+    this.stopTimer();
     this.films = films;
+    this.horizon = horizon;
     this.screens = films.map(() => ({
       canvas: element("canvas", { width: SIZE * SHARPNESS, height: SIZE * SHARPNESS, role: "img" }),
       score: element("div", { className: "score" }),
@@ -77,27 +81,36 @@ export class Player {
     return Math.max(...this.films.map((film) => film.length)) - 1;
   }
 
+  get playing() {
+    return Boolean(this.timer);
+  }
+
   play() {
-    this.pause();
-    if (this.step === this.last) this.show(0);
+    this.stopTimer();
     this.timer = setInterval(() => (this.step < this.last ? this.show(this.step + 1) : this.pause()), 1000 / this.speed.value);
     this.toggle.textContent = "Pause";
+    this.show(this.step === this.last ? 0 : this.step);
   }
 
   pause() {
-    this.timer = clearInterval(this.timer);
-    this.toggle.textContent = "Play";
+    if (this.films) this.seek(this.step);
   }
 
   seek(step) {
-    this.pause();
+    this.stopTimer();
     this.show(Math.min(Math.max(step, 0), this.last));
+  }
+
+  stopTimer() {
+    this.timer = clearInterval(this.timer);
+    this.toggle.textContent = "Play";
   }
 
   show(step) {
     this.step = step;
     Object.assign(this.slider, { max: this.last, value: step });
-    this.counter.value = `step ${step} of ${this.last}`;
+    const goesOn = this.films[0].at(-1).legal.length > 0;
+    this.counter.value = `step ${step} of ${goesOn ? this.horizon : this.last}`;
     this.films.forEach((film, k) => {
       const frame = film[step] ?? film.at(-1), { canvas, score, terms } = this.screens[k];
       const reward = Object.values(frame.terms).reduce((sum, term) => sum + term);
