@@ -1,7 +1,7 @@
 import csv
 import re
 import shutil
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from pathlib import Path
 
 import httpx
@@ -150,7 +150,7 @@ def test_a_game_lasts_through_a_reload_and_back(server, page):
     score = play.locator(".score").text_content()
     page.reload()
     expect(play.locator("output")).to_have_text("step 3 of 100")
-    page.goto(f"{server}/health")
+    page.goto(f"{server}/docs")
     page.go_back()
     expect(play.locator(".score")).to_have_text(score)
     expect(play.get_by_label("Task")).to_have_value("fair_easy")
@@ -161,12 +161,13 @@ def test_a_game_lasts_through_a_reload_and_back(server, page):
 def test_clicks_do_not_wait_for_agents_in_other_tabs(server, page):
     play = start_by_hand(page, server)
     slow = {"task": "dynamic_scenarios", "seed": 1, "agent": "planner"}
-    with ThreadPoolExecutor() as pool:
-        others = [pool.submit(httpx.post, f"{server}/api/play", json=slow, timeout=300) for _ in range(4)]
+    with ThreadPoolExecutor(15) as pool:
+        others = [pool.submit(httpx.post, f"{server}/api/play", json=slow, timeout=300) for _ in range(15)]
+        wait(others, return_when=FIRST_COMPLETED)
         click_at_once(play, "MAINTAIN", 8)
         expect(play.locator("output")).to_have_text("step 8 of 100")
         assert not all(each.done() for each in others)
-    assert [each.result().status_code for each in others] == [200] * 4
+    assert [each.result().status_code for each in others] == [200] * 15
 
 
 def test_the_largest_seeds_are_exact(server, page):
@@ -195,14 +196,19 @@ def test_the_arena_shows_the_commands_figures(server, page, cli, monkeypatch, na
     page.goto(f"{server}/web#arena")
     arena = page.locator("#arena")
     arena.get_by_label("Task").select_option(name)
+    arena.get_by_label("Seeds", exact=True).fill("5")
     arena.get_by_role("button", name="Run").click()
     expect(arena.locator(".board h2")).to_contain_text(name)
     page.reload()
     expect(arena.locator(".board h2")).to_contain_text(name)
     shown = [text for text in arena.locator("td:not(:last-child) small").all_text_contents() if text]
     monkeypatch.setenv("COLUMNS", "300")
-    printed = re.findall(r"-?[\d.]+\.\.-?[\d.]+", cli(f"score {name} --seeds 20").out)
+    table = cli(f"score {name} --seeds 5").out
+    printed = re.findall(r"-?[\d.]+\.\.-?[\d.]+", table)
     assert shown == printed[1:] != []  # the first is the range of seeds
+    assert re.findall(r"p[=<][\d.]+", arena.locator(".board").text_content()) == re.findall(
+        r"p[=<][\d.]+", table
+    )
 
 
 def test_the_agent_filter_holds_for_the_means(server, page):

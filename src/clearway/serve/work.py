@@ -12,6 +12,7 @@ from concurrent.futures.process import BrokenProcessPool
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
+from weakref import WeakSet
 
 import numpy as np
 
@@ -31,6 +32,7 @@ from clearway.serve.store import PERSON
 from clearway.tasks import get_task
 
 T = TypeVar("T")
+_pools: WeakSet[ProcessPoolExecutor] = WeakSet()
 
 
 class BusyError(Exception):
@@ -54,6 +56,7 @@ class Worker:
             self._pool = ProcessPoolExecutor(
                 self._processes, multiprocessing.get_context("spawn"), _settle_in
             )
+            _pools.add(self._pool)
         self._jobs += 1
         try:
             return await asyncio.wrap_future(self._pool.submit(job, *arguments))
@@ -67,6 +70,8 @@ class Worker:
 def stop_workers() -> None:
     for child in multiprocessing.active_children():
         child.terminate()
+    for pool in list(_pools):
+        pool.shutdown()  # which frees its semaphores
 
 
 def _settle_in() -> None:

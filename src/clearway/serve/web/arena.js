@@ -3,10 +3,13 @@
 import { api, element, fill, guarded, inTurn, latestOnly, recall, remember, table, words } from "./common.js";
 import { Player } from "./player.js";
 
+// As Python rounds. An exact test can give 0.0625, which toFixed would round the other way.
+const P_VALUE = new Intl.NumberFormat("en", { minimumFractionDigits: 3, roundingMode: "halfEven" });
+
 function verdict(test) {
   if (!test) return "";
   if (!test.column) return "tied";
-  const chance = test.p_value < 0.001 ? "p<0.001" : `p=${test.p_value.toFixed(3)}`;
+  const chance = test.p_value < 0.001 ? "p<0.001" : `p=${P_VALUE.format(test.p_value)}`;
   return [test.ahead ? "yes" : test.differs ? "behind" : "unclear", element("small", {}, `${chance} on ${words(test.column)}`)];
 }
 
@@ -22,7 +25,7 @@ function drawBoard(board, columns) {
   return [
     element("h2", {}, `${board.task}, ${board.seeds} seeds from ${board.seed0}`),
     table(["#", "agent", ...columns.map((column) => words(column.name)), "ahead of next?"], rows, [0, 1]),
-    ...["Under each figure, its 95% interval. Each row meets the next in a paired test.", ...notes]
+    ...["Under each figure, its 95% interval. Each row meets the next in paired tests, corrected for their number.", ...notes]
       .map((note) => element("div", { className: "hint" }, note)),
   ];
 }
