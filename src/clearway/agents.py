@@ -88,11 +88,9 @@ def _language_model(options: AgentOptions) -> Controller:
     return LanguageModelAgent(options.hint, options.fallback, options.concurrency, options.transcripts)
 
 
-def name_agents(task: Task[Any], agents: Agents | None) -> dict[str, object]:
+def name_agents(task: Task[Any], agents: Agents) -> dict[str, object]:
     """Each agent under its name on the board, with folders opened. A mapping gives the names."""
-    if agents is None:
-        agents = list(default_agents(task))
-    elif isinstance(agents, str | Path) or not isinstance(agents, Iterable):
+    if isinstance(agents, str | Path) or not isinstance(agents, Iterable):
         agents = [agents]
     named: dict[str, object] = {}
     for label, agent in agents.items() if isinstance(agents, Mapping) else ((None, each) for each in agents):

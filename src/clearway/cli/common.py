@@ -84,7 +84,9 @@ def parse_options(words: Sequence[str], *groups: Config) -> list[dict[str, Any]]
 def _value(name: str, default: Any, words: list[str]) -> Any:
     if isinstance(default, bool) and not words:
         return True
-    count = len(default) if isinstance(default, tuple) else 1
+    if default == () and words:  # any number of values
+        return words
+    count = max(len(default), 1) if isinstance(default, tuple) else 1
     if len(words) != count:
         raise InputError(f"{option_name(name)} takes {count} value{'s' * (count > 1)}, not {len(words)}")
     return words if isinstance(default, tuple) else words[0]

@@ -6,7 +6,7 @@ from clearway.core.errors import JobError
 
 _MODULES = {
     "train": ("torch", "safetensors", "tensorboard"),
-    "serve": ("openenv", "uvicorn", "cachetools"),
+    "serve": ("openenv", "uvicorn", "cachetools", "fastapi_offline"),
     "llm": ("openai",),
     "streets": (
         "pettingzoo",

@@ -134,11 +134,9 @@ class Task(ABC, Generic[C]):
         """The versions of other programs that results depend on, to be printed with them."""
         return {}
 
-    def peers(self, config: C) -> Mapping[str, Mapping[str, Any]]:
-        """Other simulators of this task for `bench` to time it against, each with the settings that select
-        it.
-        """
-        return {}
+    def for_agent(self, config: C, folder_name: str) -> C:
+        """The settings for one agent of a board, if the task writes files that each must have apart."""
+        return config
 
     def files(self, config: C) -> Sequence[Path]:
         """Every file that these settings read."""
@@ -199,6 +197,10 @@ class Task(ABC, Generic[C]):
     def more_agents(self) -> Mapping[str, Callable[[C], object]]:
         """Makers of the controllers that take part only when they are named."""
         return {}
+
+    def also_compared(self, config: C) -> Sequence[str]:
+        """Those of `more_agents` that a board compares by default under these settings."""
+        return ()
 
     @property
     def info_fields(self) -> tuple[str, ...]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
-from clearway.agents import AgentOptions, Agents, load_agent, name_agents
+from clearway.agents import AgentOptions, Agents, default_agents, load_agent, name_agents
 from clearway.core.agent import Controller
 from clearway.core.compile import Array
 from clearway.core.config import Config
@@ -50,6 +50,8 @@ class Contest:
     ) -> "Contest":
         """Check everything before anything is played. Recordings supply the settings and seeds not given."""
         found = get_task(task)
+        if agents is None:
+            agents = [*default_agents(found), *found.also_compared(found.configure(settings))]
         named = name_agents(found, agents)
         recorded = [each for each in named.values() if isinstance(each, Recorded)]
         config = found.configure({**(recorded[0].settings if recorded else {}), **settings})

@@ -10,7 +10,7 @@ from clearway.core.errors import InputError
 from clearway.core.planner import Planner
 from clearway.evaluate.board import Board, remarks_on
 from clearway.evaluate.play import Outcomes, Watcher, play
-from clearway.evaluate.recording import Recorder, StoredResult
+from clearway.evaluate.recording import Recorder, StoredResult, file_name
 from clearway.jobs.contest import Contest
 from clearway.jobs.progress import progress_bar
 
@@ -77,7 +77,10 @@ def rank(
     yardstick = _enter_planner(contest) if regret else None
     players = [name for name, agent in contest.agents.items() if not isinstance(agent, StoredResult)]
     recorders = {name: Recorder(record, name, seeds) for name in players if record}
-    if len({each.folder for each in recorders.values()}) < len(recorders):
+    writes_outputs = task.for_agent(config, "any") != config
+    if writes_outputs and ray:
+        raise InputError("the simulator's outputs would stay on Ray's machines; leave out --ray to keep them")
+    if (record or writes_outputs) and len(set(map(file_name, players))) < len(players):
         raise InputError("two agents' names differ only in punctuation, so they would share a folder")
     if ray:
         from clearway.jobs.remote_score import gathered, play_remotely
@@ -91,7 +94,8 @@ def rank(
         if ray:
             return gathered(remote[name])
         with progress_bar(name, len(seeds), progress) as finished:
-            return play(task, config, agent, seeds, finished, recorders.get(name), (watchers or {}).get(name))
+            own = task.for_agent(config, file_name(name))
+            return play(task, own, agent, seeds, finished, recorders.get(name), (watchers or {}).get(name))
 
     played = contest.with_each(outcomes_of)
     remarks = contest.with_each(lambda name, agent: remarks_on(agent, played[name]))

@@ -8,14 +8,9 @@ from pydantic import Field, field_validator, model_validator
 from clearway.core.config import Config, Weight
 
 CAR_SPACE = 7.5  # a car and the gap behind it, in a queue
-WALKING_SPEED = 1.07  # m/s
 FORECAST_BINS, FORECAST_BIN = 3, 10.0  # V2X looks 30 s ahead
 MAX_GRID, MAX_SECONDS = 32, 86_400
 
-CONTROLS = ("agent", "fixed-time", "webster", "actuated")
-AGENT, FIXED_TIME, WEBSTER, ACTUATED = range(len(CONTROLS))
-
-Seconds = Annotated[int, Field(ge=0, le=600)]
 Lanes = Annotated[int, Field(ge=1, le=5)]
 
 
@@ -44,6 +39,8 @@ class StreetConfig(Config):
     """Counts: the hour from this time, as HH:MM, in place of the peak hour."""
     date_order: Literal["dmy", "mdy"] | None = None
     """Counts: how to read a date such as 03/04/2025."""
+    add_repeats: bool = False
+    """Counts: add up rows that repeat a time and a movement."""
     lanes: tuple[Lanes, Lanes] = (2, 2)
     """Counts: through lanes on each north-south and each east-west approach."""
     left_lanes: bool = True
@@ -54,33 +51,37 @@ class StreetConfig(Config):
     """Counts: auto is protected-permissive on an axis with heavy, opposed lefts, and otherwise permissive."""
 
     sumo: Path | None = None
-    """A .sumocfg file: its network, signal programs and demand."""
+    """A .sumocfg file, or a SUMO network to go with `routes`."""
+    routes: tuple[Path, ...] = ()
+    """SUMO: the files of demand, in place of those that a configuration names."""
     engine: Literal["model", "sumo"] = "model"
-    """What moves the traffic: our queues, or SUMO."""
+    """What moves the traffic: our own engine, or SUMO."""
+    sumo_output: Path | None = Field(None, exclude=True)  # no result depends on it, so none stores it
+    """With engine=sumo, a folder that keeps SUMO's own outputs for each agent and seed."""
 
     speed: float = Field(50, ge=10, le=120)
     """Grid and counts: the speed limit in km/h."""
     cycle: Annotated[int, Field(ge=10, le=300)] = 90
     """Grid and counts: the cycle that fixed-time splits equally."""
-    min_green: Annotated[int, Field(ge=1, le=120)] = 7
-    """Grid and counts. A SUMO network keeps its own, like the next two."""
-    yellow: Annotated[int, Field(ge=1, le=10)] = 3
-    """Grid and counts."""
-    all_red: Annotated[int, Field(ge=0, le=10)] = 2
-    """Grid and counts."""
+    max_cycle: Annotated[int, Field(ge=20, le=600)] = 120
+    """The longest cycle that webster may choose."""
+    min_green: Annotated[float, Field(ge=1, le=120)] | None = None
+    """In place of the source's own, like the next two. Grids and counts have 7."""
+    yellow: Annotated[float, Field(ge=1, le=10)] | None = None
+    """Grids and counts work theirs out from the speed."""
+    all_red: Annotated[float, Field(ge=0, le=10)] | None = None
+    """Grids and counts have 2, or more if the junction takes longer to cross."""
     walk: Annotated[int, Field(ge=1, le=60)] = 7
     """Pedestrians may start for this long, then get time to cross at 1.07 m/s."""
     longest_wait: Annotated[int, Field(ge=10, le=3600)] = 120
     """Anyone with a call gets a green within this."""
 
     saturation_flow: float = Field(1800, ge=300, le=3600)
-    """Of cars, per lane and hour of green."""
+    """Of cars, per lane and hour of green. A SUMO source has its own drivers: only webster uses this there."""
     lost_time: float = Field(2.0, ge=0, le=10)
-    """From the start of green until the first vehicle crosses."""
+    """The start-up loss: how much later a queue clears than it would at the saturation flow. Likewise."""
     critical_gap: float = Field(4.5, ge=0, le=15)
-    """What a vehicle that must yield needs before the next one with priority."""
-    driving_losses: bool = True
-    """Count the time lost in cruising below the limit, in turning, and in pulling away from a stop."""
+    """The gap in opposing traffic that a permissive left turn needs. Likewise."""
     randomise: bool = False
     """Vary the demand and the last settings from episode to episode, as training does."""
 
@@ -99,7 +100,7 @@ class StreetConfig(Config):
     """The length of a step."""
     max_steps: Annotated[int, Field(ge=1, le=MAX_SECONDS)] | None = None
     """The horizon, if shorter than the source's span, which for a grid or counts is an hour."""
-    control: Literal["agent", "fixed-time", "webster", "actuated"] = "agent"
+    control: Literal["agent", "existing", "fixed-time", "webster", "actuated"] = "agent"
     """Other than agent, the signals run themselves second by second, and ignore the actions."""
 
     w_vehicles: Weight = 1.0
@@ -119,23 +120,38 @@ class StreetConfig(Config):
             raise ValueError(f"it should be rows x columns, from 1x1 to {MAX_GRID}x{MAX_GRID}")
         return "x".join(str(int(side)) for side in sides)
 
+    @field_validator("routes", mode="before")
+    @classmethod
+    def _one_file_or_several(cls, routes: object) -> object:
+        return (routes,) if isinstance(routes, str | Path) else routes
+
+    @property
+    def source(self) -> str:
+        return "counts" if self.counts else "sumo" if self.sumo else "grid"
+
     @model_validator(mode="after")
     def _one_source(self) -> Self:
-        source = "counts" if self.counts else "sumo" if self.sumo else "grid"
-        for name, sources in _ONLY_FOR.items():
-            if source not in sources and getattr(self, name) != type(self).model_fields[name].default:
+        for name, field in type(self).model_fields.items():
+            sources = [source for source, names in SOURCE_SETTINGS.items() if name in names]
+            applies = not sources or self.source in sources or name in _FOR_ANY_SOURCE
+            if not applies and getattr(self, name) != field.default:
                 raise ValueError(
-                    f"the setting {name} is for {' and '.join(sources)}, but the source is {source}"
+                    f"the setting {name} is for {' and '.join(sources)}, but the source is {self.source}"
                 )
+        if self.sumo_output and self.engine != "sumo":
+            raise ValueError("sumo_output keeps SUMO's own outputs, so it needs engine=sumo")
         return self
 
 
-_ONLY_FOR = {
-    **dict.fromkeys(("sumo",), ("sumo",)),
-    **dict.fromkeys(("grid", "block", "demand", "turning"), ("grid",)),
-    **dict.fromkeys(
-        ("site", "day", "start", "date_order", "lanes", "left_lanes", "right_lanes", "left_turns"),
-        ("counts",),
+# The settings that each source's network depends on.
+_FOR_ANY_SOURCE = ("min_green", "yellow", "all_red", "walk", "saturation_flow", "lost_time", "critical_gap")
+_LAID_OUT = ("speed", "cycle", "pedestrians", *_FOR_ANY_SOURCE)
+SOURCE_SETTINGS = {
+    "grid": ("grid", "block", "demand", "turning", *_LAID_OUT),
+    "counts": (
+        *("counts", "site", "day", "start", "date_order", "add_repeats"),
+        *("lanes", "left_lanes", "right_lanes", "left_turns"),
+        *_LAID_OUT,
     ),
-    **dict.fromkeys(("speed", "cycle", "min_green", "yellow", "all_red", "pedestrians"), ("grid", "counts")),
+    "sumo": ("sumo", "routes"),
 }

@@ -7,11 +7,13 @@ from clearway.core.compile import Array
 from clearway.street.config import CAR_SPACE, StreetConfig
 from clearway.street.model import model_of
 
-_HYSTERESIS = 3.0  # vehicles by which another phase must lead, to be worth a yellow and an all-red
+# How many times the present stage's pressure another must have, to be worth the time that a change loses.
+# Tuned on validation seeds of grids, counts and SUMO networks, where 4 to 6 are much alike.
+_BIAS = 5.0
 
 
 class SignalLogic(Noop):
-    """`fixed-time`, `webster` or `actuated`. These decide second by second, so they run in the signals."""
+    """A control that decides second by second, and so runs in the signals."""
 
     def __init__(self, control: str) -> None:
         self.overrides = {"control": control}
@@ -22,14 +24,16 @@ def downstream_shares(config: StreetConfig) -> Array:
     model = model_of(config)
     shares = np.zeros((len(model.junctions), model.blocks.lanes, model.blocks.exits), np.float32)
     for j, junction in enumerate(model.junctions):
-        goes_to = [[each.target is link for link in junction.exits] for each in junction.signal.movements]
+        goes_to = [[each.target.link is link for link in junction.exits] for each in junction.signal.movements]
         shares[j, : len(junction.lanes), : len(junction.exits)] = junction.shares @ goes_to
     return shares
 
 
 class MaxPressure:
-    """Serves the phase whose lanes most exceed those that they feed, counting vehicles within detector
-    range.
+    """Serves the stage whose lanes most exceed those that they feed (Varaiya, 2013).
+
+    It is biased towards the present stage by a factor, as in Hsieh and others (2017), so that it suits any
+    demand. A queue that stands still on green gives that stage no claim, since holding will not clear it.
     """
 
     batched = True
@@ -40,13 +44,12 @@ class MaxPressure:
 
     def predict(self, observation: Array, deterministic: bool = True) -> tuple[Array, None]:
         at = self._blocks
-        upstream = observation[..., at.stopped : at.moving] + observation[..., at.moving : at.emergency]
-        downstream = np.einsum(
-            "jle,...je->...jl", self._downstream, observation[..., at.occupancy : at.phase]
-        )
-        serves = observation[..., at.serves : at.forecast].reshape(
-            *observation.shape[:-1], at.phases, at.lanes
-        )
-        pressure = np.einsum("...pl,...l->...p", serves, np.maximum(upstream - downstream, 0))
-        pressure += _HYSTERESIS * observation[..., at.phase : at.age]
+        stopped, moving = observation[..., at.stopped : at.moving], observation[..., at.moving : at.emergency]
+        occupancy = observation[..., at.occupancy : at.phase]
+        excess = np.maximum(stopped + moving - np.einsum("jle,...je->...jl", self._downstream, occupancy), 0)
+        serves = observation[..., at.serves : at.forecast].reshape(*excess.shape[:-1], at.phases, at.lanes)
+        pressure = np.einsum("...pl,...l->...p", serves, excess)
+        flowing = np.einsum("...pl,...l->...p", serves, excess * (moving > 0))
+        is_present = observation[..., at.phase : at.age] > 0
+        pressure = np.where(is_present, _BIAS * flowing + 1e-3, pressure)  # a tie holds
         return np.where(observation[..., at.mask :] > 0, pressure, -np.inf).argmax(axis=-1), None

@@ -1,87 +1,110 @@
-"""The picture of a street network."""
+"""The picture of a street network, with each vehicle where it is. It is the same for either engine."""
 
-import math
 from itertools import pairwise
 
 import numpy as np
 
 from clearway.core.batch import Batch
+from clearway.core.compile import Array
 from clearway.core.picture import AMBER, BLUE, GREEN, INK, MUTED, PAPER, RED, WIDTH, Painter, Picture, Point
 from clearway.street.config import StreetConfig
 from clearway.street.model import model_of
+from clearway.street.network.geometry import LANE_WIDTH, curve, points_along
+from clearway.street.network.programs import YELLOW
+from clearway.street.network.roads import Lane, Movement
+from clearway.street.state import unpack
+from clearway.street.traffic.state import STANDING
 
-_TOP, _SIDE = 62, 548
+_TOP, _SIDE = 62, 548  # pixels
 _ROAD, _QUEUE = "#cbd5e1", "#9a3412"
+_AROUND = 130.0  # m of road that are shown beyond the outermost signals
+_NARROWEST = 3.0  # pixels: lanes are drawn wider than life if they would be narrower than this
 
 
 class StreetPainter(Painter):
-    """Lanes are drawn wider than life, so that their queues and lights can be told apart."""
-
     def __init__(self, config: StreetConfig) -> None:
         self._model = model = model_of(config)
-        points = np.array(
-            [point for link in model.network.links for shape in link.shapes.values() for point in shape]
-        )
-        low, high = points.min(axis=0), points.max(axis=0)
-        self._scale = _SIDE / max(*(high - low), 1)
-        self._width = float(np.clip(8 * self._scale, 1, 7))
-        self._paths: dict[int, list[Point]] = {}
-        for (link, lane), index in model.roads.lane_of.items():
-            path = (np.array(link.shapes[max(link.shapes)]) - (low + high) / 2) * (self._scale, -self._scale)
-            east, south = (path[-1] - path[0]) / max(math.dist(path[-1], path[0]), 1e-9)
-            aside = (self._width + 0.6) * (max(link.shapes) - lane + 0.4)
-            path += WIDTH / 2 - south * aside, _TOP + _SIDE / 2 + east * aside
-            self._paths[index] = [(x, y) for x, y in path[::-1].tolist()]  # from the stop line back
+        places = np.array([signal.place for signal in model.network.signals])
+        low, high = places.min(axis=0) - _AROUND, places.max(axis=0) + _AROUND
+        self._centre, self._scale = (low + high) / 2, _SIDE / max(high - low)
+        narrowest = min(_NARROWEST, 100 / len(places) ** 0.5 / 4)
+        self._width = max(LANE_WIDTH * self._scale, narrowest)
+        shapes: dict[Lane | Movement, list[Point]] = {}
+        for each in model.roads.row_of:  # lanes come before the movements that join them
+            shapes[each] = self._widened(each) if isinstance(each, Lane) else self._rejoined(each, shapes)
+        self._shapes = [self._to_pixels(shape) for shape in shapes.values()]
+        self._lengths = model.tables.roads.lanes["length"]
 
     def see(self, batch: Batch, row: int) -> None:
-        self._episode = batch.episodes[row].copy()
-        self._arrays = {name: array[row] for name, array in batch.arrays.items()}
+        street = unpack(batch.world, row)
+        self._episode, traffic = batch.episodes[row].copy(), street.traffic
+        self._vehicles = traffic.vehicles[traffic.on_road[: traffic.run[0].driving]]
+        self._lights, self._on_kerb = street.signals.state.groups["light"].copy(), street.readings.walkers["on_kerb"].copy()
 
     def draw(self, title: str) -> Picture:
-        picture, episode, tables = Picture(), self._episode, self._model.tables
-        for path in self._paths.values():
-            picture.line(path, _ROAD, self._width)
-        for index, path in self._paths.items():
-            self._draw_traffic(picture, index, path)
-        for j, lights in enumerate(self._arrays["lights"]):
-            for index in tables.incoming[j, : tables.signals[j].lanes].tolist():
-                own = tables.lanes[index].lights
-                colour = GREEN if own & lights.lit else AMBER if own & lights.amber else RED
-                picture.circle(self._paths[index][0], self._width * 0.6 + 0.4, colour)
-            signal = tables.signals[j]
-            if waiting := self._arrays["walkers"]["on_kerb"][
-                signal.first_crossing : signal.last_crossing
-            ].sum():
-                x, y = self._paths[int(tables.incoming[j, 0])][0]
-                picture.text((x + 3 * self._width, y + 3 * self._width), f"{waiting} on foot", MUTED, 10)
+        picture, episode, model = Picture(), self._episode, self._model
+        for shape in self._shapes:
+            for part in _visible(shape):
+                picture.line(part, _ROAD, self._width * 0.9)
+        for junction in model.junctions:
+            for lane, movements in junction.lanes.items():
+                light = max(self._lights[model.signals.group_of[each]] for each in movements)
+                colour = GREEN if light > YELLOW else AMBER if light == YELLOW else RED
+                picture.circle(self._shapes[model.roads.row_of[lane]][-1], self._width * 0.5 + 0.4, colour)
+        for vehicle in self._vehicles:
+            self._draw_vehicle(picture, vehicle)
+        for crossing, waiting in zip(model.network.crossings, self._on_kerb, strict=True):
+            if waiting:
+                picture.text(self._to_pixels(crossing.shape)[0], f" {waiting} on foot", MUTED, 10)
         status = f"{episode.time // 60}:{episode.time % 60:02}  ·  delay {episode.delay:.1f} s"
         picture.heading(
             title, f"{status}  ·  finished {episode.throughput}  ·  longest queue {episode.longest_queue}"
         )
-        for x, colour, name in (24, BLUE, "moving"), (110, _QUEUE, "queued"), (196, INK, "emergency vehicle"):
+        for x, colour, name in (24, BLUE, "moving"), (110, _QUEUE, "stopped"), (200, INK, "emergency vehicle"):
             picture.circle((x, 625), 4, colour)
             picture.text((x + 9, 625), name, MUTED, 11)
         return picture
 
-    def _draw_traffic(self, picture: Picture, index: int, path: list[Point]) -> None:
-        queue, speed = self._arrays["_queues"][index], self._model.tables.lanes[index].speed
-        number, packed = queue.front, 0.0
-        for _ in range(queue.count):
-            vehicle = self._arrays["_vehicles"][number]
-            free = (vehicle.due - self._episode.time) * speed
-            place = _along(path, max(free, packed) * self._scale + self._width * 1.2)
-            picture.circle(place, self._width * 0.45 + 0.2, _QUEUE if free <= packed else BLUE)
+    def _draw_vehicle(self, picture: Picture, vehicle: np.record) -> None:
+        """One whose tail is still on the lane before is drawn a little ahead, whole."""
+        length, front = self._lengths[vehicle.lane], max(vehicle.position, vehicle.length)
+        ends = points_along(self._shapes[vehicle.lane], np.array([front - vehicle.length, front]) / length)
+        for part in _visible([(x, y) for x, y in ends.tolist()]):
+            picture.line(part, _QUEUE if vehicle.speed < STANDING else BLUE, self._width * 0.65)
             if vehicle.emergency:
-                picture.circle(place, self._width + 2, INK)
-                picture.circle(place, self._width / 2 + 1, PAPER)
-            number, packed = vehicle.behind, packed + vehicle.space
+                picture.circle(part[-1], self._width / 2 + 3, INK)
+                picture.circle(part[-1], 2, PAPER)
+
+    def _widened(self, lane: Lane) -> list[Point]:
+        """Moved aside and cut back from the junctions, by as much as lanes are wider than life."""
+        extra = self._width / self._scale - LANE_WIDTH
+        if extra <= 0:
+            return lane.shape
+        cut = min(2 * extra / max(lane.link.length, 1), 0.3)
+        points = points_along(lane.shape, np.linspace(cut, 1 - cut, max(len(lane.shape), 2) * 2 - 2)) @ [1, 1j]
+        ahead = np.gradient(points)
+        from_centre = len(lane.link.lanes) - lane.link.lanes.index(lane) - 0.5
+        points += -1j * ahead / np.maximum(abs(ahead), 1e-9) * extra * from_centre
+        return [(point.real, point.imag) for point in points.tolist()]
+
+    def _rejoined(self, movement: Movement, shapes: dict[Lane | Movement, list[Point]]) -> list[Point]:
+        before, after = shapes[movement.source], shapes[movement.target]
+        moved = before is not movement.source.shape and before[-1] != before[-2] and after[0] != after[1]
+        return curve(before, after) if moved else movement.shape
+
+    def _to_pixels(self, shape: list[Point]) -> list[Point]:
+        middle = WIDTH / 2, _TOP + _SIDE / 2
+        pixels: Array = (np.array(shape) - self._centre) * (self._scale, -self._scale) + middle
+        return [(x, y) for x, y in pixels.tolist()]
 
 
-def _along(path: list[Point], distance: float) -> Point:
-    for start, end in pairwise(path):
-        if distance < (length := math.dist(start, end)):
-            return start[0] + (end[0] - start[0]) * distance / length, start[1] + (
-                end[1] - start[1]
-            ) * distance / length
-        distance -= length
-    return path[-1]
+def _visible(shape: list[Point]) -> list[list[Point]]:
+    """The parts of a line that lie between the heading and the legend."""
+    if all(_TOP <= y <= _TOP + _SIDE for _, y in shape):
+        return [shape] if any(0 <= x <= WIDTH for x, _ in shape) or shape[0][0] * shape[-1][0] < 0 else []
+    parts = []
+    for (x1, y1), (x2, y2) in pairwise(shape):
+        start, end = (min(max(y, _TOP), _TOP + _SIDE) for y in (y1, y2))
+        if start != end:
+            parts.append([(x1 + (x2 - x1) * (y - y1) / (y2 - y1), y) for y in (start, end)])
+    return parts

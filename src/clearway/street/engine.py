@@ -1,79 +1,98 @@
-"""The `street` kernel: its rules, handed to the shared loop."""
+"""A step of `street`: signals, then traffic, then detectors, second by second. And the compiled kernel."""
 
-from clearway.core.compile import Array, Record, kernel, rule
-from clearway.core.engine import RUNNING, TRUNCATED, Buffers, World, drive
-from clearway.street.config import ACTUATED
-from clearway.street.observe import clear_zones, sense, write_observation
-from clearway.street.rules import move_traffic, open_lanes
-from clearway.street.scenario import open_street
-from clearway.street.score import charge, delay_p95
-from clearway.street.signals import open_signals, run_signal, take_requests, watch_calls
-from clearway.street.state import Street, Tables
+from collections.abc import Callable
+from typing import Any
 
-_TABLES = len(Tables._fields)
+from clearway.core import engine
+from clearway.core.compile import Array, Record, kernel, rule, template
+from clearway.street.observe import write_observation
+from clearway.street.score import charge, close_our_run, open_episode
+from clearway.street.signals.run import open_signals, run_signals, watch_all_calls
+from clearway.street.signals.stages import take_requests
+from clearway.street.state import Street, unpack
+from clearway.street.traffic.day import open_day
+from clearway.street.traffic.detectors import clear_readings, note_next_lanes, read_detectors
+from clearway.street.traffic.driving import drive
+from clearway.street.traffic.pedestrians import open_crossings, walk
+
+
+@template
+def play_seconds(
+    set_lights: Callable[[Any, int], None],
+    move_traffic: Callable[[Any, int], None],
+    take_readings: Callable[[Any, int], None],
+    street: Any,
+    rules: Record,
+    episode: Record,
+) -> None:
+    """The seconds of one step, in either engine."""
+    end = min(episode.step * rules.interval, rules.span)
+    for now in range(episode.time, end):
+        set_lights(street, now)
+        move_traffic(street, now)
+        if rules.reading_interval == 1 or now + 1 == end:
+            take_readings(street, now + 1)
+    episode.time = end
 
 
 @rule
-def unpack(world: World, b: int) -> tuple[Tables, Street]:
-    run, lights, zones, walkers, since, queues, ready, vehicles = world[_TABLES:]
-    street = Street(run[b], lights[b], zones[b], walkers[b], since[b], queues[b], ready[b], vehicles[b])
-    return Tables(*world[:_TABLES]), street
-
-
-@rule
-def start(world: World, b: int, episode: Record) -> bool:
-    net, street = unpack(world, b)
-    open_street(net, street, episode.seed)
-    open_signals(net, street)
-    clear_zones(street)
-    episode.time = episode.departed = episode.throughput = episode.longest_queue = 0
-    episode.delay = episode.pedestrian_delay = episode.emergency_delay = episode.delay_p95 = 0.0
+def start(world: engine.World, b: int, episode: Record) -> bool:
+    street = unpack(world, b)
+    open_day(street.settings.rules[0], street.travel, street.traffic, episode.seed)
+    open_crossings(street.travel, street.readings.walkers)
+    clear_readings(street.readings)
+    open_signals(street.signals)
+    open_episode(episode)
     return True
 
 
 @rule
-def step_ends(rules: Record, episode: Record) -> int:
-    return int(min(episode.step * rules.interval, rules.span))
+def set_lights(street: Street, now: int) -> None:
+    run_signals(street.signals, now)
 
 
 @rule
-def seconds_between_looks(rules: Record) -> int:
-    """Detectors are read at each decision, and for actuated control every second."""
-    return 1 if rules.control == ACTUATED else int(rules.interval)
+def take_readings(street: Street, now: int) -> None:
+    rules = street.settings.rules[0]
+    read_detectors(rules, street.roads, street.travel, street.traffic, street.readings, now)
+    watch_all_calls(street.signals, now, rules.reading_interval)
 
 
 @rule
-def _step(world: World, b: int, episode: Record, actions: Array, masks: Array) -> tuple[float, int]:
-    net, street = unpack(world, b)
-    rules = net.rules[0]
-    end, look = step_ends(rules, episode), seconds_between_looks(rules)
-    take_requests(net, street, actions, masks)
-    for now in range(episode.time, end):
-        for j in range(len(street.lights)):
-            before = street.lights[j].go
-            run_signal(net, street, j, now)
-            if street.lights[j].go & ~before:
-                open_lanes(net, street, j, before, now)
-        move_traffic(net, street, episode, now)
-        if look == 1 or now + 1 == end:
-            sense(net, street, episode, now + 1)
-            for j in range(len(street.lights)):
-                watch_calls(net, street, j, now + 1, look)
-    episode.time = end
-    if episode.step < rules.horizon:
-        return charge(net, street, episode), RUNNING
-    episode.delay_p95 = delay_p95(street.vehicles[: episode.departed], end)
-    return charge(net, street, episode), TRUNCATED
+def _move_our_traffic(street: Street, now: int) -> None:
+    lights = street.signals.state.groups
+    walk(street.travel, street.traffic, street.readings.walkers, lights, now)
+    drive(street.settings.rules[0], street.roads, street.travel, street.traffic, lights, now)
 
 
 @rule
-def observe(world: World, b: int, episode: Record, observation: Array, masks: Array, details: Array) -> None:
-    net, street = unpack(world, b)
-    for j in range(len(street.lights)):
-        write_observation(net, street, j, episode.time, observation[j], masks[j])
-        details[j] = street.lights[j].reward * (episode.step > 0)
+def _take_our_readings(street: Street, now: int) -> None:
+    if street.settings.rules[0].v2x:
+        note_next_lanes(street.roads, street.traffic)
+    take_readings(street, now)
+
+
+@rule
+def _step(world: engine.World, b: int, episode: Record, actions: Array, masks: Array) -> tuple[float, int]:
+    street = unpack(world, b)
+    rules, run = street.settings.rules[0], street.traffic.run[0]
+    take_requests(street.signals, actions, masks)
+    play_seconds(set_lights, _move_our_traffic, _take_our_readings, street, rules, episode)
+    reward = charge(rules, street.traffic, episode)
+    if episode.step < rules.horizon and not (rules.ends_when_empty and run.arrived == run.trips):
+        return reward, engine.RUNNING
+    close_our_run(street.traffic, episode)
+    return reward, engine.TRUNCATED
+
+
+@rule
+def observe(world: engine.World, b: int, episode: Record, observation: Array, masks: Array, details: Array) -> None:
+    street = unpack(world, b)
+    for j in range(len(masks)):
+        write_observation(street, j, episode.time, observation[j], masks[j])
+        details[j] = street.traffic.accounts[j].reward
 
 
 @kernel
-def advance(thread: int, ledger: Array, command: int, buffers: Buffers, world: World) -> int:
-    return drive(start, _step, observe, thread, ledger, command, buffers, world)
+def advance(thread: int, ledger: Array, command: int, buffers: engine.Buffers, world: engine.World) -> int:
+    return engine.drive(start, _step, observe, thread, ledger, command, buffers, world)

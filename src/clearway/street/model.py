@@ -1,243 +1,215 @@
-"""From settings to a network, and from the network to all the tables that the kernels read."""
+"""From settings to a network, and from the network to all the tables and state that the kernels use."""
 
 import logging
 import math
+from collections import defaultdict
 from dataclasses import dataclass
 from functools import lru_cache
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from clearway.core.compile import Array
 from clearway.core.errors import InputError
-from clearway.core.extras import require
-from clearway.street import layouts, state
-from clearway.street.config import CONTROLS, StreetConfig
-from clearway.street.network import Network
+from clearway.street.config import StreetConfig
+from clearway.street.network import records
+from clearway.street.network.description import Network
+from clearway.street.network.junction import Junction
+from clearway.street.network.programs import Program, RingProgram
+from clearway.street.network.road_tables import RoadTableMaker
+from clearway.street.network.roads import Movement
+from clearway.street.network.routes import Routes
 from clearway.street.observe import Blocks
-from clearway.street.roads import Roads, Row, append, table
-from clearway.street.routes import Routes
-from clearway.street.sources.counts import Hour, read_counts
-from clearway.street.state import NONE, Tables
-from clearway.street.timing import Junction, TimingPlan, clearance, webster_plans
+from clearway.street.signals import state as signal_state
+from clearway.street.signals.design import Design
+from clearway.street.signals.state import Plan, SignalState
+from clearway.street.signals.tables import SignalTableMaker
+from clearway.street.sources import load_network
+from clearway.street.state import Settings, State, Tables
+from clearway.street.timing.webster import webster_programs
+from clearway.street.traffic import state as traffic_state
+from clearway.street.traffic.day import MOST_DEMAND
+from clearway.street.traffic.state import Readings, Traffic
 
-MOST_DEMAND = 1.25  # the most that `randomise` scales the demand by
-_RANDOMISED_BINS = 6
+_GRIDLOCK_TIME = 300  # s of standing still, after which SUMO would by default have teleported a vehicle
+_SEEN_BY_HOOKS = {"signals.controllers", "signals.groups", "readings.zones", "readings.walkers"}
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
     network: Network
-    hour: Hour | None
+    routes: Routes
     junctions: list[Junction]
-    roads: Roads
+    designs: list[Design]
+    signals: SignalTableMaker
+    roads: RoadTableMaker
     blocks: Blocks
     tables: Tables
-    most_trips: int
 
     @property
     def horizon(self) -> int:
-        return int(self.tables.rules[0].horizon)
+        return int(self.tables.settings.rules[0].horizon)
 
 
 def model_of(config: StreetConfig) -> Model:
     """Built once for the same settings and the same files."""
-    source = config.counts or config.sumo
-    if source is None:
-        return _build(config, None)
-    if not source.is_file():
-        raise InputError(f"there is no file {str(source)!r}")
-    require("streets", "a file of counts or a SUMO network")
-    files = [source]
-    if config.sumo:
-        from clearway.street.sumo.reader import read_configuration
-
-        files += (path for paths in read_configuration(source)[1].values() for path in paths)
-    return _build(config, (source.absolute(), hash(tuple(path.stat().st_mtime_ns for path in files))))
+    return _build(config.replace({"sumo_output": None}) if config.sumo_output else config, load_network(config))
 
 
 def allocate(model: Model, size: int) -> dict[str, Array]:
-    """The state of `size` episodes, in the order of `Street`."""
-    tables = model.tables
-    return {
-        "_run": np.zeros((size, 1), state.RUN),
-        "lights": np.zeros((size, len(tables.signals)), state.LIGHTS),
-        "zones": np.zeros((size, tables.incoming.size), state.ZONE),
-        "walkers": np.zeros((size, len(tables.crossings)), state.WALKERS),
-        "_waiting_since": np.zeros((size, len(tables.calls)), np.int32),
-        "_queues": np.zeros((size, len(tables.lanes)), state.QUEUE),
-        "_ready": np.zeros((size, len(tables.lanes)), np.float32),
-        "_vehicles": np.zeros((size, model.most_trips), state.VEHICLE),
+    """The state of `size` episodes, in the order of `State`."""
+    tables, rules, demand = model.tables, model.tables.settings.rules[0], model.network.demand
+    expected = demand.expected(0, rules.span) * MOST_DEMAND**rules.randomise
+    most_trips = math.ceil(expected + 9 * math.sqrt(expected)) + 20
+    last_trip = max([*(time for time, _ in demand.trips), *(flow.end for flow in demand.flows)], default=0)
+    smallest = min((each.vehicle.space for each in model.roads.journeys), default=1)
+    most_vehicles = int((tables.roads.lanes["length"] // max(smallest, 1) + 2).sum())
+    if not model.network.only_in_sumo:  # otherwise SUMO may add vehicles of its own
+        most_vehicles = min(most_vehicles, 2 * most_trips)
+
+    def rows(count: int, dtype: np.typing.DTypeLike) -> Array:
+        return np.zeros((size, count), dtype)
+
+    state = State(
+        Plan(*(np.tile(each, (size, 1)) for each in model.signals.plan)),
+        SignalState(
+            controllers=rows(len(model.junctions), signal_state.CONTROLLER),
+            groups=rows(len(tables.signals.groups), signal_state.GROUP_STATE),
+            rings=rows(len(tables.signals.rings), signal_state.RING_STATE),
+            called=rows(len(model.signals.plan.phases), bool),
+            waiting_since=rows(len(tables.signals.calls), np.int32),
+        ),
+        Traffic(
+            run=rows(1, traffic_state.RUN),
+            trips=rows(most_trips, traffic_state.TRIP),
+            due=rows(math.ceil(min(last_trip, rules.span)) + 2, np.int32),
+            entrances=rows(len(tables.travel.entrances), traffic_state.ENTRANCE_STATE),
+            waiting=rows(len(tables.travel.entrances), np.uint32),
+            vehicles=rows(most_vehicles, traffic_state.VEHICLE),
+            on_road=rows(most_vehicles, np.uint32),
+            picked=rows(most_vehicles + 1, np.uint32),
+            lanes=rows(len(tables.roads.lanes), traffic_state.LANE_STATE),
+            accounts=rows(len(model.junctions), traffic_state.ACCOUNT),
+        ),
+        Readings(
+            zones=rows(len(model.junctions) * model.blocks.lanes, records.ZONE),
+            occupied=rows(tables.settings.storage.size, np.float64),
+            walkers=rows(len(model.network.crossings), records.WALKERS),
+        ),
+    )
+    named = {
+        f"{part_name}.{name}": array
+        for part_name, part in state._asdict().items()
+        for name, array in part._asdict().items()
     }
+    return {name if name in _SEEN_BY_HOOKS else f"_{name}": array for name, array in named.items()}
 
 
 @lru_cache(maxsize=16)
-def _build(config: StreetConfig, version: tuple[Path, int] | None) -> Model:
-    network, hour = _network(config, version)
-    routes = Routes(network)
-    junctions = [Junction(signal, routes.flows, config) for signal in network.signals]
+def _build(config: StreetConfig, network: Network) -> Model:
+    _check(config, network)
+    routes = _routes(network)
+    junctions = [Junction(signal, routes.flows) for signal in network.signals]
+    designs = [Design(signal, config) for signal in network.signals]
+    _tell(config, network, designs)
     blocks = Blocks.of(
         lanes=max(len(each.lanes) for each in junctions),
         exits=max(len(each.exits) for each in junctions),
-        phases=max(len(each.signal.phases) for each in junctions),
+        phases=max(len(each.stages) for each in designs),
         v2x=config.v2x > 0,
     )
-    roads = Roads(network, routes, junctions, blocks.lanes, config)
-    demand = _demand(network, routes, config.randomise)
-    expected = sum(routes.trips.values())
-    tables = Tables(
-        _rules(config, network, roads, expected),
-        roads.lanes,
-        roads.turns,
-        roads.foes,
-        roads.hops,
-        roads.choices,
-        *_signals(config, network, junctions, roads, blocks),
-        roads.sources,
-        *demand,
-    )
-    most = expected * MOST_DEMAND**config.randomise
-    return Model(network, hour, junctions, roads, blocks, tables, math.ceil(most + 9 * math.sqrt(most)) + 20)
-
-
-def _network(config: StreetConfig, version: tuple[Path, int] | None) -> tuple[Network, Hour | None]:
-    if version is None:
-        return layouts.grid(config), None
-    if config.sumo:
-        return _read_sumo(*version), None
-    hour = _read_counts(*version, config.site, config.day, config.start, config.date_order)
-    return layouts.counted_junction(config, hour), hour
+    programs = _programs(config, junctions, designs)
+    crossings = {crossing: k for k, crossing in enumerate(network.crossings)}
+    signals = SignalTableMaker(junctions, designs, programs, crossings, blocks.lanes, config)
+    widths = blocks.lanes, blocks.exits
+    roads = RoadTableMaker(network, routes, junctions, widths, signals.group_of, _Meetings(junctions, designs))
+    serves = np.zeros((len(junctions), blocks.phases, blocks.lanes), np.float32)
+    storage = np.ones((len(junctions), blocks.exits))
+    for j, (junction, design) in enumerate(zip(junctions, designs, strict=True)):
+        serves[j, : len(design.stages), : len(junction.lanes)] = junction.serves([s.lights for s in design.stages])
+        storage[j, : len(junction.exits)] = [max(link.length * len(link.lanes), 1) for link in junction.exits]
+    settings = Settings(_rules(config, network, programs), serves.reshape(len(junctions), -1), storage)
+    tables = Tables(settings, roads.roads, roads.travel, signals.tables)
+    return Model(network, routes, junctions, designs, signals, roads, blocks, tables)
 
 
 @lru_cache(maxsize=4)
-def _read_counts(path: Path, version: int, *choices: Any) -> Hour:
-    return read_counts(path, *choices)
+def _routes(network: Network) -> Routes:
+    return Routes(network)
 
 
-@lru_cache(maxsize=4)
-def _read_sumo(path: Path, version: int) -> Network:
-    from clearway.street.sumo.reader import read_sumo
-
-    network = read_sumo(path)
-    for omission in network.omissions:
-        logging.getLogger("clearway").warning("Not modelled, in %s: %s.", path.name, omission)
-    return network
+def _check(config: StreetConfig, network: Network) -> None:
+    if config.control == "existing" and not all(signal.existing for signal in network.signals):
+        raise InputError("a grid or bare counts have no signal timing, so there is no `existing`; try fixed-time")
+    beyond_us = network.only_in_sumo + network.control_only_in_sumo * (config.control == "existing")
+    if config.engine == "model" and beyond_us:
+        raise InputError(f"{network.title} has {beyond_us[0]}, which our engine cannot model; use --engine sumo")
 
 
-def _rules(config: StreetConfig, network: Network, roads: Roads, trips: float) -> Array:
-    horizon = math.ceil(network.span / config.decision_interval)
-    rules = dict(config) | {
-        "control": CONTROLS.index(config.control),
-        "interval": config.decision_interval,
-        "horizon": min(config.max_steps or horizon, horizon),
-        "gates": roads.gates,
-        "span": network.span,
-        "headway": 3600 / config.saturation_flow,
-        "pedestrians": config.pedestrians / 3600,
-        "emergency_share": config.emergencies * network.span / 3600 / max(trips, 1),
-        "weights": [getattr(config, name) for name in config.weights],
-    }
-    return table(state.RULES, [rules])
-
-
-def _demand(network: Network, routes: Routes, randomise: bool) -> tuple[Array, Array, Array]:
-    """To be varied, fixed trips become Poisson flows."""
-    index = {source: k for k, source in enumerate(routes.trips)}
-    times = np.array([time for time, _ in network.trips], np.float64)
-    sources = np.array([index[source] for _, source in network.trips], np.int64)
-    means = np.array(list(network.flows.values()), np.float64).T if network.flows else np.zeros((0, 0))
-    if randomise and network.trips:
-        means = np.zeros((_RANDOMISED_BINS, len(index)))
-        np.add.at(means, ((times * _RANDOMISED_BINS // network.span).astype(int), sources), 1)
-        times, sources = times[:0], sources[:0]
-    return np.ascontiguousarray(means.cumsum(axis=1)), times, sources
-
-
-def plans_of(config: StreetConfig, network: Network, junctions: list[Junction]) -> list[TimingPlan]:
-    if config.control == "webster":
-        return webster_plans(network, junctions)
-    return [junction.own_plan() for junction in junctions]
-
-
-def _signals(
-    config: StreetConfig, network: Network, junctions: list[Junction], roads: Roads, blocks: Blocks
-) -> tuple[Array, Array, Array, Array, Array, Array, Array]:
-    """The tables from `signals` to `serves`."""
-    count = len(junctions)
-    phases, exits = np.zeros((count, blocks.phases), state.PHASE), np.zeros((count, blocks.exits), state.EXIT)
-    incoming, serves = (
-        np.zeros((count, blocks.lanes), np.uint32),
-        np.zeros((count, blocks.phases, blocks.lanes), np.float32),
-    )
-    signals, calls, crossings = list[Row](), list[Row](), list[Row]()
-    for j, (junction, plan) in enumerate(zip(junctions, plans_of(config, network, junctions), strict=True)):
-        n_phases, n_lanes = junction.serves.shape
-        serves[j, :n_phases, :n_lanes] = junction.serves
-        incoming[j, :n_lanes] = [roads.lane_of[key] for key in junction.lanes]
-        phases[j, :n_phases] = table(state.PHASE, _phases(junction, plan, own=config.control == "fixed-time"))
-        for k, link in enumerate(junction.exits):
-            first = roads.lane_of[link, min(link.shapes)]
-            exits[j, k] = first, first + len(link.shapes), roads.lanes["storage"][first] * len(link.shapes)
-        own = [
-            {"phases": _bits(each.phases), "blocks": _bits(each.blocks), "clearance": clearance(each)}
-            for each in junction.signal.crossings
-        ]
-        walks = [
-            {
-                "zone": NONE,
-                "crossing": len(crossings) + k,
-                "phase": each.phases[0],
-                "phases": _bits(each.phases),
-            }
-            for k, each in enumerate(junction.signal.crossings)
-        ]
-        signals.append(
-            {
-                "phases": n_phases,
-                "lanes": n_lanes,
-                "exits": len(junction.exits),
-                "cycle": plan.cycle,
-                "offset": plan.offset,
-            }
-            | append(calls, "call", [*_lane_calls(junction, j * blocks.lanes), *walks])
-            | append(crossings, "crossing", own)
-        )
-    others = table(state.CALL, calls), table(state.CROSSING, crossings), serves.reshape(count, -1)
-    return table(state.SIGNAL, signals), phases, incoming, exits, *others
-
-
-def _phases(junction: Junction, plan: TimingPlan, own: bool) -> list[Row]:
-    ends = np.cumsum(np.add(plan.greens, junction.intergreens)) - junction.intergreens
-    best = (junction.serves > 0) & (junction.serves >= junction.serves.max(axis=0) - 1e-6)
+def notices(config: StreetConfig, network: Network, designs: list[Design]) -> list[str]:
+    """What changes the result under these settings."""
+    mended = defaultdict(list)
+    for design in designs if config.control != "existing" else ():
+        for notice in design.notices:
+            mended[notice].append(design.signal.id)
     return [
-        vars(phase)
-        | {
-            "lit": _lights(phase.state, "Gg"),
-            "protected": _lights(phase.state, "G"),
-            "own_yellow": _lights(phase.own_yellow, "Gg") if own and phase.own_yellow else NONE,
-            "slot": junction.shortest[p] + junction.intergreens[p],
-            "ends": ends[p],
-            "best_for": _bits(np.flatnonzero(best[p]).tolist()),
-        }
-        for p, phase in enumerate(junction.signal.phases)
+        *network.notices,
+        *(f"our engine does not follow {each}" for each in network.approximations if config.engine == "model"),
+        *(
+            f"under our controllers, at signal {ids[0]}{f' and {len(ids) - 1} more' * (len(ids) > 1)}, {notice}"
+            for notice, ids in mended.items()
+        ),
     ]
 
 
-def _lane_calls(junction: Junction, first_zone: int) -> list[Row]:
-    """One for each set of phases that serves some of a lane's traffic."""
-    calls = {}
-    for k, shares in enumerate(junction.shares):
-        for service in junction.service.T[shares > 0]:
-            if phases := _bits(np.flatnonzero(service).tolist()):
-                best = int(((service > 0) * junction.serves[:, k]).argmax())
-                calls[k, phases] = {"zone": first_zone + k, "crossing": NONE, "phase": best, "phases": phases}
-    return list(calls.values())
+def _tell(config: StreetConfig, network: Network, designs: list[Design]) -> None:
+    for notice in notices(config, network, designs):
+        _tell_once(network, notice)
 
 
-def _lights(state: str, letters: str) -> int:
-    return _bits([k for k, letter in enumerate(state) if letter in letters])
+@lru_cache(maxsize=256)
+def _tell_once(network: Network, notice: str) -> None:
+    logging.getLogger("clearway").warning("In %s, %s.", network.title, notice)
 
 
-def _bits(places: list[int]) -> int:
-    return sum(1 << place for place in places)
+def _programs(config: StreetConfig, junctions: list[Junction], designs: list[Design]) -> list[Program]:
+    if config.control == "existing":
+        return [design.signal.existing or design.program() for design in designs]
+    if config.control == "webster":
+        return list(webster_programs(junctions, designs, config))
+    return [design.program() for design in designs]
+
+
+class _Meetings:
+    """Whether the lights ever let two movements go at the same time."""
+
+    def __init__(self, junctions: list[Junction], designs: list[Design]) -> None:
+        self._open: dict[Movement, tuple[Design, set[str]]] = {}
+        for junction, design in zip(junctions, designs, strict=True):
+            for movement, head in junction.head_of.items():
+                self._open[movement] = design, {lights for lights in design.states if lights[head] != "r"}
+
+    def __call__(self, one: Movement, other: Movement) -> bool:
+        if one not in self._open or other not in self._open or self._open[one][0] is not self._open[other][0]:
+            return True
+        return bool(self._open[one][1] & self._open[other][1])
+
+
+def _rules(config: StreetConfig, network: Network, programs: list[Program]) -> Array:
+    horizon = math.ceil(network.span / config.decision_interval)
+    detects = config.control == "actuated" or any(isinstance(p, RingProgram) or p.actuated for p in programs)
+    sumo_walks = config.engine == "sumo" and network.sumo and network.crossings
+    trips = network.demand.expected(0, network.span)
+    ends = [*(time for time, _ in network.demand.trips), *(flow.end for flow in network.demand.flows)]
+    hours = (max(ends, default=0) if network.ends_when_empty else network.span) / 3600
+    rules = dict(config) | {
+        "interval": config.decision_interval,
+        "reading_interval": 1 if detects or sumo_walks else config.decision_interval,
+        "horizon": min(config.max_steps or horizon, horizon),
+        "span": network.span,
+        "ends_when_empty": network.ends_when_empty,
+        "gridlock_time": max(_GRIDLOCK_TIME, 2 * config.longest_wait),
+        "longest_vehicle": max((each.vehicle.length for each in network.demand.journeys), default=0),
+        "emergency_share": config.emergencies * hours / max(trips, 1),
+        "weights": [getattr(config, name) for name in config.weights],
+    }
+    return records.table(traffic_state.RULES, [rules])

@@ -1,53 +1,80 @@
 """The reward of `street`, and its board."""
 
 from clearway.core.compile import Array, Record, rule
-from clearway.core.hooks import StateView
 from clearway.core.task import Column
-from clearway.street.state import EMERGENCY, PEDESTRIANS, TERMS, VEHICLES, Street, Tables
+from clearway.street.traffic.state import EMERGENCY, PEDESTRIANS, TERMS, VEHICLES, Traffic
 
 COLUMNS = (
     Column("delay", "mean", "lower", decimals=1),
     Column("delay_p95", "mean", decimals=1),
+    Column("travel_time", "mean", decimals=1),
+    Column("stops", "mean", decimals=2),
     Column("throughput", "mean"),
     Column("longest_queue", "mean", decimals=1),
+    Column("gridlocked", "count"),
     Column("pedestrian_delay", "mean", decimals=1),
     Column("emergency_delay", "mean", decimals=1),
 )
+SUMO_COLUMNS = (*COLUMNS, Column("co2", "mean", decimals=1))
 _N_TERMS = len(TERMS)
 
 
 @rule
-def charge(net: Tables, street: Street, episode: Record) -> float:
-    """Charge each junction for the time lost since the last step. Returns the mean reward."""
-    run, count, reward = street.run[0], len(street.lights), 0.0
+def open_episode(episode: Record) -> None:
+    episode.time = episode.departed = episode.throughput = episode.longest_queue = 0
+    episode.delay = episode.pedestrian_delay = episode.emergency_delay = episode.delay_p95 = 0.0
+    episode.travel_time = episode.stops = episode.co2 = 0.0
+    episode.gridlocked = False
+
+
+@rule
+def charge(rules: Record, traffic: Traffic, episode: Record) -> float:
+    """Charge each junction for the time lost in this step, and bring the columns up to date.
+
+    Returns the mean reward.
+    """
+    run, accounts, reward = traffic.run[0], traffic.accounts, 0.0
+    for j in range(len(accounts)):
+        accounts[j].reward = 0.0
     for term in range(_N_TERMS):
-        total, weight = 0.0, net.rules[0].weights[term]
-        for j in range(count):
-            lights = street.lights[j]
-            lost = lights.settled[term] + lights.pending[term] - lights.charged[term]
-            lights.charged[term] += lost
-            lights.reward = lights.reward * (term > 0) - weight * lost
-            total += lost
+        total = 0.0
+        for j in range(len(accounts)):
+            accounts[j].reward -= rules.weights[term] * accounts[j].lost[term]
+            total += accounts[j].lost[term]
+            accounts[j].lost[term] = 0.0
         run.seconds_lost[term] += total
-        episode.terms[term] = 0.0 - weight * total / count
+        episode.terms[term] = 0.0 - rules.weights[term] * total / len(accounts)
         reward += episode.terms[term]
-    episode.delay = run.seconds_lost[VEHICLES] / max(episode.departed, 1)
+    episode.departed, episode.throughput, episode.longest_queue = run.due, run.arrived, run.longest_queue
+    episode.delay = run.seconds_lost[VEHICLES] / max(run.due, 1)
+    episode.travel_time = run.seconds_travelled / max(run.due, 1)
+    episode.stops = run.stops / max(run.due, 1)
     episode.pedestrian_delay = run.seconds_lost[PEDESTRIANS] / max(run.pedestrians_due, 1)
     episode.emergency_delay = run.seconds_lost[EMERGENCY] / max(run.emergencies_due, 1)
+    episode.gridlocked = run.longest_standing >= rules.gridlock_time
     return reward
 
 
 @rule
-def delay_p95(vehicles: Array, now: int) -> float:
-    """The least delay that 95% of vehicles are within, by bisection: a kernel has no room to sort in."""
-    low, high = 0.0, now + 1000.0
+def close_our_run(traffic: Traffic, episode: Record) -> None:
+    """Give each unfinished trip the time that it has lost so far, or -1 if it is not yet due."""
+    run, trips = traffic.run[0], traffic.trips
+    for k in range(run.trips):
+        if not trips[k].finished:
+            trips[k].lost = episode.time - trips[k].departs if trips[k].departs <= episode.time - 1 else -1.0
+    for k in range(run.driving):
+        vehicle = traffic.vehicles[traffic.on_road[k]]
+        trips[vehicle.trip].lost = vehicle.lost
+    episode.delay_p95 = _delay_p95(trips[: run.trips], run.due, episode.time)
+
+
+@rule
+def _delay_p95(trips: Array, due: int, now: int) -> float:
+    """The least delay that 95% of trips are within, by bisection: a kernel has no room to sort in."""
+    low, high = 0.0, now + 1.0
     while high - low > 0.01:
-        middle, within = (low + high) / 2, 0
-        for k in range(len(vehicles)):
-            within += vehicles[k].lost + max(now - vehicles[k].due, 0.0) <= middle
-        low, high = (low, middle) if within >= 0.95 * len(vehicles) else (middle, high)
+        middle, beyond = (low + high) / 2, 0
+        for k in range(len(trips)):
+            beyond += trips[k].lost > middle
+        low, high = (low, middle) if due - beyond >= 0.95 * due else (middle, high)
     return round(high * 10) / 10
-
-
-def outcome(state: StateView) -> dict[str, Array]:
-    return {column.name: getattr(state, column.name) for column in COLUMNS}

@@ -12,22 +12,28 @@ from gymnasium import spaces
 from clearway.core.compile import Array
 from clearway.core.engine import Engine
 from clearway.core.errors import InputError
-from clearway.core.extras import installed, require
+from clearway.core.extras import require
 from clearway.core.hooks import StateView
 from clearway.core.picture import Painter
-from clearway.core.task import Layout, Task
+from clearway.core.task import Column, Layout, Task
 from clearway.street import engine, score, state
-from clearway.street.config import CONTROLS, MAX_SECONDS, StreetConfig
+from clearway.street.config import MAX_SECONDS, StreetConfig
 from clearway.street.controllers import MaxPressure, SignalLogic
 from clearway.street.draw import StreetPainter
 from clearway.street.model import allocate, model_of
+from clearway.street.sources import load_network
+from clearway.street.traffic.state import TERMS
+
+_LOGICS = ("fixed-time", "webster", "actuated")
+_V0_TIMES = {"min_green": 7, "yellow": 3, "all_red": 2}  # the defaults, which are now the source's own
 
 
 class StreetTask(Task[StreetConfig]):
     episode = state.EPISODE
-    terms = state.TERMS
-    final_fields = ("delay_p95",)
-    columns = score.COLUMNS
+    terms = TERMS
+    final_fields = ("delay_p95", "co2")
+    reset_options = ("plans",)
+    columns = score.SUMO_COLUMNS
     advance = engine.advance
     recipe = "clearway.street.policy:RECIPE"
 
@@ -47,7 +53,7 @@ class StreetTask(Task[StreetConfig]):
         )
 
     def constants(self, config: StreetConfig) -> tuple[Array, ...]:
-        return tuple(model_of(config).tables)
+        return tuple(array for part in model_of(config).tables for array in part)
 
     def allocate(self, config: StreetConfig, size: int) -> dict[str, Array]:
         return allocate(model_of(config), size)
@@ -56,7 +62,7 @@ class StreetTask(Task[StreetConfig]):
         if config.engine == "model":
             return super().engine(config, threads)
         require("streets", "the SUMO engine")
-        from clearway.street.sumo.engine import SumoEngine
+        from clearway.street.sumo_engine import SumoEngine
 
         return SumoEngine(config)
 
@@ -67,25 +73,46 @@ class StreetTask(Task[StreetConfig]):
 
         return {"sumo": sumo_version()}
 
-    def peers(self, config: StreetConfig) -> Mapping[str, Mapping[str, Any]]:
-        return {"SUMO": {"engine": "sumo"}} if installed("streets") and config.engine == "model" else {}
-
     def files(self, config: StreetConfig) -> Sequence[Path]:
-        return [*filter(None, (config.counts, config.sumo)), *model_of(config).network.files]
+        return load_network(config).files
+
+    def for_agent(self, config: StreetConfig, folder_name: str) -> StreetConfig:
+        return config.replace({"sumo_output": config.sumo_output / folder_name}) if config.sumo_output else config
+
+    def migrate(self, settings: Mapping[str, Any], version: int) -> Mapping[str, Any]:
+        kept = {name: value for name, value in settings.items() if name != "driving_losses"}
+        return kept | {name: None for name, default in _V0_TIMES.items() if kept.get(name) == default}
+
+    def apply_options(
+        self, config: StreetConfig, arrays: Mapping[str, Array], rows: Array, options: Mapping[str, Any]
+    ) -> None:
+        """`plans` has, for each episode that is reset, a program for each signal."""
+        if len(options["plans"]) != len(rows):
+            raise InputError(f"plans needs one for each of the {len(rows)} episodes that are reset")
+        maker = model_of(config).signals
+        made = {key: maker.plan_of(plan) for key, plan in {id(plan): plan for plan in options["plans"]}.items()}
+        for row, plan in zip(rows, options["plans"], strict=True):
+            for name, values in made[id(plan)]._asdict().items():
+                arrays[f"_plan.{name}"][row] = values
+
+    def columns_for(self, config: StreetConfig) -> tuple[Column, ...]:
+        return score.SUMO_COLUMNS if config.engine == "sumo" else score.COLUMNS
 
     def outcome(self, state: StateView) -> Mapping[str, Array]:
-        return score.outcome(state)
+        return {column.name: getattr(state, column.name) for column in self.columns_for(state.settings)}
 
     def agents(self) -> Mapping[str, Callable[[StreetConfig], object]]:
-        logics = {name: partial(_logic, name) for name in CONTROLS[1:]}
-        return logics | {"max-pressure": MaxPressure}
+        return {name: partial(_logic, name) for name in _LOGICS} | {"max-pressure": MaxPressure}
 
     def more_agents(self) -> Mapping[str, Callable[[StreetConfig], object]]:
-        return {"rule-based": MaxPressure}
+        return {"existing": partial(_logic, "existing"), "rule-based": MaxPressure}
+
+    def also_compared(self, config: StreetConfig) -> Sequence[str]:
+        network = load_network(config)
+        can_run = config.engine == "sumo" or not network.control_only_in_sumo
+        return ["existing"] if can_run and all(signal.existing for signal in network.signals) else []
 
     def painter(self, config: StreetConfig) -> Painter:
-        if config.engine == "sumo":
-            raise InputError("pictures are of our own model; leave out engine=sumo")
         return StreetPainter(config)
 
     def action_names(self, config: StreetConfig) -> Sequence[str]:
@@ -93,7 +120,8 @@ class StreetTask(Task[StreetConfig]):
 
 
 def _logic(name: str, config: StreetConfig) -> SignalLogic:
+    model_of(config.replace({"control": name}))  # refuses a control that this source cannot have
     return SignalLogic(name)
 
 
-STREET = StreetTask("street", "clearway/Street-v0", "Run the signals of a network of streets", StreetConfig())
+STREET = StreetTask("street", "clearway/Street-v1", "Run the signals of a network of streets", StreetConfig())

@@ -1,1 +1,1 @@
-"""SUMO: its networks as a source, and its simulation as the judge. It needs the `streets` extra."""
+"""Running SUMO: its programs, and libsumo in a process of its own."""

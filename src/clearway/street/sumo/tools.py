@@ -1,19 +1,20 @@
-"""SUMO's files, and its programs: those of the installed package, never of some other `SUMO_HOME`."""
+"""SUMO's programs: those of the installed package, never of some other `SUMO_HOME`."""
 
-import gzip
 import os
 import shutil
 import subprocess
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cache
 from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
-from xml.etree import ElementTree
-from xml.sax import SAXException
 
 from clearway.core.errors import InputError
+
+# SUMO would fetch the schemas that it lacks. Messages are read, so they must be in English.
+COMMON_OPTIONS = ("--xml-validation=never", "--language=C")
+# SUMO's other lights, as ours: red with yellow, a yellow with priority, and a signal that is off.
+OUR_LETTERS = str.maketrans("uYoO", "rygG")
+_LONGEST_CAUSE = 400  # characters
 
 
 @cache
@@ -25,38 +26,33 @@ def sumo_version() -> str:
     return versions["libsumo"]
 
 
-def sumo_home() -> str:
+def environment() -> dict[str, str]:
+    sumo_version()
     spec = find_spec("sumo")
     assert spec and spec.origin
-    return str(Path(spec.origin).parent)
+    return dict(os.environ, SUMO_HOME=str(Path(spec.origin).parent))
 
 
-def run_tool(name: str, *arguments: object) -> None:
-    """Schemas are not checked, since SUMO would fetch those that it lacks."""
-    sumo_version()
-    program = shutil.which(name, path=str(Path(sumo_home(), "bin"))) or name
-    line = [program, *map(str, arguments), "--xml-validation", "never", "--no-warnings"]
-    done = subprocess.run(
-        line, env=os.environ | {"SUMO_HOME": sumo_home()}, capture_output=True, text=True, errors="replace"
-    )
+def run_tool(name: str, *arguments: object, folder: Path | None = None) -> subprocess.CompletedProcess[str]:
+    variables = environment()
+    program = shutil.which(name, path=str(Path(variables["SUMO_HOME"], "bin"))) or name
+    line = [program, *map(str, arguments), *COMMON_OPTIONS]
+    done = subprocess.run(line, cwd=folder, env=variables, capture_output=True, encoding="utf-8", errors="replace")
     if done.returncode:
-        raise InputError(
-            f"SUMO's {name} failed: {' '.join(done.stderr.split())[:400] or f'status {done.returncode}'}"
-        )
+        raise InputError(f"SUMO's {name} failed: {cause_in(done.stderr) or f'status {done.returncode}'}")
+    return done
 
 
-@contextmanager
-def reading(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except (ElementTree.ParseError, SAXException, SyntaxError) as error:
-        raise InputError(f"{str(path)!r} is broken XML: {error}") from None
-    except (OSError, EOFError, KeyError, ValueError, IndexError) as error:
-        raise InputError(
-            f"cannot read {str(path)!r} as a SUMO file: {type(error).__name__}: {error}"
-        ) from None
+def cause_in(log: str) -> str:
+    """A log from its first error on, as one line."""
+    errors = log.partition("Error: ")[2].replace("Quitting (on error).", "")
+    return " ".join(errors.split())[:_LONGEST_CAUSE]
 
 
-def parse(path: Path) -> ElementTree.Element:
-    with reading(path), gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
-        return ElementTree.parse(file).getroot()
+def outputs_into(folder: Path) -> str:
+    """The option that sends every output to a folder, even one that an additional file names.
+
+    SUMO puts the prefix between each output's own folder and its name, so it first climbs to the root.
+    """
+    whole = folder.resolve()
+    return f"--output-prefix={'../' * 40}{whole.relative_to(whole.anchor).as_posix()}/"

@@ -1,46 +1,271 @@
-"""The process that holds one simulation. It obeys pickled orders on standard input, and ends with them."""
+"""The script that holds one simulation. It obeys pickled calls on standard input, and ends with them.
+
+It imports nothing of ours, so that it starts quickly. What it takes and returns is plain data.
+"""
 
 import os
 import pickle
+import random
 import signal
 import sys
-import tempfile
-from pathlib import Path
-from typing import BinaryIO
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
-import numpy as np
+_STANDING = 0.1  # m/s
+_TYPE_GETTERS = {
+    "vehicle_class": "getVehicleClass",
+    "length": "getLength",
+    "min_gap": "getMinGap",
+    "acceleration": "getAccel",
+    "deceleration": "getDecel",
+    "reaction_time": "getTau",
+    "dawdle": "getImperfection",
+    "top_speed": "getMaxSpeed",
+    "speed_factor": "getSpeedFactor",
+    "speed_deviation": "getSpeedDeviation",
+    "impatience": "getImpatience",
+    "scale": "getScale",
+}
 
-from clearway.street.model import allocate, model_of
-from clearway.street.state import EPISODE
+
+class Traits(NamedTuple):
+    """What never changes about a vehicle."""
+
+    number: int
+    length: float
+    min_gap: float
+    emergency: bool
+    connected: bool
+    entrance: int
 
 
-def _serve(orders: BinaryIO, answers: BinaryIO) -> None:
-    from clearway.street.sumo.simulation import Simulation  # libsumo may print as it loads
+class Worker:
+    def __init__(self, sumo: Any) -> None:
+        self._sumo = sumo
 
-    model = model_of(pickle.load(orders))
-    arrays = {"episodes": np.zeros(1, EPISODE), **allocate(model, 1)}
-    count, blocks = len(model.junctions), model.blocks
-    observation, details = np.zeros((count, blocks.length), np.float32), np.zeros(count)
-    masks = np.zeros((count, blocks.phases), bool)
-    with tempfile.TemporaryDirectory() as folder:
-        episodes, *state = arrays.values()
-        simulation = Simulation(model, (*model.tables, *state), episodes, Path(folder))
-        try:
-            while orders.peek(1):  # type: ignore[attr-defined]
-                order, *arguments = pickle.load(orders)
-                reward = getattr(simulation, order)(*arguments) or 0.0
-                simulation.observe(observation, masks, details)
-                shared = {
-                    name: arrays[name][0].tobytes() for name in ("episodes", "lights", "zones", "_queues")
-                }
-                pickle.dump((reward, observation, masks, details, shared), answers)
-                answers.flush()
-        finally:
-            simulation.close()
+    def start(self, arguments: Sequence[str]) -> None:
+        self.close()
+        self._sumo.start(["sumo", *arguments])
+
+    def close(self) -> None:
+        if self._sumo.simulation.isLoaded():
+            self._sumo.close()
+
+    # Surveying a scenario.
+
+    def programs(self) -> dict[str, dict[str, Any]]:
+        """Each signal's program in force, and how far it has got."""
+        lights, found = self._sumo.trafficlight, {}
+        for id in lights.getIDList():
+            name = lights.getProgram(id)
+            logic = next((each for each in lights.getAllProgramLogics(id) if each.programID == name), None)
+            phases = logic.phases if logic else ()
+            found[id] = {
+                "name": name,
+                "steps": [(each.state, each.duration, each.minDur, each.maxDur, each.next) for each in phases],
+                "step": lights.getPhase(id),
+                "next_switch": lights.getNextSwitch(id),
+                "links": [[way[:2] for way in ways] for ways in lights.getControlledLinks(id)],
+            }
+        return found
+
+    def run_to(self, time: float) -> None:
+        if time > self._sumo.simulation.getTime():
+            self._sumo.simulationStep(time)
+
+    def watch_lights(self, ids: Sequence[str], seconds: int) -> dict[str, list[tuple[str, str]]]:
+        """For each of these signals, its program and its lights in each second from now."""
+        lights, seen = self._sumo.trafficlight, {id: list[tuple[str, str]]() for id in ids}
+        for _ in range(seconds):
+            self._pass_a_second()
+            for id in ids:
+                seen[id].append((lights.getProgram(id), sys.intern(lights.getRedYellowGreenState(id))))
+        return seen
+
+    def vehicle_types(self) -> dict[str, dict[str, Any]]:
+        types = self._sumo.vehicletype
+        found = {}
+        for id in types.getIDList():
+            try:
+                found[id] = {name: getattr(types, getter)(id) for name, getter in _TYPE_GETTERS.items()}
+            except self._sumo.TraCIException:  # a distribution
+                continue
+        return found
+
+    def crossing_times(self, seconds: int) -> dict[str, list[int]]:
+        """The seconds in which people step onto each lane inside a junction, if no light holds them."""
+        sumo, times, last_on = self._sumo, dict[str, list[int]](), dict[str, str]()
+        for id in sumo.trafficlight.getIDList():
+            heads = len(sumo.trafficlight.getRedYellowGreenState(id))
+            sumo.trafficlight.setRedYellowGreenState(id, "G" * heads)
+        for second in range(seconds):
+            self._pass_a_second()
+            for person in sumo.person.getIDList():
+                lane = sumo.person.getLaneID(person)
+                if lane != last_on.get(person) and lane.startswith(":"):
+                    times.setdefault(lane, []).append(second)
+                last_on[person] = lane
+            if not sumo.simulation.getMinExpectedNumber():
+                break
+        return times
+
+    # Playing an episode.
+
+    def wire(
+        self,
+        lanes: Mapping[str, int],
+        paths: Mapping[tuple[str, str], int],
+        entrances: Mapping[tuple[str, ...], int],
+        turning_lanes: Mapping[tuple[str, str], int],
+        crossings: Sequence[str],
+        chances: tuple[int, float, float],
+        unroutable: frozenset[str],
+    ) -> None:
+        """Take our row for each of SUMO's names, and the seed and the shares of emergency and connected.
+
+        With no route and no teleporting a vehicle would block its lane for good, so those are taken off.
+        """
+        self._unroutable, self._removed = unroutable, set[str]()
+        self._places = {id: (row, 0.0) for id, row in lanes.items()}
+        for id in lanes:
+            for target, _, _, _, inside, *_ in self._sumo.lane.getLinks(id):
+                before = 0.0
+                while inside and (id, target) in paths:
+                    self._places[inside] = paths[id, target], before
+                    before += self._sumo.lane.getLength(inside)
+                    inside = self._sumo.lane.getLinks(inside)[0][4]
+        self._entrances, self._turning_lanes, self._chances = entrances, turning_lanes, chances
+        self._crossings = {id.rpartition("_")[0]: k for k, id in enumerate(crossings)}  # by edge
+        self._traits: dict[str, Traits] = {}
+        self._lost: dict[str, float] = {}
+        self._standing: set[str] = set()
+        self._held: set[str] = set()
+        self._walkers: set[tuple[str, int]] = set()
+        self._counts: Counter[str] = Counter()
+
+    def advance(
+        self, seconds: Sequence[tuple[Mapping[str, str], Sequence[tuple[str, str]]]], watched: Sequence[str]
+    ) -> dict[str, Any]:
+        """Play each second, with the lights that change in it and the turns that pedestrians hold up.
+
+        Returns what is then to be seen, with the lights of the signals in `watched`.
+        """
+        sumo = self._sumo
+        for lights, held in seconds:
+            for id, state in lights.items():
+                sumo.trafficlight.setRedYellowGreenState(id, state)
+            self._hold(held)
+            self._pass_a_second()
+            for id in sumo.simulation.getDepartedIDList() if self._unroutable else ():
+                if self._unroutable & {id, id.rpartition(".")[0]}:  # the second is a flow's name
+                    sumo.vehicle.remove(id)
+                    self._removed.add(id)
+            self._counts["arrived"] += sumo.simulation.getArrivedNumber()
+            self._counts["travelled"] += sumo.vehicle.getIDCount()
+        pending = [self._traits_of(id) for id in sumo.simulation.getPendingVehicles()]
+        outside = Counter((each.entrance, each.emergency) for each in pending)
+        self._counts["travelled"] += len(pending) * len(seconds)
+        return {
+            "vehicles": self._sightings(),
+            "outside": [(*key, count) for key, count in outside.items()],
+            "on_kerb": self._on_kerb(),
+            "lights": [sumo.trafficlight.getRedYellowGreenState(id) for id in watched],
+            "counts": dict(self._counts, due=max(len(self._traits), self._counts["arrived"])),
+            "expected": sumo.simulation.getMinExpectedNumber(),
+        }
+
+    def finish(self) -> tuple[set[str], set[str]]:
+        """End the simulation. Returns its emergency vehicles, and those that were taken off."""
+        self.close()
+        return {id for id, traits in self._traits.items() if traits.emergency}, self._removed
+
+    def _pass_a_second(self) -> None:
+        self._sumo.simulationStep(self._sumo.simulation.getTime() + 1)
+
+    def _traits_of(self, id: str) -> Traits:
+        if id not in self._traits:
+            vehicle, (seed, emergency_share, connected_share) = self._sumo.vehicle, self._chances
+            draws = random.Random(f"{seed} {id}") if emergency_share or connected_share else None
+            emergency = vehicle.getVehicleClass(id) == "emergency" or bool(draws and draws.random() < emergency_share)
+            route = tuple(vehicle.getRoute(id)[:2])
+            self._traits[id] = Traits(
+                number=len(self._traits),
+                length=vehicle.getLength(id),
+                min_gap=vehicle.getMinGap(id),
+                emergency=emergency,
+                connected=bool(draws and draws.random() < connected_share),
+                entrance=self._entrances.get(route, self._entrances.get(route[:1], 0)),
+            )
+            self._counts["emergencies"] += emergency
+        return self._traits[id]
+
+    def _sightings(self) -> list[tuple[Any, ...]]:
+        """For each vehicle on a lane, a row of `SIGHTING`."""
+        vehicle, rows, lost, standing = self._sumo.vehicle, [], {}, set()
+        for id in vehicle.getIDList():
+            traits, place = self._traits_of(id), self._places.get(vehicle.getLaneID(id))
+            lost[id], speed = vehicle.getTimeLoss(id), vehicle.getSpeed(id)
+            if speed < _STANDING:
+                standing.add(id)
+            if place:
+                next_lane = -1
+                if traits.connected:
+                    ahead = vehicle.getRoute(id)[vehicle.getRouteIndex(id) + 1 :]
+                    next_lane = self._turning_lanes.get(tuple(ahead[:2]), -1)
+                where = place[0], next_lane, place[1] + vehicle.getLanePosition(id), speed
+                waited = int(vehicle.getWaitingTime(id)) if id in standing else 0
+                rows.append((*where, lost[id] - self._lost.get(id, 0.0), waited, *traits[:5]))
+        self._counts["stops"] += len(standing - self._standing)
+        self._lost, self._standing = lost, standing
+        return rows
+
+    def _on_kerb(self) -> list[int]:
+        person, counts = self._sumo.person, [0] * len(self._crossings)
+        for id in person.getIDList() if counts else ():
+            crossing = self._crossings.get(person.getNextEdge(id))
+            if crossing is not None:
+                self._walkers.add((id, crossing))
+                counts[crossing] += person.getSpeed(id) < _STANDING
+        self._counts["pedestrians"] = len(self._walkers)
+        return counts
+
+    def _hold(self, turns: Sequence[tuple[str, str]]) -> None:
+        """Stop those who can at the line, on each lane and for each next edge given. Let all others go."""
+        vehicle, held = self._sumo.vehicle, set()
+        for lane, onward in turns:
+            length = self._sumo.lane.getLength(lane)
+            for id in reversed(self._sumo.lane.getLastStepVehicleIDs(lane)):
+                if vehicle.getRoute(id)[vehicle.getRouteIndex(id) + 1 :][:1] == (onward,):
+                    speed = vehicle.getSpeed(id)
+                    stopping = vehicle.getStopSpeed(id, speed, length - vehicle.getLanePosition(id) - 0.1)
+                    if stopping >= speed - vehicle.getDecel(id):
+                        vehicle.setSpeed(id, min(stopping, vehicle.getAllowedSpeed(id)))
+                        held.add(id)
+                        break
+        for id in self._held - held:
+            vehicle.setSpeed(id, -1)
+        self._held = held
+
+
+def _serve() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the caller's process handles it, and closes our input
+    calls: Any = sys.stdin.buffer
+    answers = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # libsumo prints, even as it loads
+    import libsumo
+
+    worker = Worker(libsumo)
+    try:
+        while calls.peek(1):
+            method, arguments = pickle.load(calls)
+            pickle.dump(getattr(worker, method)(*arguments), answers)
+            answers.flush()
+    except Exception as error:
+        sys.exit(f"Error: {error}")
+    finally:
+        worker.close()
 
 
 if __name__ == "__main__":
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the caller's process handles it, and closes our input
-    own_output = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)
-    _serve(sys.stdin.buffer, own_output)
+    _serve()

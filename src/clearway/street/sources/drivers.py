@@ -1,0 +1,88 @@
+"""Drivers who give a stated saturation flow, start-up loss and critical gap, in our engine and in SUMO."""
+
+import math
+from dataclasses import replace
+from functools import lru_cache
+
+import numpy as np
+from scipy import optimize, special
+
+from clearway.core.compile import Array, kernel
+from clearway.street.network.demand import VehicleType
+from clearway.street.network.description import Network
+from clearway.street.traffic.following import braking_distance, stopping_speed
+from clearway.street.traffic.junctions import RED_LIGHT_GAP
+
+# They neither dawdle nor grow impatient, so that the stated figures are all that capacity depends on.
+# They brake as gently as the yellow allows for, and so use about half of it.
+_CAR = VehicleType(deceleration=3.0, dawdle=0, speed_deviation=0.05, growing_impatience=0)
+_QUEUE, _SETTLED = 20, 4  # the headway is the mean from the fourth car on, as in the Highway Capacity Manual
+_QUEUES = 16  # each with other desired speeds
+_BOUNDS = (1.0, 0.25, 1.0), (12.0, 4.0, _CAR.min_gap)  # of the reaction time, acceleration and gap in a queue
+_TOLERANCES = 0.03, 0.5  # of the headway as a share, and of the start-up loss in seconds
+_LEFT_TURN = 17.0  # m from where a left turn waits until its tail is out of the junction
+_SLACK = 0.5  # s. A driver can start only on a whole second, which wastes this much of a gap on average
+
+
+import os
+_SLACK=float(os.environ.get("SLACK",.5))
+def drivers_for(network: Network, speed: float, flow: float, lost_time: float, critical_gap: float) -> VehicleType:
+    """`flow` is the saturation flow. If no drivers can give it at this speed, the network gets a notice."""
+    car, headway, loss = _fit(speed, 3600 / flow, lost_time)
+    if abs(headway * flow / 3600 - 1) > _TOLERANCES[0] or abs(loss - lost_time) > _TOLERANCES[1]:
+        network.notices.append(
+            f"at {speed * 3.6:.0f} km/h the nearest that drivers can come to a saturation flow of {flow:.0f} "
+            f"and a start-up loss of {lost_time:g} s is {3600 / headway:.0f} and {loss:.1f} s"
+        )
+    return replace(car, gap_margin=round(critical_gap - math.sqrt(2 * _LEFT_TURN / car.acceleration) - _SLACK, 2))
+
+
+@lru_cache(maxsize=64)
+def _fit(speed: float, headway: float, lost_time: float) -> tuple[VehicleType, float, float]:
+    """The car, with the headway and the start-up loss that it gives."""
+    spread = special.ndtri((np.arange(_QUEUE * _QUEUES) * 0.6180339887 + 0.5) % 1)  # evenly, by the golden ratio
+    desired = speed * (1 + _CAR.speed_deviation * spread.reshape(_QUEUES, _QUEUE))
+
+    def discharge(values: Array) -> tuple[float, float]:
+        crossed, scratch = np.zeros_like(desired), np.zeros((2, _QUEUE))
+        _discharge(values[0], values[1], _CAR.length + values[2], _CAR.deceleration, desired, *scratch, crossed)
+        times = crossed.mean(axis=0)
+        given = (times[-1] - times[_SETTLED - 1]) / (_QUEUE - _SETTLED)
+        return given, times[-1] - _QUEUE * given
+
+    def misses(values: Array) -> list[float]:
+        given, loss = discharge(values)  # the gap in a queue shrinks only if nothing else will do
+        return [20 * (given - headway), loss - lost_time, 0.3 * (values[2] - _CAR.min_gap)]
+
+    start = np.clip([headway - _CAR.space / speed, 2.0, _CAR.min_gap], *_BOUNDS)
+    values = optimize.least_squares(misses, start, bounds=_BOUNDS, diff_step=0.02).x.round(2)
+    reaction_time, acceleration, min_gap = values.tolist()
+    return replace(_CAR, reaction_time=reaction_time, acceleration=acceleration, min_gap=min_gap), *discharge(values)
+
+
+@kernel
+def _discharge(
+    reaction_time: float,
+    acceleration: float,
+    space: float,
+    deceleration: float,
+    desired: Array,
+    positions: Array,
+    speeds: Array,
+    crossed: Array,
+) -> None:
+    """Fill in when each car of each queue crosses the stop line, after the start of green."""
+    for queue in range(len(desired)):
+        for k in range(len(positions)):
+            positions[k], speeds[k] = -RED_LIGHT_GAP - k * space, 0.0
+        now = 0
+        while positions[-1] < 0:
+            for k in range(len(positions) - 1, -1, -1):  # from the back, so each sees its leader unmoved
+                speeds[k] = min(speeds[k] + acceleration, desired[queue, k])
+                if k:
+                    room = positions[k - 1] - positions[k] - space + braking_distance(speeds[k - 1], deceleration)
+                    speeds[k] = min(speeds[k], stopping_speed(room, deceleration, reaction_time))
+                if positions[k] < 0 <= positions[k] + speeds[k]:
+                    crossed[queue, k] = now - positions[k] / speeds[k]
+                positions[k] += speeds[k]
+            now += 1

@@ -1,0 +1,159 @@
+"""The engine in which SUMO moves the traffic. Our signals, detectors and loop over seconds stay the same."""
+
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+
+from clearway.core import engine
+from clearway.core.compile import Array, Record, kernel
+from clearway.core.errors import InputError, ResetNeededError
+from clearway.street import engine as shared
+from clearway.street.config import StreetConfig
+from clearway.street.model import Model, model_of
+from clearway.street.score import charge
+from clearway.street.signals.stages import take_requests
+from clearway.street.state import unpack
+from clearway.street.traffic.pedestrians import walk
+from clearway.street.traffic.sumo.sightings import take_sightings
+from clearway.street.traffic.sumo.simulation import SumoTraffic
+
+MAX_PROCESSES = 64
+
+
+class SumoEngine(engine.Engine):
+    """A process for each episode, started when first needed."""
+
+    def __init__(self, config: StreetConfig) -> None:
+        if config.randomise:
+            raise InputError(
+                "randomise varies our own model, so it cannot be used with engine=sumo; train in the model"
+            )
+        self._config, self.episodes = config, list[_Episode]()
+
+    def check_restorable(self) -> None:
+        raise InputError("SUMO's state cannot be copied or restored; reset the environment")
+
+    def close(self) -> None:
+        while self.episodes:
+            self.episodes.pop().traffic.close()
+
+    def run(self, command: int, buffers: engine.Buffers, world: engine.World) -> int:
+        statuses = buffers[1]["status"]
+        if len(statuses) > MAX_PROCESSES:
+            raise InputError(f"SUMO takes a process per environment, and the most is {MAX_PROCESSES}")
+        if not self.episodes:
+            if (statuses != engine.PENDING).any():
+                raise ResetNeededError("SUMO has been closed: call reset() first")
+            self.episodes = [_Episode(model_of(self._config), self._config, b) for b in range(len(statuses))]
+        try:
+            with ThreadPoolExecutor(len(statuses)) as threads:  # each waits for its own process
+                return sum(threads.map(lambda each: each.run(command, buffers, world), self.episodes))
+        except BaseException:
+            self.close()
+            raise
+
+
+class _Episode:
+    """Row `b` of a batch."""
+
+    def __init__(self, model: Model, config: StreetConfig, b: int) -> None:
+        self._network, self._config, self._b = model.network, config, b
+        own_control = bool(model.network.sumo) and config.control == "existing"
+        groups = [
+            np.array([first + design.group_of[k] for k in range(_heads_in_sumo(model, j))])
+            for j, (design, first) in enumerate(zip(model.designs, model.tables.signals.signals["first_group"], strict=True))
+        ]
+        left_alone = [own_control or signal.switched_off for signal in model.network.signals]
+        programs = [design.program() for design in model.designs]
+        self.traffic = SumoTraffic(model.network, model.roads, groups, left_alone, programs)
+
+    def run(self, command: int, buffers: engine.Buffers, world: engine.World) -> int:
+        own = tuple(each[self._b : self._b + 1] for each in buffers)
+        self._world, self._records, self._street = world, own[1], unpack(world, self._b)
+        with np.errstate(over="ignore"):  # the next seed is found modulo 2^64
+            ledger = np.zeros((1, 8), np.int64)
+            return int(_in_python(engine.drive)(self._start, self._step, self._observe, 0, ledger, command, own, world))
+
+    def _start(self, world: engine.World, _: int, episode: Record) -> bool:
+        _start(world, self._b, self._records)
+        rules, keeps_outputs = self._street.settings.rules[0], self._config.sumo_output is not None
+        self.traffic.start(int(episode.seed), rules, self._street.traffic, keeps_outputs)
+        return True
+
+    def _step(self, world: engine.World, _: int, episode: Record, actions: Array, masks: Array) -> tuple[float, int]:
+        rules = self._street.settings.rules[0]
+        _take_requests(world, self._b, actions, masks)
+        _in_python(shared.play_seconds)(_Episode._set_lights, _Episode._move, _Episode._read, self, rules, episode)
+        reward = _charge(world, self._b, self._records)
+        if episode.step < rules.horizon and not (rules.ends_when_empty and self.traffic.is_empty):
+            return reward, engine.RUNNING
+        outputs = self._config.sumo_output
+        for name, value in self.traffic.finish(outputs and outputs / str(episode.seed)).items():
+            episode[name] = value
+        return reward, engine.TRUNCATED
+
+    def _observe(self, world: engine.World, _: int, episode: Record, *outputs: Array) -> None:
+        _observe(world, self._b, self._records, *outputs)
+
+    def _set_lights(self, now: int) -> None:
+        _set_lights(self._world, self._b, now)
+
+    def _move(self, now: int) -> None:
+        if self._network.crossings and not self._network.sumo:  # a SUMO source has pedestrians of its own
+            _walk(self._world, self._b, now)
+        self.traffic.show(self._street.signals.state.groups["light"], self._street.traffic, now)
+
+    def _read(self, now: int) -> None:
+        street = self._street
+        sightings = self.traffic.look(street.signals.state.groups["light"], street.traffic, street.readings.walkers)
+        _take_readings(self._world, self._b, sightings, now)
+
+
+def _heads_in_sumo(model: Model, j: int) -> int:
+    """An exported signal has none for pedestrians."""
+    heads = model.network.signals[j].heads
+    return len(heads) if model.network.sumo else sum(bool(head.movements) for head in heads)
+
+
+def _in_python(template: Any) -> Any:
+    return getattr(template, "py_func", template)  # it is plain Python already if Numba is switched off
+
+
+@kernel
+def _start(world: engine.World, b: int, records: Array) -> None:
+    shared.start(world, b, records[0])
+
+
+@kernel
+def _take_requests(world: engine.World, b: int, actions: Array, masks: Array) -> None:
+    take_requests(unpack(world, b).signals, actions, masks)
+
+
+@kernel
+def _set_lights(world: engine.World, b: int, now: int) -> None:
+    shared.set_lights(unpack(world, b), now)
+
+
+@kernel
+def _walk(world: engine.World, b: int, now: int) -> None:
+    street = unpack(world, b)
+    walk(street.travel, street.traffic, street.readings.walkers, street.signals.state.groups, now)
+
+
+@kernel
+def _take_readings(world: engine.World, b: int, sightings: Array, now: int) -> None:
+    street = unpack(world, b)
+    take_sightings(street.traffic, sightings)
+    shared.take_readings(street, now)
+
+
+@kernel
+def _charge(world: engine.World, b: int, records: Array) -> float:
+    street = unpack(world, b)
+    return charge(street.settings.rules[0], street.traffic, records[0])
+
+
+@kernel
+def _observe(world: engine.World, b: int, records: Array, observation: Array, masks: Array, details: Array) -> None:
+    shared.observe(world, b, records[0], observation, masks, details)

@@ -1,0 +1,1 @@
+"""Timing plans, and the capacity that they give."""

@@ -1,0 +1,59 @@
+"""Webster's plan (Road Research Technical Paper 39): his cycle, with greens that even out the loads."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from clearway.core.compile import Array
+from clearway.street.config import StreetConfig
+from clearway.street.network.junction import Junction
+from clearway.street.network.programs import StepProgram
+from clearway.street.signals.design import Design
+from clearway.street.timing.capacity import Capacity
+
+_SHARPNESS = 12  # loads are compared by this norm: nearly the greatest, but with ties broken by the others
+
+
+class Webster:
+    def __init__(self, junction: Junction, design: Design, config: StreetConfig) -> None:
+        self.capacity, self._longest = Capacity(junction, design, config), config.max_cycle
+        self._changes = sum(stage.change_time for stage in design.stages)
+        self._steps = [np.ceil([design.shortest_green(stage) for stage in design.stages])]
+        self.shortest_cycle = math.ceil(self._steps[0].sum() + self._changes)
+
+    def greens(self, cycle: int) -> Array:
+        """Each second beyond the minimums goes to the stage where it does most for the fullest lanes."""
+        while len(self._steps) <= cycle - self.shortest_cycle:
+            options = self._steps[-1] + np.eye(len(self._steps[0]))
+            self._steps.append(min(options, key=lambda each: (self.capacity.loads(each) ** _SHARPNESS).sum()))
+        greens: Array = self._steps[cycle - self.shortest_cycle].copy()
+        greens[greens.argmax()] += cycle - self._changes - greens.sum()  # what the changes leave of a second
+        return greens
+
+    def cycle(self) -> int:
+        """The shortest that is at least (1.5 L + 5) / (1 - Y), up to `max_cycle`.
+
+        Y, the sum of the critical flow ratios, is the greatest load times the share of the cycle that is
+        not lost. That holds for permissive turns and minimum greens too, which have no fixed flow ratio.
+        """
+        lost = self._changes + self.capacity.green_lost * len(self._steps[0])
+        for cycle in range(self.shortest_cycle, self._longest):
+            flow_ratios = self.capacity.loads(self.greens(cycle)).max() * (1 - lost / cycle)
+            if cycle * (1 - flow_ratios) >= 1.5 * lost + 5:
+                return cycle
+        return max(self._longest, self.shortest_cycle)
+
+
+def webster_programs(
+    junctions: Sequence[Junction], designs: Sequence[Design], config: StreetConfig
+) -> list[StepProgram]:
+    """Signals that are coordinated share the longest of their cycles. One with a single stage keeps its own."""
+    methods = [Webster(junction, design, config) for junction, design in zip(junctions, designs, strict=True)]
+    cycles = [method.cycle() for method in methods]
+    if any(design.signal.wave for design in designs):
+        cycles = [max(cycles)] * len(cycles)
+    return [
+        design.program(method.greens(cycle).tolist(), design.signal.wave) if len(design.stages) > 1 else design.program()
+        for design, method, cycle in zip(designs, methods, cycles, strict=True)
+    ]

@@ -1,0 +1,29 @@
+"""Putting what SUMO reports where our own traffic would be, for the detectors and the pictures."""
+
+import numpy as np
+
+from clearway.core.compile import Array, record, rule
+from clearway.street.network.records import fields
+from clearway.street.traffic.draws import driver_key
+from clearway.street.traffic.state import Traffic
+
+SIGHTING = record(
+    *fields(np.int64, "lane next_lane"),
+    *fields(np.float64, "position speed lost"),  # the last is since the sighting before
+    *fields(np.int64, "standing number"),
+    *fields(np.float64, "length min_gap"),
+    *fields(np.bool_, "emergency connected"),
+)
+
+
+@rule
+def take_sightings(traffic: Traffic, sightings: Array) -> None:
+    run = traffic.run[0]
+    run.driving = min(len(sightings), len(traffic.vehicles))
+    for k in range(run.driving):
+        seen, vehicle = sightings[k], traffic.vehicles[k]
+        vehicle.lane, vehicle.next_lane = seen.lane, seen.next_lane
+        vehicle.position, vehicle.speed, vehicle.standing = seen.position, seen.speed, seen.standing
+        vehicle.length, vehicle.min_gap = seen.length, seen.min_gap
+        vehicle.emergency, vehicle.connected = seen.emergency, seen.connected
+        vehicle.lost, vehicle.charged, vehicle.key = seen.lost, 0.0, driver_key(run.key, seen.number)

@@ -1,0 +1,165 @@
+"""One episode's traffic, moved by SUMO in a process of its own."""
+
+import shutil
+import tempfile
+from collections.abc import Sequence
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from clearway.core.compile import Array, Record
+from clearway.core.errors import InputError
+from clearway.street.network.description import Network
+from clearway.street.network.programs import LETTERS, StepProgram
+from clearway.street.network.road_tables import RoadTableMaker
+from clearway.street.network.roads import Movement
+from clearway.street.sumo.process import SumoProcess
+from clearway.street.sumo.tools import COMMON_OPTIONS, OUR_LETTERS, outputs_into
+from clearway.street.traffic.state import EMERGENCY, PEDESTRIANS, VEHICLES, Traffic
+from clearway.street.traffic.sumo.net_file import export_network
+from clearway.street.traffic.sumo.route_file import export_trips
+from clearway.street.traffic.sumo.sightings import SIGHTING
+from clearway.street.traffic.sumo.tripinfo import read_tripinfo
+
+# Teleporting is off, and every trip that was due is recorded. Nothing else changes how SUMO drives.
+_RUN_OPTIONS = (
+    "--time-to-teleport=-1",
+    "--random=false",
+    "--tripinfo-output=tripinfo.xml",
+    "--tripinfo-output.write-unfinished=true",
+    "--tripinfo-output.write-undeparted=true",
+    "--device.emissions.probability=1",
+    "--human-readable-time=false",
+    "--no-step-log=true",
+    "--no-warnings=true",
+    *COMMON_OPTIONS,
+)
+EXPORTED_RUN = "--net-file=net.xml", "--route-files=routes.xml", "--time-to-impatience=-1"
+_RECORD_SIGNALS = '<additional><timedEvent type="SaveTLSStates" dest="signals.xml"/></additional>'
+_LETTER_BYTES = np.frombuffer(LETTERS.encode(), np.uint8)
+
+
+class SumoTraffic:
+    """`groups` has, for each signal, the signal group of each head. Signals in `left_alone` run themselves."""
+
+    def __init__(
+        self,
+        network: Network,
+        roads: RoadTableMaker,
+        groups: Sequence[Array],
+        left_alone: Sequence[bool],
+        programs: Sequence[StepProgram],
+    ) -> None:
+        self._network, self._roads = network, roads
+        named = [(signal.id, heads) for signal, heads in zip(network.signals, groups, strict=True)]
+        self._set = [each for each, alone in zip(named, left_alone, strict=True) if not alone]
+        self._watched = [each for each, alone in zip(named, left_alone, strict=True) if alone]
+        crossed = [] if network.sumo else [path for each in network.crossings for path in each.conflicts]
+        self._crossed_rows = [roads.row_of[each] for each in crossed]
+        self._crossed_turns = [(each.source.id, each.target.link.id) for each in crossed]
+        self._scratch = tempfile.TemporaryDirectory()
+        self._folder = Path(self._scratch.name)
+        if not network.sumo:
+            export_network(network, programs, self._folder / "net.xml")
+        self.process = SumoProcess(network.sumo.folder if network.sumo else self._folder)
+        self._seconds: list[tuple[dict[str, str], list[tuple[str, str]]]] = []  # not yet played
+        self.is_empty = False
+        """Whether every vehicle has come and gone."""
+
+    def start(self, seed: int, rules: Record, traffic: Traffic, record_signals: bool) -> None:
+        """For a source of ours, `traffic` must have the day's trips."""
+        self.process.call("close")
+        outputs, scenario = self._folder / "outputs", self._network.sumo
+        shutil.rmtree(outputs, ignore_errors=True)
+        outputs.mkdir()
+        arguments, additional = [*EXPORTED_RUN], []
+        if scenario:
+            arguments, additional = [*scenario.arguments], [*scenario.additional_files]
+        else:
+            export_trips(self._roads, traffic, self._folder / "routes.xml")
+        if record_signals:
+            (recorder := self._folder / "signals.add.xml").write_text(_RECORD_SIGNALS)
+            arguments.append(f"--additional-files={','.join([*additional, str(recorder)])}")
+        self.process.call("start", [*arguments, *_RUN_OPTIONS, outputs_into(outputs), f"--seed={seed % 2**31}"])
+        self.process.call("run_to", scenario.begin if scenario else 0)
+        emergency_share = float(rules.emergency_share) if scenario else 0.0  # our own trips say which are
+        chances = seed, emergency_share, float(rules.v2x)
+        self.process.call("wire", *self._names(), chances, scenario.unroutable if scenario else frozenset())
+        self._shown: dict[str, str] = {}
+        self._last_lights = b""
+        self._seconds, self.is_empty = [], False
+
+    def show(self, lights: Array, traffic: Traffic, now: int) -> None:
+        """Queue the second that starts at `now`. It is played when the detectors are next read."""
+        changes, held = {}, []
+        if (present := lights.tobytes()) != self._last_lights:
+            self._last_lights, letters = present, _LETTER_BYTES[lights]
+            for id, heads in self._set:
+                if (state := letters[heads].tobytes().decode()) != self._shown.get(id):
+                    changes[id] = self._shown[id] = state
+        if self._crossed_rows:
+            until = traffic.lanes["held_until"][self._crossed_rows]
+            held = [self._crossed_turns[k] for k in np.flatnonzero(now < until)]
+        self._seconds.append((changes, held))
+
+    def look(self, lights: Array, traffic: Traffic, walkers: Array) -> Array:
+        """Play the queued seconds, and bring the counts and any lights that SUMO runs up to date.
+
+        Returns the vehicles to be seen.
+        """
+        seconds, self._seconds = self._seconds, []
+        seen = self.process.call("advance", seconds, [id for id, _ in self._watched])
+        run, counts = traffic.run[0], seen["counts"]
+        run.due, run.arrived, run.stops = counts["due"], counts["arrived"], counts["stops"]
+        run.emergencies_due, run.seconds_travelled = counts.get("emergencies", 0), counts["travelled"]
+        self.is_empty = not seen["expected"]
+        traffic.entrances["count"] = 0
+        for index, emergency, count in seen["outside"] if len(traffic.entrances) else ():
+            entrance = traffic.entrances[index]
+            entrance["count"] += count
+            entrance["lost"][VEHICLES] += count * len(seconds)
+            entrance["lost"][EMERGENCY] += count * len(seconds) * emergency
+        if self._network.sumo and len(walkers):
+            walkers["on_kerb"], run.pedestrians_due = seen["on_kerb"], counts["pedestrians"]
+            owners, waited = self._roads.travel.crossings["owner"], walkers["on_kerb"] * len(seconds)
+            np.add.at(traffic.accounts["lost"][:, PEDESTRIANS], owners, waited)
+        for (_, heads), state in zip(self._watched, seen["lights"], strict=True):
+            lights[heads] = [LETTERS.index(letter) for letter in state.translate(OUR_LETTERS)[: len(heads)]]
+        return np.array(seen["vehicles"], SIGHTING)
+
+    def finish(self, keep_in: Path | None) -> dict[str, float]:
+        """End the run, and return its figures. `keep_in` is a folder for all its outputs."""
+        emergencies, left_out = self.process.call("finish")
+        outputs, scenario = self._folder / "outputs", self._network.sumo
+        trips = min(outputs.glob("tripinfo*.xml"))  # the configuration may add a suffix
+        figures = read_tripinfo(trips, emergencies, left_out)
+        if keep_in:
+            if scenario and scenario.tripinfo_name not in ("", trips.name):
+                shutil.copyfile(trips, outputs / scenario.tripinfo_name)
+            try:
+                shutil.copytree(outputs, keep_in, dirs_exist_ok=True, copy_function=shutil.copyfile)
+            except OSError as error:
+                raise InputError(f"cannot keep SUMO's outputs in {str(keep_in)!r}: {error}") from None
+        return figures
+
+    def close(self) -> None:
+        self.process.close()
+        self._scratch.cleanup()
+
+    def _names(self) -> tuple[Any, ...]:
+        """Our rows by SUMO's names, as `Worker.wire` takes them."""
+        roads, lanes, paths, turning_lanes = self._roads, {}, {}, {}
+        for each, row in roads.row_of.items():
+            if isinstance(each, Movement):
+                paths[each.source.id, each.target.id] = row
+                turning_lanes[each.source.link.id, each.target.link.id] = roads.row_of[each.source]
+            else:
+                lanes[each.id] = row
+        entrances: dict[tuple[str, ...], int] = {}
+        for journey, entrance in zip(roads.journeys, roads.travel.journeys["entrance"].tolist(), strict=True):
+            ids = [leg.link.id for leg in (journey.leg, *(onward for onward, _ in journey.leg.onward[:1]))]
+            entrances |= {(ids[0],): entrance} | dict.fromkeys(pairwise(ids), entrance)
+        crossings = [each.id for each in self._network.crossings if self._network.sumo]
+        return lanes, paths, entrances, turning_lanes, crossings
