@@ -7,6 +7,7 @@ not depend on the processor.
 
 import hashlib
 import logging
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -25,6 +26,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 _OPTIONS = {"error_model": "numpy", "_nrt": False}
 _PACKAGE = Path(__file__).parents[1]
+_IMPORT = re.compile(r"^from (clearway[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 
 
 def record(*fields: tuple[Any, ...]) -> np.dtype[Any]:
@@ -60,8 +62,7 @@ class _SourceCache(NullCache):  # type: ignore[misc]
         except RuntimeError:  # no folder is writable, so each process compiles for itself
             self._disk = NullCache()
         else:
-            world = function.__module__.split(".")[1]
-            self._disk._cache_file._source_stamp = _digest("core") + _digest(world)
+            self._disk._cache_file._source_stamp = _digest(function.__module__)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:
@@ -79,7 +80,24 @@ class _SourceCache(NullCache):  # type: ignore[misc]
             self._disk.save_overload(signature, compiled)
 
 
+def _digest(module: str) -> bytes:
+    """Of a module, and all of ours that it imports, directly or not."""
+    modules = [module]
+    for each in modules:  # grows as it goes
+        modules += [name for name in _imports(each) if name not in modules]
+    return hashlib.sha256(b"".join(map(_source, modules))).digest()
+
+
 @cache
-def _digest(folder: str) -> bytes:
-    sources = sorted((_PACKAGE / folder).rglob("*.py"))
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).digest()
+def _imports(module: str) -> list[str]:
+    names = []
+    for package, imported in _IMPORT.findall(_source(module).decode()):
+        names += [package, *(f"{package}.{name}" for name in re.findall(r"\w+", imported))]
+    return [name for name in dict.fromkeys(names) if _source(name)]
+
+
+@cache
+def _source(module: str) -> bytes:
+    """Empty for what is not a module. A package's `__init__` holds no rule and no constant of one."""
+    path = _PACKAGE.parent.joinpath(*module.split(".")).with_suffix(".py")
+    return path.read_bytes() if path.is_file() else b""

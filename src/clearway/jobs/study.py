@@ -15,7 +15,7 @@ from clearway.core.files import check_writable, write_whole
 from clearway.evaluate.board import Board
 from clearway.jobs.contest import Contest
 from clearway.jobs.score import rank
-from clearway.street.study import Queues, write_study
+from clearway.street.report.study import Queues, write_study
 from clearway.street.task import STREET
 
 

@@ -15,7 +15,7 @@ Lanes = Annotated[int, Field(ge=1, le=5)]
 
 
 class StreetConfig(Config):
-    """A network comes from one source: `counts`, `sumo`, or else `grid`."""
+    """A network comes from one source: `counts`, `project`, `utdf`, `sumo`, or else `grid`."""
 
     weights = ("w_vehicles", "w_pedestrians", "w_emergency")
     set_by_controllers = ("control",)
@@ -49,6 +49,15 @@ class StreetConfig(Config):
     """Counts: right turns have a lane of their own."""
     left_turns: Literal["auto", "permissive", "protected", "protected-permissive"] = "auto"
     """Counts: auto is protected-permissive on an axis with heavy, opposed lefts, and otherwise permissive."""
+
+    project: Path | None = None
+    """A project file, for a junction or a corridor."""
+    period: str | None = None
+    """Project and counts: which period, such as AM or PM."""
+    utdf: Path | None = None
+    """Synchro's combined UTDF export."""
+    nodes: str | None = None
+    """UTDF: the part of the model to take, as node numbers such as 94,93,82."""
 
     sumo: Path | None = None
     """A .sumocfg file, or a SUMO network to go with `routes`."""
@@ -127,7 +136,7 @@ class StreetConfig(Config):
 
     @property
     def source(self) -> str:
-        return "counts" if self.counts else "sumo" if self.sumo else "grid"
+        return next((name for name in ("counts", "project", "utdf", "sumo") if getattr(self, name)), "grid")
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
@@ -149,9 +158,11 @@ _LAID_OUT = ("speed", "cycle", "pedestrians", *_FOR_ANY_SOURCE)
 SOURCE_SETTINGS = {
     "grid": ("grid", "block", "demand", "turning", *_LAID_OUT),
     "counts": (
-        *("counts", "site", "day", "start", "date_order", "add_repeats"),
+        *("counts", "site", "day", "start", "date_order", "add_repeats", "period"),
         *("lanes", "left_lanes", "right_lanes", "left_turns"),
         *_LAID_OUT,
     ),
+    "project": ("project", "period", *_FOR_ANY_SOURCE),
+    "utdf": ("utdf", "nodes", *_FOR_ANY_SOURCE),
     "sumo": ("sumo", "routes"),
 }

@@ -24,7 +24,9 @@ def downstream_shares(config: StreetConfig) -> Array:
     model = model_of(config)
     shares = np.zeros((len(model.junctions), model.blocks.lanes, model.blocks.exits), np.float32)
     for j, junction in enumerate(model.junctions):
-        goes_to = [[each.target.link is link for link in junction.exits] for each in junction.signal.movements]
+        goes_to = [
+            [each.target.link is link for link in junction.exits] for each in junction.signal.movements
+        ]
         shares[j, : len(junction.lanes), : len(junction.exits)] = junction.shares @ goes_to
     return shares
 

@@ -39,7 +39,10 @@ class StreetPainter(Painter):
         street = unpack(batch.world, row)
         self._episode, traffic = batch.episodes[row].copy(), street.traffic
         self._vehicles = traffic.vehicles[traffic.on_road[: traffic.run[0].driving]]
-        self._lights, self._on_kerb = street.signals.state.groups["light"].copy(), street.readings.walkers["on_kerb"].copy()
+        self._lights, self._on_kerb = (
+            street.signals.state.groups["light"].copy(),
+            street.readings.walkers["on_kerb"].copy(),
+        )
 
     def draw(self, title: str) -> Picture:
         picture, episode, model = Picture(), self._episode, self._model
@@ -60,7 +63,11 @@ class StreetPainter(Painter):
         picture.heading(
             title, f"{status}  ·  finished {episode.throughput}  ·  longest queue {episode.longest_queue}"
         )
-        for x, colour, name in (24, BLUE, "moving"), (110, _QUEUE, "stopped"), (200, INK, "emergency vehicle"):
+        for x, colour, name in (
+            (24, BLUE, "moving"),
+            (110, _QUEUE, "stopped"),
+            (200, INK, "emergency vehicle"),
+        ):
             picture.circle((x, 625), 4, colour)
             picture.text((x + 9, 625), name, MUTED, 11)
         return picture
@@ -81,7 +88,10 @@ class StreetPainter(Painter):
         if extra <= 0:
             return lane.shape
         cut = min(2 * extra / max(lane.link.length, 1), 0.3)
-        points = points_along(lane.shape, np.linspace(cut, 1 - cut, max(len(lane.shape), 2) * 2 - 2)) @ [1, 1j]
+        points = points_along(lane.shape, np.linspace(cut, 1 - cut, max(len(lane.shape), 2) * 2 - 2)) @ [
+            1,
+            1j,
+        ]
         ahead = np.gradient(points)
         from_centre = len(lane.link.lanes) - lane.link.lanes.index(lane) - 0.5
         points += -1j * ahead / np.maximum(abs(ahead), 1e-9) * extra * from_centre

@@ -86,7 +86,9 @@ def _step(world: engine.World, b: int, episode: Record, actions: Array, masks: A
 
 
 @rule
-def observe(world: engine.World, b: int, episode: Record, observation: Array, masks: Array, details: Array) -> None:
+def observe(
+    world: engine.World, b: int, episode: Record, observation: Array, masks: Array, details: Array
+) -> None:
     street = unpack(world, b)
     for j in range(len(masks)):
         write_observation(street, j, episode.time, observation[j], masks[j])

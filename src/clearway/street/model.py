@@ -52,7 +52,9 @@ class Model:
 
 def model_of(config: StreetConfig) -> Model:
     """Built once for the same settings and the same files."""
-    return _build(config.replace({"sumo_output": None}) if config.sumo_output else config, load_network(config))
+    return _build(
+        config.replace({"sumo_output": None}) if config.sumo_output else config, load_network(config)
+    )
 
 
 def allocate(model: Model, size: int) -> dict[str, Array]:
@@ -121,11 +123,15 @@ def _build(config: StreetConfig, network: Network) -> Model:
     crossings = {crossing: k for k, crossing in enumerate(network.crossings)}
     signals = SignalTableMaker(junctions, designs, programs, crossings, blocks.lanes, config)
     widths = blocks.lanes, blocks.exits
-    roads = RoadTableMaker(network, routes, junctions, widths, signals.group_of, _Meetings(junctions, designs))
+    roads = RoadTableMaker(
+        network, routes, junctions, widths, signals.group_of, _Meetings(junctions, designs)
+    )
     serves = np.zeros((len(junctions), blocks.phases, blocks.lanes), np.float32)
     storage = np.ones((len(junctions), blocks.exits))
     for j, (junction, design) in enumerate(zip(junctions, designs, strict=True)):
-        serves[j, : len(design.stages), : len(junction.lanes)] = junction.serves([s.lights for s in design.stages])
+        serves[j, : len(design.stages), : len(junction.lanes)] = junction.serves(
+            [s.lights for s in design.stages]
+        )
         storage[j, : len(junction.exits)] = [max(link.length * len(link.lanes), 1) for link in junction.exits]
     settings = Settings(_rules(config, network, programs), serves.reshape(len(junctions), -1), storage)
     tables = Tables(settings, roads.roads, roads.travel, signals.tables)
@@ -139,10 +145,14 @@ def _routes(network: Network) -> Routes:
 
 def _check(config: StreetConfig, network: Network) -> None:
     if config.control == "existing" and not all(signal.existing for signal in network.signals):
-        raise InputError("a grid or bare counts have no signal timing, so there is no `existing`; try fixed-time")
+        raise InputError(
+            "a grid or bare counts have no signal timing, so there is no `existing`; try fixed-time"
+        )
     beyond_us = network.only_in_sumo + network.control_only_in_sumo * (config.control == "existing")
     if config.engine == "model" and beyond_us:
-        raise InputError(f"{network.title} has {beyond_us[0]}, which our engine cannot model; use --engine sumo")
+        raise InputError(
+            f"{network.title} has {beyond_us[0]}, which our engine cannot model; use --engine sumo"
+        )
 
 
 def notices(config: StreetConfig, network: Network, designs: list[Design]) -> list[str]:
@@ -153,7 +163,11 @@ def notices(config: StreetConfig, network: Network, designs: list[Design]) -> li
             mended[notice].append(design.signal.id)
     return [
         *network.notices,
-        *(f"our engine does not follow {each}" for each in network.approximations if config.engine == "model"),
+        *(
+            f"our engine does not follow {each}"
+            for each in network.approximations
+            if config.engine == "model"
+        ),
         *(
             f"under our controllers, at signal {ids[0]}{f' and {len(ids) - 1} more' * (len(ids) > 1)}, {notice}"
             for notice, ids in mended.items()

@@ -25,7 +25,9 @@ EPISODE = episode_record(
 
 class Settings(NamedTuple):
     rules: Array  # of one record
-    serves: Array  # [junction, stage * lanes + lane]: the share of the lane's traffic, halved where permissive
+    serves: (
+        Array  # [junction, stage * lanes + lane]: the share of the lane's traffic, halved where permissive
+    )
     storage: Array  # [junction, outgoing link]: metres of lane
 
 
@@ -66,7 +68,9 @@ _ROADS, _TRAVEL, _SIGNALS, _PLAN, _SIGNAL_STATE, _TRAFFIC, _READINGS = accumulat
 def unpack(world: World, b: int) -> Street:
     timings, steps, phases = world[_PLAN:_SIGNAL_STATE]
     controllers, groups, rings, called, waiting_since = world[_SIGNAL_STATE:_TRAFFIC]
-    run, trips, due, entrances, waiting, vehicles, on_road, picked, lanes, accounts = world[_TRAFFIC:_READINGS]
+    run, trips, due, entrances, waiting, vehicles, on_road, picked, lanes, accounts = world[
+        _TRAFFIC:_READINGS
+    ]
     zones, occupied, walkers = world[_READINGS:]
     signals = Signals(
         SignalTables(*world[_SIGNALS:_PLAN]),
@@ -76,7 +80,16 @@ def unpack(world: World, b: int) -> Street:
         walkers[b],
     )
     traffic = Traffic(
-        run[b], trips[b], due[b], entrances[b], waiting[b], vehicles[b], on_road[b], picked[b], lanes[b], accounts[b]
+        run[b],
+        trips[b],
+        due[b],
+        entrances[b],
+        waiting[b],
+        vehicles[b],
+        on_road[b],
+        picked[b],
+        lanes[b],
+        accounts[b],
     )
     return Street(
         Settings(*world[:_ROADS]),

@@ -62,7 +62,9 @@ class _Episode:
         own_control = bool(model.network.sumo) and config.control == "existing"
         groups = [
             np.array([first + design.group_of[k] for k in range(_heads_in_sumo(model, j))])
-            for j, (design, first) in enumerate(zip(model.designs, model.tables.signals.signals["first_group"], strict=True))
+            for j, (design, first) in enumerate(
+                zip(model.designs, model.tables.signals.signals["first_group"], strict=True)
+            )
         ]
         left_alone = [own_control or signal.switched_off for signal in model.network.signals]
         programs = [design.program() for design in model.designs]
@@ -73,7 +75,11 @@ class _Episode:
         self._world, self._records, self._street = world, own[1], unpack(world, self._b)
         with np.errstate(over="ignore"):  # the next seed is found modulo 2^64
             ledger = np.zeros((1, 8), np.int64)
-            return int(_in_python(engine.drive)(self._start, self._step, self._observe, 0, ledger, command, own, world))
+            return int(
+                _in_python(engine.drive)(
+                    self._start, self._step, self._observe, 0, ledger, command, own, world
+                )
+            )
 
     def _start(self, world: engine.World, _: int, episode: Record) -> bool:
         _start(world, self._b, self._records)
@@ -81,10 +87,14 @@ class _Episode:
         self.traffic.start(int(episode.seed), rules, self._street.traffic, keeps_outputs)
         return True
 
-    def _step(self, world: engine.World, _: int, episode: Record, actions: Array, masks: Array) -> tuple[float, int]:
+    def _step(
+        self, world: engine.World, _: int, episode: Record, actions: Array, masks: Array
+    ) -> tuple[float, int]:
         rules = self._street.settings.rules[0]
         _take_requests(world, self._b, actions, masks)
-        _in_python(shared.play_seconds)(_Episode._set_lights, _Episode._move, _Episode._read, self, rules, episode)
+        _in_python(shared.play_seconds)(
+            _Episode._set_lights, _Episode._move, _Episode._read, self, rules, episode
+        )
         reward = _charge(world, self._b, self._records)
         if episode.step < rules.horizon and not (rules.ends_when_empty and self.traffic.is_empty):
             return reward, engine.RUNNING
@@ -106,7 +116,9 @@ class _Episode:
 
     def _read(self, now: int) -> None:
         street = self._street
-        sightings = self.traffic.look(street.signals.state.groups["light"], street.traffic, street.readings.walkers)
+        sightings = self.traffic.look(
+            street.signals.state.groups["light"], street.traffic, street.readings.walkers
+        )
         _take_readings(self._world, self._b, sightings, now)
 
 
@@ -155,5 +167,7 @@ def _charge(world: engine.World, b: int, records: Array) -> float:
 
 
 @kernel
-def _observe(world: engine.World, b: int, records: Array, observation: Array, masks: Array, details: Array) -> None:
+def _observe(
+    world: engine.World, b: int, records: Array, observation: Array, masks: Array, details: Array
+) -> None:
     shared.observe(world, b, records[0], observation, masks, details)

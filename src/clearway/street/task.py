@@ -77,7 +77,11 @@ class StreetTask(Task[StreetConfig]):
         return load_network(config).files
 
     def for_agent(self, config: StreetConfig, folder_name: str) -> StreetConfig:
-        return config.replace({"sumo_output": config.sumo_output / folder_name}) if config.sumo_output else config
+        return (
+            config.replace({"sumo_output": config.sumo_output / folder_name})
+            if config.sumo_output
+            else config
+        )
 
     def migrate(self, settings: Mapping[str, Any], version: int) -> Mapping[str, Any]:
         kept = {name: value for name, value in settings.items() if name != "driving_losses"}
@@ -90,7 +94,9 @@ class StreetTask(Task[StreetConfig]):
         if len(options["plans"]) != len(rows):
             raise InputError(f"plans needs one for each of the {len(rows)} episodes that are reset")
         maker = model_of(config).signals
-        made = {key: maker.plan_of(plan) for key, plan in {id(plan): plan for plan in options["plans"]}.items()}
+        made = {
+            key: maker.plan_of(plan) for key, plan in {id(plan): plan for plan in options["plans"]}.items()
+        }
         for row, plan in zip(rows, options["plans"], strict=True):
             for name, values in made[id(plan)]._asdict().items():
                 arrays[f"_plan.{name}"][row] = values

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from clearway.street.network.corridor import Corridor
 from clearway.street.network.demand import Demand
 from clearway.street.network.programs import Signal
 from clearway.street.network.roads import Crossing, Link, Movement
@@ -38,6 +39,8 @@ class Network:
     """Whether a run is over sooner, once its last vehicle has arrived."""
     remarks: list[str] = field(default_factory=list)
     """What was assumed about the source."""
+    doubts: list[str] = field(default_factory=list)
+    """What in the source's data cannot be right."""
     notices: list[str] = field(default_factory=list)
     """What changes the result, in either engine."""
     approximations: list[str] = field(default_factory=list)
@@ -49,3 +52,7 @@ class Network:
     files: list[Path] = field(default_factory=list)
     """Those that it was read from."""
     sumo: SumoScenario | None = None
+    corridor: Corridor | None = None
+    """What it was laid out from, if it was."""
+    turnings: dict[tuple[str, str], list[Movement]] = field(default_factory=dict)
+    """The movements that make up each of the corridor's turnings, by node and a name such as NBL."""

@@ -154,7 +154,5 @@ def change_steps(before: str, after: str, ending: set[int], yellow: float, all_r
         for old, new in zip(before, after, strict=True)
     ]
     yellows = "".join("y" if head in ending else light for head, light in enumerate(waiting))
-    reds = "".join(
-        "r" if head in ending and light in GREENS else light for head, light in enumerate(waiting)
-    )
+    reds = "".join("r" if head in ending and light in GREENS else light for head, light in enumerate(waiting))
     return [step for step in (Step(yellows, yellow), Step(reds, all_red)) if step.duration > 0]

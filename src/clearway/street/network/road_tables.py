@@ -65,7 +65,9 @@ class RoadTableMaker:
 
     def _path_row(self, movement: Movement) -> Row:
         siblings = (each for each in self._leaving[movement.source] if each is not movement)
-        conflicts = (self._conflict_row(movement, foe) for foe in dict.fromkeys((*movement.conflicts, *siblings)))
+        conflicts = (
+            self._conflict_row(movement, foe) for foe in dict.fromkeys((*movement.conflicts, *siblings))
+        )
         return (
             vars(movement)
             | append(self._conflicts, "conflict", filter(None, conflicts))
@@ -78,13 +80,21 @@ class RoadTableMaker:
     def _conflict_row(self, movement: Movement, foe: Movement) -> Row | None:
         if foe.source is movement.source:
             together = overlap(movement, foe, _SIDE_BY_SIDE)
-            return {"foe": self.row_of[foe], "kind": tables.PARTS, "foe_ends": together.other_ends if together else 0}
+            return {
+                "foe": self.row_of[foe],
+                "kind": tables.PARTS,
+                "foe_ends": together.other_ends if together else 0,
+            }
         merges, meet = foe.target is movement.target, self._meet(movement, foe)
         yields = meet and (foe in movement.yields_to or movement.sign == "all-way stop")
         row = {"foe": self.row_of[foe], "kind": tables.MERGES if merges else tables.CROSSES}
         row |= {"yields": yields, "foe_yields": meet and movement in foe.yields_to}
         if close := overlap(movement, foe, _SIDE_BY_SIDE if merges else LANE_WIDTH / 2):
-            return row | {"starts": close.starts, "foe_starts": close.other_starts, "foe_ends": close.other_ends}
+            return row | {
+                "starts": close.starts,
+                "foe_starts": close.other_starts,
+                "foe_ends": close.other_ends,
+            }
         # The two never touch, so all that is left is the right of way.
         return row | {"starts": -NEVER, "foe_ends": -NEVER} if yields else None
 
@@ -131,8 +141,15 @@ class RoadTableMaker:
         for leg in self._routes.legs:
             first = self.row_of[leg.link.lanes[0]]
             odds = accumulate(chance for _, chance in leg.onward)
-            ways = ({"leg": self._leg_rows[each], "odds": o} for (each, _), o in zip(leg.onward, odds, strict=True))
-            row = {"first_lane": first, "last_lane": first + len(leg.link.lanes), "first_choice": len(choices)}
+            ways = (
+                {"leg": self._leg_rows[each], "odds": o}
+                for (each, _), o in zip(leg.onward, odds, strict=True)
+            )
+            row = {
+                "first_lane": first,
+                "last_lane": first + len(leg.link.lanes),
+                "first_choice": len(choices),
+            }
             row |= append(onward, "onward", ways) | {"stop_lane": NONE}
             if leg.stop:
                 row |= {f"stop_{name}": value for name, value in vars(leg.stop).items()}
@@ -148,7 +165,9 @@ class RoadTableMaker:
         journeys = []
         for journey in self.journeys:
             lanes = tuple(self.row_of[lane] for lane in self._routes.entry_lanes(journey))
-            journeys.append(self._journey_row(journey) | {"entrance": entrances.setdefault(lanes, len(entrances))})
+            journeys.append(
+                self._journey_row(journey) | {"entrance": entrances.setdefault(lanes, len(entrances))}
+            )
         row_of = {journey: row for row, journey in enumerate(self.journeys)}
         flows = [
             vars(flow)

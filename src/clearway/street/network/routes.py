@@ -68,7 +68,9 @@ class Routes:
             changes = abs(shift) if merits[place][:2] < max(merits)[:2] else choice.changes
             beside = (k for k in (place - 1, place + 1) if 0 <= k < len(choices) and choices[k].allowed)
             may_pass = any(k in best or choices[k].reach > _ROOM_TO_CHANGE for k in beside)
-            choices[place] = choice._replace(shift=shift, changes=changes, may_pass=may_pass, may_keep_right=place - 1 in best)
+            choices[place] = choice._replace(
+                shift=shift, changes=changes, may_pass=may_pass, may_keep_right=place - 1 in best
+            )
         return choices
 
     def _offer(self, leg: Leg, lane: Lane) -> LaneChoice:

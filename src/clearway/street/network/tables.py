@@ -40,7 +40,10 @@ LEG = record(
 )
 ONWARD = record(("leg", np.uint32), ("odds", np.float64))  # cumulative among those of a leg
 CHOICE = record(  # see `LaneChoice`
-    ("path", np.int32), *fields(np.int8, "shift changes"), *fields(np.bool_, "allowed may_pass may_keep_right has_priority"), ("reach", np.float64)
+    ("path", np.int32),
+    *fields(np.int8, "shift changes"),
+    *fields(np.bool_, "allowed may_pass may_keep_right has_priority"),
+    ("reach", np.float64),
 )
 CROSSING = record(
     *rows_of("path"),  # in `lists`: those that its pedestrians hold up

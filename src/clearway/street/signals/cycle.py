@@ -154,4 +154,6 @@ def _phase_lights(phase: Phase, onward: Phase | None, age: float, past: float, h
 
 def _overlay(states: list[str]) -> str:
     """The lights of several rings together. Y, the yellow of a protected green, outranks a permissive one."""
-    return "".join(max(letters, key="rsygYG".index) for letters in zip(*states, strict=True)).replace("Y", "y")
+    return "".join(max(letters, key="rsygYG".index) for letters in zip(*states, strict=True)).replace(
+        "Y", "y"
+    )

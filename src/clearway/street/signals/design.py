@@ -6,7 +6,15 @@ from dataclasses import dataclass, field, replace
 from itertools import combinations, groupby
 
 from clearway.street.config import StreetConfig
-from clearway.street.network.programs import GREENS, Head, RingProgram, Signal, Step, StepProgram, change_steps
+from clearway.street.network.programs import (
+    GREENS,
+    Head,
+    RingProgram,
+    Signal,
+    Step,
+    StepProgram,
+    change_steps,
+)
 from clearway.street.network.roads import Crossing, Movement
 from clearway.street.signals import clearance
 from clearway.street.signals.cycle import Stage, combined, find_stages, fixed_cycle
@@ -116,7 +124,9 @@ class Design:
         if yellow is None and believable:
             yellow = max(yellows)
         elif yellow is None:
-            yellow = max(clearance.yellow_time(each) for k in ending for each in self.signal.heads[k].movements)
+            yellow = max(
+                clearance.yellow_time(each) for k in ending for each in self.signal.heads[k].movements
+            )
             odd = min(yellows) if min(yellows) < _BELIEVABLE_YELLOWS[0] else max(yellows)
             self._note(f"a yellow of {odd:g} s is replaced by {yellow:g} s")
         own_red = sum(step.duration for step in stage.change if "y" not in step.lights)
@@ -131,7 +141,9 @@ class Design:
             return False
         if any(state[head] not in GREENS for state in states):
             return True
-        starting = (k for k in self._conflicts[head] if states[0][k] not in GREENS and states[-1][k] in GREENS)
+        starting = (
+            k for k in self._conflicts[head] if states[0][k] not in GREENS and states[-1][k] in GREENS
+        )
         return states[0][head] == "G" and states[-1][head] == "g" and any(True for _ in starting)
 
     def _find_states(self) -> set[str]:
@@ -139,7 +151,9 @@ class Design:
         if isinstance(existing, RingProgram):
             pairs = combinations(existing.phases, 2)
             states |= {phase.lights for phase in existing.phases}
-            states |= {combined([one.lights, other.lights]) for one, other in pairs if one.barrier == other.barrier}
+            states |= {
+                combined([one.lights, other.lights]) for one, other in pairs if one.barrier == other.barrier
+            }
         elif existing:
             states |= {step.lights for step in existing.steps}
         return states

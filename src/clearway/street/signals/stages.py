@@ -60,7 +60,9 @@ def _start_change(signals: Signals, j: int, now: int) -> None:
     signal, controller = signals.tables.signals[j], signals.state.controllers[j]
     leaving = signals.tables.stages[signal.first_stage + controller.phase]
     controller.target, controller.changing = controller.request, True
-    controller.own_change = controller.target == (controller.phase + 1) % (signal.last_stage - signal.first_stage)
+    controller.own_change = controller.target == (controller.phase + 1) % (
+        signal.last_stage - signal.first_stage
+    )
     controller.program_step = leaving.first_change if controller.own_change else leaving.last_change
     controller.step_ends = now
     controller.green_since = now + math.ceil(signal.longest_change)  # at the latest
@@ -117,7 +119,10 @@ def _serve_pedestrians(signals: Signals, j: int, now: int) -> None:
 def _actuate(signals: Signals, j: int, now: int) -> int:
     """Extend while traffic keeps coming, up to the maximum green. Then serve the next stage with a call."""
     signal, controller = signals.tables.signals[j], signals.state.controllers[j]
-    stage, count = signals.tables.stages[signal.first_stage + controller.phase], signal.last_stage - signal.first_stage
+    stage, count = (
+        signals.tables.stages[signal.first_stage + controller.phase],
+        signal.last_stage - signal.first_stage,
+    )
     if now < controller.green_since + stage.max_green and traffic_is_coming(signals, stage):
         return int(controller.phase)
     called = 0

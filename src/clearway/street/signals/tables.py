@@ -101,12 +101,16 @@ class SignalTableMaker:
                 self._phases += len(ring)
         else:
             self._steps += len(program.steps)
-        return row | append(self._rings, "ring", rings) | {"last_step": self._steps, "last_phase": self._phases}
+        return (
+            row | append(self._rings, "ring", rings) | {"last_step": self._steps, "last_phase": self._phases}
+        )
 
     def _add_groups(self, design: Design) -> Row:
         first, rows, for_pedestrians = len(self._groups), [], []
         for k, group in enumerate(design.groups, first):
-            crossing = self._crossings[group.crossings[0]] if group.crossings and not group.movements else NONE
+            crossing = (
+                self._crossings[group.crossings[0]] if group.crossings and not group.movements else NONE
+            )
             conflicts = append(self._lists, "conflict", (first + other for other in group.conflicts))
             rows.append(vars(group) | conflicts | {"crossing": crossing})
             for_pedestrians += [k] * (crossing != NONE)
@@ -129,7 +133,9 @@ class SignalTableMaker:
         return rows
 
     def _longest_hold(self, design: Design, stage: Stage) -> float:
-        walks = (each for each in design.groups if not each.movements and stage.lights[each.heads[0]] in GREENS)
+        walks = (
+            each for each in design.groups if not each.movements and stage.lights[each.heads[0]] in GREENS
+        )
         return max([design.min_green(stage), *(self._config.walk + each.yellow + 1 for each in walks)])
 
     def _call_rows(self, j: int) -> list[Row]:
@@ -169,7 +175,9 @@ class SignalTableMaker:
         stage_of = {}
         for number, stage in reversed(list(enumerate(self._designs[j].stages))):
             stage_of |= {step.lights: number for step in stage.green}
-        for k, (step, lights) in enumerate(zip(steps, self._lights_rows(j, [s.lights for s in steps]), strict=True)):
+        for k, (step, lights) in enumerate(
+            zip(steps, self._lights_rows(j, [s.lights for s in steps]), strict=True)
+        ):
             choices = tuple(first + each for each in followers[k][: None if program.actuated else 1])
             if ("next", choices) not in self._placed:
                 self._placed["next", choices] = append(self._lists, "next", choices)

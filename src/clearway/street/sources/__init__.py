@@ -15,7 +15,10 @@ _loaded: dict[object, tuple[Network, list[object]]] = {}
 
 def load_network(config: StreetConfig) -> Network:
     """The same object for the same source settings, for as long as its files stay as they are."""
-    key = tuple(_located(getattr(config, name)) for name in SOURCE_SETTINGS[config.source]), _is_cut_short(config)
+    key = (
+        tuple(_located(getattr(config, name)) for name in SOURCE_SETTINGS[config.source]),
+        _is_cut_short(config),
+    )
     network, stamps = _loaded.get(key, (None, []))
     if network is None or stamps != _stamps(network):
         network = _reader(config)(config)
@@ -49,7 +52,9 @@ def _read_sumo(config: StreetConfig) -> Network:
 
 def _is_cut_short(config: StreetConfig) -> bool:
     """Whether `max_steps` keeps a run of a SUMO source within the limit, however long its demand lasts."""
-    return bool(config.sumo and config.max_steps and config.max_steps * config.decision_interval <= MAX_SECONDS)
+    return bool(
+        config.sumo and config.max_steps and config.max_steps * config.decision_interval <= MAX_SECONDS
+    )
 
 
 def _located(value: object) -> object:
@@ -59,4 +64,6 @@ def _located(value: object) -> object:
 
 
 def _stamps(network: Network) -> list[object]:
-    return [(path.stat().st_mtime_ns, path.stat().st_size) if path.exists() else None for path in network.files]
+    return [
+        (path.stat().st_mtime_ns, path.stat().st_size) if path.exists() else None for path in network.files
+    ]

@@ -18,7 +18,14 @@ _APPROACH = 300.0  # m: the length of each arm
 
 def hour_of(config: StreetConfig) -> Hour:
     assert config.counts
-    return read_counts(config.counts, config.site, config.day, config.start, config.date_order, add_repeats=config.add_repeats)
+    return read_counts(
+        config.counts,
+        config.site,
+        config.day,
+        config.start,
+        config.date_order,
+        add_repeats=config.add_repeats,
+    )
 
 
 def counted_junction(config: StreetConfig) -> Network:
@@ -28,12 +35,16 @@ def counted_junction(config: StreetConfig) -> Network:
         raise InputError("the hour studied has no traffic; choose another with --start")
     present = {name for name in hour.bins if name not in hour.absent}
     when = " ".join(filter(None, (hour.day, hour.start)))
-    network = Network(f"{hour.site or 'the counted junction'}, the hour from {when}", files=[config.counts.absolute()])
+    network = Network(
+        f"{hour.site or 'the counted junction'}, the hour from {when}", files=[config.counts.absolute()]
+    )
     arms = _arms(config, present)
     network.links = [link for arm in arms for link in (arm.incoming, arm.outgoing) if link]
     lefts = _left_phasing(config, hour.volumes, 0), _left_phasing(config, hour.volumes, 1)
     add_crossroads(network, "J", (0, 0), arms, lefts, config)
-    car = drivers_for(network, config.speed / 3.6, config.saturation_flow, config.lost_time, config.critical_gap)
+    car = drivers_for(
+        network, config.speed / 3.6, config.saturation_flow, config.lost_time, config.critical_gap
+    )
     seconds = hour.bin_minutes * 60
     for (heading, arm), (turn, shift) in product(enumerate(arms), TURNS.items()):
         target = arms[(heading + shift) % 4].outgoing
@@ -45,7 +56,9 @@ def counted_junction(config: StreetConfig) -> Network:
                 if count
             ]
     uses = "; ".join(
-        f"{name} {' | '.join(reversed(arm.turns))}" for name, arm in zip(HEADINGS, arms, strict=True) if arm.turns
+        f"{name} {' | '.join(reversed(arm.turns))}"
+        for name, arm in zip(HEADINGS, arms, strict=True)
+        if arm.turns
     )
     network.remarks = [
         f"Lanes, from the left: {uses}. Each is {_APPROACH:g} m long. There is no turn on red.",
@@ -63,11 +76,15 @@ def _arms(config: StreetConfig, present: set[str]) -> list[Arm]:
     ]
     arms = []
     for heading, name in enumerate(HEADINGS):
-        across = max(len(turns[(heading + 1) % 4]), len(turns[(heading + 3) % 4]), config.lanes[1 - heading % 2])
+        across = max(
+            len(turns[(heading + 1) % 4]), len(turns[(heading + 3) % 4]), config.lanes[1 - heading % 2]
+        )
         half, (east, north) = CORNER + LANE_WIDTH * across, VECTORS[heading]
         arm = Arm(None, None, turns[heading])
         if arm.turns:
-            arm.incoming = link_to(f"{name}_in", (-east * half, -north * half), heading, _APPROACH, len(arm.turns), config)
+            arm.incoming = link_to(
+                f"{name}_in", (-east * half, -north * half), heading, _APPROACH, len(arm.turns), config
+            )
         if any(HEADINGS[(heading - shift) % 4] + turn in present for turn, shift in TURNS.items()):
             end = east * (half + _APPROACH), north * (half + _APPROACH)
             arm.outgoing = link_to(f"{name}_out", end, heading, _APPROACH, config.lanes[heading % 2], config)

@@ -29,7 +29,9 @@ class Arm:
 
 def link_to(id: str, end: Point, heading: int, length: float, lanes: int, config: StreetConfig) -> Link:
     east, north = VECTORS[heading]
-    return straight_link(id, (end[0] - east * length, end[1] - north * length), end, lanes, config.speed / 3.6)
+    return straight_link(
+        id, (end[0] - east * length, end[1] - north * length), end, lanes, config.speed / 3.6
+    )
 
 
 def add_crossroads(
@@ -50,7 +52,9 @@ def add_crossroads(
         on_axis = [each for each in movements if heading_of[each] % 2 == axis]
         ahead = [each for each in on_axis if each.turn != "left" or lefts[axis] != "protected"]
         turning = [each for each in on_axis if each.turn == "left" and lefts[axis] != "permissive"]
-        stages += [_lights(heads, ahead, beside[axis])] * bool(ahead) + [_lights(heads, turning, [])] * bool(turning)
+        stages += [_lights(heads, ahead, beside[axis])] * bool(ahead) + [_lights(heads, turning, [])] * bool(
+            turning
+        )
     signal = Signal(id, place, heads, movements, _equal_splits(stages, heads, config))
     network.movements += movements
     network.crossings += [*beside[0], *beside[1]]
@@ -72,7 +76,9 @@ def _movements(arms: list[Arm]) -> dict[Movement, int]:
     return movements
 
 
-def _crossings(id: str, arms: list[Arm], axis: int, movements: list[Movement], config: StreetConfig) -> list[Crossing]:
+def _crossings(
+    id: str, arms: list[Arm], axis: int, movements: list[Movement], config: StreetConfig
+) -> list[Crossing]:
     """Those who walk beside the traffic of one axis cross the two arms of the other."""
     crossings = []
     walks = config.pedestrians and any(arms[heading].incoming for heading in (axis, axis + 2))
@@ -83,7 +89,9 @@ def _crossings(id: str, arms: list[Arm], axis: int, movements: list[Movement], c
         if ends:
             over = [each for each in movements if each.target.link is leaving or each.source.link is arriving]
             name = f"{id}_{HEADINGS[side][0]}"
-            crossings.append(Crossing(name, LANE_WIDTH * len(ends), [ends[0], ends[-1]], over, config.pedestrians))
+            crossings.append(
+                Crossing(name, LANE_WIDTH * len(ends), [ends[0], ends[-1]], over, config.pedestrians)
+            )
     return crossings
 
 
@@ -94,7 +102,9 @@ def _lights(heads: list[Head], going: list[Movement], walking: list[Crossing]) -
         (movement,) = head.movements
         if movement not in going:
             return "r"
-        yields = any(foe in going for foe in movement.yields_to) or any(movement in each.conflicts for each in walking)
+        yields = any(foe in going for foe in movement.yields_to) or any(
+            movement in each.conflicts for each in walking
+        )
         return "g" if yields else "G"
 
     return "".join(map(light, heads))
@@ -110,8 +120,14 @@ def _equal_splits(stages: list[str], heads: list[Head], config: StreetConfig) ->
     green = max(config.cycle / len(stages) - yellow - all_red, least)
     steps = []
     for lights, following in zip(stages, [*stages[1:], stages[0]], strict=True):
-        walking = [head.crossings[0] for head, light in zip(heads, lights, strict=True) if head.crossings and light == "G"]
-        flashing, clear = (lights[: len(movements)] + lights[len(movements) :].replace("G", to) for to in "yr")
+        walking = [
+            head.crossings[0]
+            for head, light in zip(heads, lights, strict=True)
+            if head.crossings and light == "G"
+        ]
+        flashing, clear = (
+            lights[: len(movements)] + lights[len(movements) :].replace("G", to) for to in "yr"
+        )
         if walking:
             crossing_time = max(map(clearance.pedestrian_clearance, walking))
             rest = max(green - config.walk - crossing_time, 0)

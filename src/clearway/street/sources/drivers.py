@@ -21,12 +21,12 @@ _QUEUES = 16  # each with other desired speeds
 _BOUNDS = (1.0, 0.25, 1.0), (12.0, 4.0, _CAR.min_gap)  # of the reaction time, acceleration and gap in a queue
 _TOLERANCES = 0.03, 0.5  # of the headway as a share, and of the start-up loss in seconds
 _LEFT_TURN = 17.0  # m from where a left turn waits until its tail is out of the junction
-_SLACK = 0.5  # s. A driver can start only on a whole second, which wastes this much of a gap on average
+_SLACK = 1.5  # s. A driver can start only on a whole second, which wastes this much of a gap on average
 
 
-import os
-_SLACK=float(os.environ.get("SLACK",.5))
-def drivers_for(network: Network, speed: float, flow: float, lost_time: float, critical_gap: float) -> VehicleType:
+def drivers_for(
+    network: Network, speed: float, flow: float, lost_time: float, critical_gap: float
+) -> VehicleType:
     """`flow` is the saturation flow. If no drivers can give it at this speed, the network gets a notice."""
     car, headway, loss = _fit(speed, 3600 / flow, lost_time)
     if abs(headway * flow / 3600 - 1) > _TOLERANCES[0] or abs(loss - lost_time) > _TOLERANCES[1]:
@@ -34,18 +34,24 @@ def drivers_for(network: Network, speed: float, flow: float, lost_time: float, c
             f"at {speed * 3.6:.0f} km/h the nearest that drivers can come to a saturation flow of {flow:.0f} "
             f"and a start-up loss of {lost_time:g} s is {3600 / headway:.0f} and {loss:.1f} s"
         )
-    return replace(car, gap_margin=round(critical_gap - math.sqrt(2 * _LEFT_TURN / car.acceleration) - _SLACK, 2))
+    return replace(
+        car, gap_margin=round(critical_gap - math.sqrt(2 * _LEFT_TURN / car.acceleration) - _SLACK, 2)
+    )
 
 
 @lru_cache(maxsize=64)
 def _fit(speed: float, headway: float, lost_time: float) -> tuple[VehicleType, float, float]:
     """The car, with the headway and the start-up loss that it gives."""
-    spread = special.ndtri((np.arange(_QUEUE * _QUEUES) * 0.6180339887 + 0.5) % 1)  # evenly, by the golden ratio
+    spread = special.ndtri(
+        (np.arange(_QUEUE * _QUEUES) * 0.6180339887 + 0.5) % 1
+    )  # evenly, by the golden ratio
     desired = speed * (1 + _CAR.speed_deviation * spread.reshape(_QUEUES, _QUEUE))
 
     def discharge(values: Array) -> tuple[float, float]:
         crossed, scratch = np.zeros_like(desired), np.zeros((2, _QUEUE))
-        _discharge(values[0], values[1], _CAR.length + values[2], _CAR.deceleration, desired, *scratch, crossed)
+        _discharge(
+            values[0], values[1], _CAR.length + values[2], _CAR.deceleration, desired, *scratch, crossed
+        )
         times = crossed.mean(axis=0)
         given = (times[-1] - times[_SETTLED - 1]) / (_QUEUE - _SETTLED)
         return given, times[-1] - _QUEUE * given
@@ -57,7 +63,9 @@ def _fit(speed: float, headway: float, lost_time: float) -> tuple[VehicleType, f
     start = np.clip([headway - _CAR.space / speed, 2.0, _CAR.min_gap], *_BOUNDS)
     values = optimize.least_squares(misses, start, bounds=_BOUNDS, diff_step=0.02).x.round(2)
     reaction_time, acceleration, min_gap = values.tolist()
-    return replace(_CAR, reaction_time=reaction_time, acceleration=acceleration, min_gap=min_gap), *discharge(values)
+    return replace(_CAR, reaction_time=reaction_time, acceleration=acceleration, min_gap=min_gap), *discharge(
+        values
+    )
 
 
 @kernel
@@ -80,7 +88,12 @@ def _discharge(
             for k in range(len(positions) - 1, -1, -1):  # from the back, so each sees its leader unmoved
                 speeds[k] = min(speeds[k] + acceleration, desired[queue, k])
                 if k:
-                    room = positions[k - 1] - positions[k] - space + braking_distance(speeds[k - 1], deceleration)
+                    room = (
+                        positions[k - 1]
+                        - positions[k]
+                        - space
+                        + braking_distance(speeds[k - 1], deceleration)
+                    )
                     speeds[k] = min(speeds[k], stopping_speed(room, deceleration, reaction_time))
                 if positions[k] < 0 <= positions[k] + speeds[k]:
                     crossed[queue, k] = now - positions[k] / speeds[k]

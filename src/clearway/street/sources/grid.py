@@ -43,7 +43,9 @@ def _onward(x: int, y: int, heading: int) -> Key:
     return x + VECTORS[heading][0], y + VECTORS[heading][1], heading
 
 
-def _add_demand(network: Network, links: dict[Key, Link], nodes: set[tuple[int, int]], config: StreetConfig) -> None:
+def _add_demand(
+    network: Network, links: dict[Key, Link], nodes: set[tuple[int, int]], config: StreetConfig
+) -> None:
     """A link has a leg for each turn at its end, so that a driver knows the turn on entering the link."""
     shares = {"L": config.turning[0], "T": 1 - sum(config.turning), "R": config.turning[1]}
     turns = {turn: share for turn, share in shares.items() if share}
@@ -51,7 +53,9 @@ def _add_demand(network: Network, links: dict[Key, Link], nodes: set[tuple[int, 
         key: [(Leg(link), share) for share in (turns.values() if key[:2] in nodes else [1.0])]
         for key, link in links.items()
     }
-    car = drivers_for(network, config.speed / 3.6, config.saturation_flow, config.lost_time, config.critical_gap)
+    car = drivers_for(
+        network, config.speed / 3.6, config.saturation_flow, config.lost_time, config.critical_gap
+    )
     for (x, y, heading), choices in legs.items():
         if (x, y) in nodes:
             is_entry = _onward(x, y, (heading + 2) % 4)[:2] not in nodes

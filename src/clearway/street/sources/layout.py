@@ -48,8 +48,12 @@ def give_way(movement: Movement, foes: Sequence[Movement]) -> None:
     movement.yields_to += [
         foe
         for foe in foes
-        if foe in movement.conflicts and rank(foe.turn) < rank(movement.turn) and foe not in movement.yields_to
+        if foe in movement.conflicts
+        and rank(foe.turn) < rank(movement.turn)
+        and foe not in movement.yields_to
     ]
     if movement.turn in ("left", "U-turn"):  # it waits inside the junction, short of the first of them
         meetings = (overlap(movement, foe, LANE_WIDTH * 0.75) for foe in movement.yields_to)
-        movement.waits_at = max(min((each.starts for each in meetings if each), default=0) - _SHORT_OF_CONFLICT, 0)
+        movement.waits_at = max(
+            min((each.starts for each in meetings if each), default=0) - _SHORT_OF_CONFLICT, 0
+        )

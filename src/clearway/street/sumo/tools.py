@@ -37,7 +37,9 @@ def run_tool(name: str, *arguments: object, folder: Path | None = None) -> subpr
     variables = environment()
     program = shutil.which(name, path=str(Path(variables["SUMO_HOME"], "bin"))) or name
     line = [program, *map(str, arguments), *COMMON_OPTIONS]
-    done = subprocess.run(line, cwd=folder, env=variables, capture_output=True, encoding="utf-8", errors="replace")
+    done = subprocess.run(
+        line, cwd=folder, env=variables, capture_output=True, encoding="utf-8", errors="replace"
+    )
     if done.returncode:
         raise InputError(f"SUMO's {name} failed: {cause_in(done.stderr) or f'status {done.returncode}'}")
     return done

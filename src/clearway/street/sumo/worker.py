@@ -63,7 +63,9 @@ class Worker:
             phases = logic.phases if logic else ()
             found[id] = {
                 "name": name,
-                "steps": [(each.state, each.duration, each.minDur, each.maxDur, each.next) for each in phases],
+                "steps": [
+                    (each.state, each.duration, each.minDur, each.maxDur, each.next) for each in phases
+                ],
                 "step": lights.getPhase(id),
                 "next_switch": lights.getNextSwitch(id),
                 "links": [[way[:2] for way in ways] for ways in lights.getControlledLinks(id)],
@@ -139,6 +141,7 @@ class Worker:
         self._crossings = {id.rpartition("_")[0]: k for k, id in enumerate(crossings)}  # by edge
         self._traits: dict[str, Traits] = {}
         self._lost: dict[str, float] = {}
+        self._waited_outside: dict[str, float] = {}
         self._standing: set[str] = set()
         self._held: set[str] = set()
         self._walkers: set[tuple[str, int]] = set()
@@ -187,7 +190,9 @@ class Worker:
         if id not in self._traits:
             vehicle, (seed, emergency_share, connected_share) = self._sumo.vehicle, self._chances
             draws = random.Random(f"{seed} {id}") if emergency_share or connected_share else None
-            emergency = vehicle.getVehicleClass(id) == "emergency" or bool(draws and draws.random() < emergency_share)
+            emergency = vehicle.getVehicleClass(id) == "emergency" or bool(
+                draws and draws.random() < emergency_share
+            )
             route = tuple(vehicle.getRoute(id)[:2])
             self._traits[id] = Traits(
                 number=len(self._traits),
@@ -205,7 +210,9 @@ class Worker:
         vehicle, rows, lost, standing = self._sumo.vehicle, [], {}, set()
         for id in vehicle.getIDList():
             traits, place = self._traits_of(id), self._places.get(vehicle.getLaneID(id))
-            lost[id], speed = vehicle.getTimeLoss(id), vehicle.getSpeed(id)
+            if id not in self._waited_outside:
+                self._waited_outside[id] = vehicle.getDepartDelay(id)
+            lost[id], speed = self._waited_outside[id] + vehicle.getTimeLoss(id), vehicle.getSpeed(id)
             if speed < _STANDING:
                 standing.add(id)
             if place:
@@ -215,7 +222,9 @@ class Worker:
                     next_lane = self._turning_lanes.get(tuple(ahead[:2]), -1)
                 where = place[0], next_lane, place[1] + vehicle.getLanePosition(id), speed
                 waited = int(vehicle.getWaitingTime(id)) if id in standing else 0
-                rows.append((*where, lost[id] - self._lost.get(id, 0.0), waited, *traits[:5]))
+                rows.append(
+                    (*where, lost[id], self._lost.get(id, self._waited_outside[id]), waited, *traits[:5])
+                )
         self._counts["stops"] += len(standing - self._standing)
         self._lost, self._standing = lost, standing
         return rows

@@ -54,6 +54,8 @@ def webster_programs(
     if any(design.signal.wave for design in designs):
         cycles = [max(cycles)] * len(cycles)
     return [
-        design.program(method.greens(cycle).tolist(), design.signal.wave) if len(design.stages) > 1 else design.program()
+        design.program(method.greens(cycle).tolist(), design.signal.wave)
+        if len(design.stages) > 1
+        else design.program()
         for design, method, cycle in zip(designs, methods, cycles, strict=True)
     ]

@@ -6,7 +6,12 @@ The motives and their order follow Erdmann (2015), "SUMO's lane-changing model".
 from clearway.core.compile import Record, rule
 from clearway.street.network.records import NEVER, NONE
 from clearway.street.network.tables import Roads
-from clearway.street.traffic.following import braking_distance, following_speed, is_safe_behind, speed_to_stop_in
+from clearway.street.traffic.following import (
+    braking_distance,
+    following_speed,
+    is_safe_behind,
+    speed_to_stop_in,
+)
 from clearway.street.traffic.lanes import join, leave, neighbours
 from clearway.street.traffic.state import Traffic
 
@@ -30,7 +35,11 @@ def change_lane(roads: Roads, traffic: Traffic, number: int, now: int) -> None:
     if not urgent:
         passing = _side_to_pass_on(roads, traffic, vehicle) if vehicle.hindered else 0
         side = passing if passing or vehicle.hindered else side
-        if side == 0 and is_time_to_look_right(vehicle, now) and _wants_to_keep_right(roads, traffic, vehicle):
+        if (
+            side == 0
+            and is_time_to_look_right(vehicle, now)
+            and _wants_to_keep_right(roads, traffic, vehicle)
+        ):
             side = -1
     if side == 0 or vehicle.dwells_until < NEVER:
         return
@@ -58,7 +67,9 @@ def change_lane(roads: Roads, traffic: Traffic, number: int, now: int) -> None:
 
 
 @rule
-def _is_urgent(traffic: Traffic, vehicle: Record, choice: Record, side: int, best_lane: int, spare: int) -> bool:
+def _is_urgent(
+    traffic: Traffic, vehicle: Record, choice: Record, side: int, best_lane: int, spare: int
+) -> bool:
     """Whether the place where a lane stops leading on is near, allowing for the queue that must be joined."""
     space = vehicle.length + vehicle.min_gap
     notice = vehicle.pace * (_NOTICE_LEFT if side > 0 else _NOTICE_RIGHT) + 2 * space
@@ -105,7 +116,9 @@ def _wants_to_keep_right(roads: Roads, traffic: Traffic, vehicle: Record) -> boo
     if ahead != NONE and traffic.vehicles[ahead].speed < vehicle.limit:
         leader = traffic.vehicles[ahead]
         spare = leader.position - leader.length - vehicle.min_gap - vehicle.position - vehicle.limit
-        spare += braking_distance(leader.speed, leader.deceleration) - braking_distance(vehicle.limit, vehicle.deceleration)
+        spare += braking_distance(leader.speed, leader.deceleration) - braking_distance(
+            vehicle.limit, vehicle.deceleration
+        )
         free_run = min(free_run, spare / (vehicle.limit - leader.speed))
     vehicle.kept_left += _LOOK_RIGHT_EVERY * min(max(free_run, 0.0) / enough, 1.0)
     return bool(vehicle.kept_left > _KEEP_RIGHT_AFTER)
@@ -126,7 +139,10 @@ def _can_overtake(vehicle: Record, leader: Record, to_leader: float, choice: Rec
     to_gain = to_leader + vehicle.length + leader.min_gap
     seconds = max(room / max(vehicle.pace, 0.1) / max(choice.changes, 1) / 2, 1.0)
     gaining = min(vehicle.speed, speed_to_stop_in(vehicle, room)) - leader.speed
-    return bool(gaining * seconds >= to_gain and room - braking_distance(vehicle.speed, vehicle.deceleration) >= to_gain)
+    return bool(
+        gaining * seconds >= to_gain
+        and room - braking_distance(vehicle.speed, vehicle.deceleration) >= to_gain
+    )
 
 
 @rule
@@ -142,7 +158,10 @@ def _ask_for_a_gap(traffic: Traffic, vehicle: Record, behind: int, to_follower: 
         follower = traffic.vehicles[behind]
         safe = following_speed(follower, vehicle, to_follower)
         opens = to_follower + vehicle.speed - max(follower.speed - follower.deceleration / 2, 0.0)
-        if opens >= vehicle.length + follower.min_gap - 0.01 and safe >= follower.speed - follower.deceleration:
+        if (
+            opens >= vehicle.length + follower.min_gap - 0.01
+            and safe >= follower.speed - follower.deceleration
+        ):
             follower.advice = min(follower.advice, safe)
             return
         if vehicle.standing < _PATIENCE:

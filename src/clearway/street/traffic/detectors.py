@@ -26,7 +26,9 @@ def clear_readings(readings: Readings) -> None:
 
 
 @rule
-def read_detectors(rules: Record, roads: Roads, travel: Travel, traffic: Traffic, readings: Readings, now: int) -> None:
+def read_detectors(
+    rules: Record, roads: Roads, travel: Travel, traffic: Traffic, readings: Readings, now: int
+) -> None:
     run, zones = traffic.run[0], readings.zones
     clear_readings(readings)
     run.longest_standing = 0

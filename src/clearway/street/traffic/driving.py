@@ -18,7 +18,6 @@ from clearway.street.traffic.lanes import ARRIVED, AT_STOP, is_last, join, leave
 from clearway.street.traffic.lookahead import safe_speed
 from clearway.street.traffic.state import STANDING, Traffic
 
-
 _FORGETTING = 0.1  # the share by which a driver who has slowed gets used to that, each second
 
 
@@ -44,13 +43,17 @@ def drive(rules: Record, roads: Roads, travel: Travel, traffic: Traffic, lights:
         picked[eventful] = k
         eventful += vehicle.position > vehicle.next_event
     run.seconds_travelled += run.driving
-    for k in range(eventful - 1, -1, -1):  # backwards, since the last vehicle takes the place of one that ends
+    for k in range(
+        eventful - 1, -1, -1
+    ):  # backwards, since the last vehicle takes the place of one that ends
         _pass_on(roads, traffic, picked[k], now)
     changing = 0
     for k in range(run.driving):
         vehicle = vehicles[traffic.on_road[k]]
         picked[changing] = traffic.on_road[k]
-        changing += vehicle.must_change | (vehicle.hindered & vehicle.may_pass) | is_time_to_look_right(vehicle, now)
+        changing += (
+            vehicle.must_change | (vehicle.hindered & vehicle.may_pass) | is_time_to_look_right(vehicle, now)
+        )
     for k in range(changing):
         change_lane(roads, traffic, picked[k], now)
     come_due(travel, traffic, now)

@@ -103,7 +103,9 @@ def _try_to_enter(
 
 
 @rule
-def _emptiest_lane(roads: Roads, travel: Travel, traffic: Traffic, entrance: Record, journey: Record, key: int) -> int:
+def _emptiest_lane(
+    roads: Roads, travel: Travel, traffic: Traffic, entrance: Record, journey: Record, key: int
+) -> int:
     """The lane with the fewest vehicles, of those with room at their start, or NONE. A draw settles a tie."""
     best, fewest, count = NONE, NEVER, int(entrance.last_lane - entrance.first_lane)
     first = int(unit(key, 0, draws.ENTRY_LANE) * count)
@@ -171,7 +173,9 @@ def _find_speed(
         if vehicle.speed > safe + 0.01:
             return False
     if behind != NONE:
-        return is_safe_behind(traffic.vehicles[behind], vehicle, vehicle.position - traffic.vehicles[behind].position)
+        return is_safe_behind(
+            traffic.vehicles[behind], vehicle, vehicle.position - traffic.vehicles[behind].position
+        )
     if state.claimed_at == now and traffic.vehicles[state.claimant].lane != lane:
         coming = traffic.vehicles[state.claimant]
         return is_safe_behind(coming, vehicle, vehicle.position + state.claim_distance - coming.speed)

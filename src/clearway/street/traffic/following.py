@@ -74,5 +74,7 @@ def time_to_cover(vehicle: Record, distance: float, limit: float) -> float:
         return float(2 * distance / (speed + limit))
     run_up = (limit * limit - speed * speed) / (2 * acceleration)
     if distance < run_up:
-        return float((math.sqrt(speed * speed + 2 * acceleration * max(distance, 0.0)) - speed) / acceleration)
+        return float(
+            (math.sqrt(speed * speed + 2 * acceleration * max(distance, 0.0)) - speed) / acceleration
+        )
     return float((limit - speed) / acceleration + (distance - run_up) / limit)

@@ -22,7 +22,9 @@ def light_of(path: Record, lights: Array) -> int:
 
 
 @rule
-def speed_among_foes(roads: Roads, traffic: Traffic, lights: Array, number: int, index: int, start: float) -> float:
+def speed_among_foes(
+    roads: Roads, traffic: Traffic, lights: Array, number: int, index: int, start: float
+) -> float:
     """The safe speed on account of vehicles on the paths that meet this one, which starts `start` ahead.
 
     Inside a junction, whoever passed their waiting place first goes first.
@@ -92,8 +94,13 @@ def _tail_on(traffic: Traffic, state: Record, path: Record) -> tuple[int, float]
 def must_give_way(roads: Roads, traffic: Traffic, vehicle: Record, now: int) -> bool:
     """Whether someone with priority would reach the junction before this vehicle has cleared it."""
     path = roads.lanes[vehicle.gives_way_at]
-    way_out, limit = vehicle.gives_way_in + path.length - path.waits_at + vehicle.length, desired_speed(vehicle, path)
-    needs = time_to_cover(vehicle, way_out, limit) - _HEAD_START * (vehicle.speed < STANDING) + vehicle.gap_margin
+    way_out, limit = (
+        vehicle.gives_way_in + path.length - path.waits_at + vehicle.length,
+        desired_speed(vehicle, path),
+    )
+    needs = (
+        time_to_cover(vehicle, way_out, limit) - _HEAD_START * (vehicle.speed < STANDING) + vehicle.gap_margin
+    )
     impatience = min(vehicle.impatience + vehicle.standing * vehicle.growing_impatience, 1.0)
     for k in range(path.first_conflict, path.last_conflict):
         conflict = roads.conflicts[k]
@@ -108,7 +115,9 @@ def must_give_way(roads: Roads, traffic: Traffic, vehicle: Record, now: int) -> 
             continue
         foe, distance = traffic.vehicles[state.claimant], state.claim_distance
         if foe.standing and foe.gives_way_at != NONE:
-            came_first = vehicle.standing > foe.standing or (vehicle.standing == foe.standing and vehicle.trip < foe.trip)
+            came_first = vehicle.standing > foe.standing or (
+                vehicle.standing == foe.standing and vehicle.trip < foe.trip
+            )
             if came_first and (path.first_come or vehicle.standing > _STAND_OFF):
                 continue
         elif path.first_come:
@@ -129,7 +138,9 @@ def must_give_way(roads: Roads, traffic: Traffic, vehicle: Record, now: int) -> 
 
 
 @rule
-def has_room_beyond(roads: Roads, traffic: Traffic, lights: Array, vehicle: Record, index: int, leg: int, legs_done: int) -> bool:
+def has_room_beyond(
+    roads: Roads, traffic: Traffic, lights: Array, vehicle: Record, index: int, leg: int, legs_done: int
+) -> bool:
     """Whether there will be room for a vehicle past a path, once those ahead of it have closed up."""
     needed, beyond, is_empty = vehicle.length + vehicle.min_gap, False, vehicle.ahead == NONE
     other = vehicle.ahead
@@ -155,5 +166,8 @@ def has_room_beyond(roads: Roads, traffic: Traffic, lights: Array, vehicle: Reco
             index = int(roads.choices[roads.legs[leg].first_choice + lane.place].path)
             if index == NONE or is_last(roads.legs[leg]):
                 return True
-            if light_of(roads.lanes[index], lights) in (RED, YELLOW):  # an empty lane, however short, takes one vehicle
+            if light_of(roads.lanes[index], lights) in (
+                RED,
+                YELLOW,
+            ):  # an empty lane, however short, takes one vehicle
                 return is_empty

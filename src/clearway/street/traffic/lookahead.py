@@ -38,7 +38,10 @@ def safe_speed(rules: Record, roads: Roads, traffic: Traffic, lights: Array, num
     if vehicle.emergency and lane.siblings > 1:
         while ahead != NONE and traffic.vehicles[ahead].speed < _SQUEEZING_SPEED / 2:
             passed = traffic.vehicles[ahead]
-            speed = min(speed, max(following_speed(vehicle, passed, passed.position - vehicle.position), _SQUEEZING_SPEED))
+            speed = min(
+                speed,
+                max(following_speed(vehicle, passed, passed.position - vehicle.position), _SQUEEZING_SPEED),
+            )
             ahead = passed.ahead
     if ahead != NONE:
         leader = traffic.vehicles[ahead]
@@ -65,7 +68,14 @@ def safe_speed(rules: Record, roads: Roads, traffic: Traffic, lights: Array, num
 
 @rule
 def _look_ahead(
-    roads: Roads, traffic: Traffic, lights: Array, number: int, speed: float, horizon: float, is_coming: bool, now: int
+    roads: Roads,
+    traffic: Traffic,
+    lights: Array,
+    number: int,
+    speed: float,
+    horizon: float,
+    is_coming: bool,
+    now: int,
 ) -> float:
     """Go lane by lane, as far as the driver must plan or to the first place where the vehicle must stop."""
     vehicle = traffic.vehicles[number]

@@ -1,9 +1,9 @@
 """The traffic of one episode.
 
-    trips      every trip of the run. `due[second]` starts a list of those that are due in that second
-    entrances  each has a list of the trips that wait outside. `waiting` names those that have any
-    vehicles   a pool. The first `run.driving` entries of `on_road` name those in use, and the rest are free
-    lanes      each has a list of its vehicles, from `front` to `back`, linked by `ahead` and `behind`
+trips      every trip of the run. `due[second]` starts a list of those that are due in that second
+entrances  each has a list of the trips that wait outside. `waiting` names those that have any
+vehicles   a pool. The first `run.driving` entries of `on_road` name those in use, and the rest are free
+lanes      each has a list of its vehicles, from `front` to `back`, linked by `ahead` and `behind`
 """
 
 from typing import NamedTuple
@@ -45,7 +45,9 @@ VEHICLE = record(
     ("gives_way_in", np.float64),  # metres
     ("next_lane", np.int32),  # for a connected vehicle: where it will queue on its next link, or NONE
     *fields(np.bool_, "emergency connected"),
-    *fields(np.bool_, "must_change may_pass may_keep_right has_priority hindered"),  # the last by the vehicle ahead
+    *fields(
+        np.bool_, "must_change may_pass may_keep_right has_priority hindered"
+    ),  # the last by the vehicle ahead
 )
 LANE_STATE = record(
     *fields(np.int32, "front back count"),

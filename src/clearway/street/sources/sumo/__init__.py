@@ -33,8 +33,13 @@ def _survey(scenario: Scenario, roads: RoadReader, network: Network, scratch: Pa
     """Route the demand, then have SUMO load the scenario and run through it with no traffic."""
     demand = DemandReader(scenario, roads, network, scratch)
     begin = demand.set_span(cut_short)
-    additional, tripinfo = tuple(scenario.names("additional-files")), Path(scenario.option("tripinfo-output")).name
-    network.sumo = SumoScenario(scenario.folder, scenario.arguments, additional, tripinfo, begin, demand.unroutable)
+    additional, tripinfo = (
+        tuple(scenario.names("additional-files")),
+        Path(scenario.option("tripinfo-output")).name,
+    )
+    network.sumo = SumoScenario(
+        scenario.folder, scenario.arguments, additional, tripinfo, begin, demand.unroutable
+    )
     quiet = *COMMON_OPTIONS, outputs_into(scratch), "--no-step-log"
     sumo = SumoProcess(scenario.folder)
     try:
@@ -47,11 +52,15 @@ def _survey(scenario: Scenario, roads: RoadReader, network: Network, scratch: Pa
         demand.read_vehicles(sumo.call("vehicle_types"), unsorted)
         if network.crossings and (people := demand.write_people(scratch / "people.xml")):
             net = f"--net-file={scenario.net_name}"
-            sumo.call("start", [net, f"--route-files={people}", f"--begin={begin}", "--ignore-route-errors", *quiet])
+            sumo.call(
+                "start", [net, f"--route-files={people}", f"--begin={begin}", "--ignore-route-errors", *quiet]
+            )
             times = sumo.call("crossing_times", network.span)
             for crossing in network.crossings:
                 crossing.arrivals = times.get(crossing.id, [])
     finally:
         sumo.close()
     trips = round(network.demand.expected(0, network.span))
-    network.remarks = [f"The network, its signals' programs and its {trips:,} trips are those of {network.title}."]
+    network.remarks = [
+        f"The network, its signals' programs and its {trips:,} trips are those of {network.title}."
+    ]

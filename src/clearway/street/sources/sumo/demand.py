@@ -31,11 +31,17 @@ class DemandReader:
         try:
             self._routed, log = self._route("--keep-flows")
         except InputError as error:  # if SUMO has the same complaint, this raises it
-            run_tool("sumo", *scenario.arguments, outputs_into(scratch), "--no-step-log", folder=scenario.folder)
+            run_tool(
+                "sumo", *scenario.arguments, outputs_into(scratch), "--no-step-log", folder=scenario.folder
+            )
             network.only_in_sumo.append(f"demand that only a simulation can route ({error})")
             self._lenient = True
             self._routed, log = self._route("--keep-flows")
-        failed = re.findall(r"The \w+ '(.*)' has no valid route", log) if not network.only_in_sumo or scenario.is_on("ignore-route-errors") else []
+        failed = (
+            re.findall(r"The \w+ '(.*)' has no valid route", log)
+            if not network.only_in_sumo or scenario.is_on("ignore-route-errors")
+            else []
+        )
         self.unroutable = frozenset(failed)
         self._name(failed, "SUMO finds no route for")
         self._vehicles, self._flows = self._routed.findall("vehicle"), self._routed.findall("flow")
@@ -128,7 +134,9 @@ class DemandReader:
                 samples[element.attrib["id"].rpartition(".")[0]].append(element)
         return samples
 
-    def _flow(self, element: Element, journeys: Any, scale: float, origin: float) -> tuple[Any, tuple[float, float]]:
+    def _flow(
+        self, element: Element, journeys: Any, scale: float, origin: float
+    ) -> tuple[Any, tuple[float, float]]:
         """The flow as from the time `origin`, or None if it has no trips, and its first and last departure."""
         begin, number = seconds(element.get("begin", "0")), int(element.get("number", Flow.most))
         default_end = self._end if self._end < math.inf or "number" in element.attrib else begin + _DAY
@@ -146,7 +154,9 @@ class DemandReader:
             rate = number / max(min(end, begin + _DAY) - begin if end == math.inf else end - begin, 1e-3)
         if not rate * scale * number > 0:
             return None, (math.inf, -math.inf)
-        spread = 0 if spacing == "even" else 6 * math.sqrt(number) + 6  # trips, by which a random flow can lag
+        spread = (
+            0 if spacing == "even" else 6 * math.sqrt(number) + 6
+        )  # trips, by which a random flow can lag
         end = min(end, begin + (number + spread) / rate)
         times = begin, end - (1 / rate if spacing == "even" else 0)
         rate, most = rate * scale, min(math.ceil(number * scale), Flow.most)
@@ -158,4 +168,6 @@ class DemandReader:
     def _name(self, ids: Iterable[str], what: str) -> None:
         if named := [repr(id) for id in Counter(ids)]:
             more = f" and {len(named) - _MOST_NAMED:,} more" * (len(named) > _MOST_NAMED)
-            self._network.notices.append(f"{what} {', '.join(named[:_MOST_NAMED])}{more}, so no engine runs that")
+            self._network.notices.append(
+                f"{what} {', '.join(named[:_MOST_NAMED])}{more}, so no engine runs that"
+            )

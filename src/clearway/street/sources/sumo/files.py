@@ -23,7 +23,13 @@ MAX_BYTES = 200 * 2**20  # of one file, unpacked
 _HARMLESS_SECTIONS = {"input", "output", "report", "gui_only", "random_number", "traci_server", "emissions"}
 _FOLLOWED_OPTIONS = {
     *("begin", "end", "scale", "route-steps", "ignore-route-errors", "junction-taz", "threads"),
-    *("default.departspeed", "default.departlane", "default.speeddev", "routing-algorithm", "time-to-impatience"),
+    *(
+        "default.departspeed",
+        "default.departlane",
+        "default.speeddev",
+        "routing-algorithm",
+        "time-to-impatience",
+    ),
 }
 _BEYOND_US = {
     "mesosim": "the mesoscopic model",
@@ -168,7 +174,9 @@ def reading(path: Path) -> Iterator[None]:
     except (gzip.BadGzipFile, zlib.error, EOFError) as error:
         raise InputError(f"{str(path)!r} is a damaged .gz file: {error}") from None
     except (OSError, LookupError, ValueError, TypeError, AttributeError) as error:
-        raise InputError(f"cannot read {str(path)!r} as a SUMO file: {type(error).__name__}: {error}") from None
+        raise InputError(
+            f"cannot read {str(path)!r} as a SUMO file: {type(error).__name__}: {error}"
+        ) from None
 
 
 def _open(path: Path) -> IO[bytes] | gzip.GzipFile:

@@ -14,9 +14,22 @@ from clearway.street.sources.sumo.roads import RoadReader
 
 _DEFAULT_TYPE = "DEFAULT_VEHTYPE"
 _CRUISING_SPEEDS = {"bicycle": 20 / 3.6, "scooter": 20 / 3.6}  # m/s: SUMO's default desiredMaxSpeed
-_UNFOLLOWED = ("lc", "jm", "carFollowModel", "laneChangeModel", "actionStepLength", "startupDelay", "arrivalSpeed")
+_UNFOLLOWED = (
+    "lc",
+    "jm",
+    "carFollowModel",
+    "laneChangeModel",
+    "actionStepLength",
+    "startupDelay",
+    "arrivalSpeed",
+)
 _FOLLOWED = {"jmTimegapMinor": None, "carFollowModel": "Krauss", "laneChangeModel": "LC2013"}
-_ENTRY_LANES = {"first": "kerb", "free": "any", "random": "any", "allowed": "any"}  # and any other is the best
+_ENTRY_LANES = {
+    "first": "kerb",
+    "free": "any",
+    "random": "any",
+    "allowed": "any",
+}  # and any other is the best
 _LONGEST_PARKING = 120  # s. Our vehicles stop in their lane, which is far from parking for longer
 
 
@@ -48,7 +61,9 @@ class JourneyReader:
         if not links or len(links) < len(ids) or not set(pairwise(links)) <= self._joined:
             self._cannot_model(f"a route that is not along connected roads, for {element.get('id')!r}")
             return None
-        if vehicle.vehicle_class.startswith(("rail", "tram", "subway")) and self._roads.railway_links & set(links):
+        if vehicle.vehicle_class.startswith(("rail", "tram", "subway")) and self._roads.railway_links & set(
+            links
+        ):
             self._cannot_model("trains that run through railway signals or level crossings")
         links = links[int(element.get("departEdge", "0").replace("random", "0")) :]
         if "speedFactor" in element.attrib:
@@ -86,13 +101,20 @@ class JourneyReader:
     def _stops(self, element: Element) -> list[Stop]:
         stops = []
         for stop in element.iter("stop"):
-            place = next((self._scenario.stops[id] for name, id in stop.items() if name.endswith(("Stop", "Station"))), stop)
+            place = next(
+                (self._scenario.stops[id] for name, id in stop.items() if name.endswith(("Stop", "Station"))),
+                stop,
+            )
             link = self._roads.links.get(place.get("edge", ""))
             lane: Lane | None = link.lanes[0] if link else self._roads.lanes.get(place.get("lane", ""))
             duration = seconds(stop.get("duration", "0"))
             until = seconds(stop.attrib["until"]) - self._begin if "until" in stop.attrib else 0
             parks = stop.get("parking", "false") not in ("false", "0")
-            if lane is None or stop.get("triggered", "false") != "false" or (parks and max(duration, until) > _LONGEST_PARKING):
+            if (
+                lane is None
+                or stop.get("triggered", "false") != "false"
+                or (parks and max(duration, until) > _LONGEST_PARKING)
+            ):
                 self._cannot_model("vehicles that park, or wait for passengers")
             elif until and element.tag == "flow":
                 self._cannot_model("flows that keep to a timetable")

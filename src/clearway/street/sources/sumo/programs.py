@@ -33,7 +33,9 @@ def read_signals(sumo: SumoProcess, scenario: Scenario, roads: RoadReader, netwo
             off = found["name"] == "off" or element.get("type") == "off" or scenario.is_on("tls.all-off")
             network.signals.append(Signal(id, (x, y), heads, movements, program, program, switched_off=off))
     if not network.signals:
-        raise InputError(f"{scenario.net_name} has no traffic signal for cars, so there is nothing to control")
+        raise InputError(
+            f"{scenario.net_name} has no traffic signal for cars, so there is nothing to control"
+        )
     network.signals.sort(key=lambda signal: order[signal.movements[0]])
     if scenario.tags["wautJunction"]:
         _follow_time_of_day(sumo, scenario, network)
@@ -61,8 +63,13 @@ def _program(element: Element, found: dict[str, Any], heads: int, network: Netwo
     steps = []
     for k, (state, duration, shortest, longest, following) in enumerate(found["steps"]):
         given = written[k].attrib if k < len(written) else {}
-        bounds = (shortest if "minDur" in given else None), (longest if {"minDur", "maxDur"} & set(given) else None)
-        steps.append(Step(_lights(state, heads), duration, *bounds, tuple(each for each in following if each >= 0)))
+        bounds = (
+            (shortest if "minDur" in given else None),
+            (longest if {"minDur", "maxDur"} & set(given) else None),
+        )
+        steps.append(
+            Step(_lights(state, heads), duration, *bounds, tuple(each for each in following if each >= 0))
+        )
     first, actuated = found["step"], kind == "actuated"
     starts = 0.0 if actuated else found["next_switch"] - steps[first].duration - network.sumo.begin
     return StepProgram(tuple(steps), min(starts, 0.0), first, actuated)
@@ -77,7 +84,9 @@ def _ring_program(element: Element, heads: int, begin: float) -> RingProgram:
 
     written = {int(each.get("name", 0)): each for each in element.findall("phase")}
     main, cross = numbers("barrier2Phases", params.get("coordinatePhases", "")), numbers("barrierPhases")
-    recalls = dict.fromkeys(numbers("minRecall", "1,2,3,4,5,6,7,8"), "min") | dict.fromkeys(numbers("maxRecall"), "max")
+    recalls = dict.fromkeys(numbers("minRecall", "1,2,3,4,5,6,7,8"), "min") | dict.fromkeys(
+        numbers("maxRecall"), "max"
+    )
     coordinated = params.get("coordinate-mode", "").lower() in ("true", "1")
     rings, placed = [], set()
     for order in numbers("ring1"), numbers("ring2"):
@@ -106,7 +115,9 @@ def _ring_program(element: Element, heads: int, begin: float) -> RingProgram:
                 placed.add(number)
             barrier |= number in main
         rings += [tuple(ring)] * bool(ring)
-    program = RingProgram(tuple(rings), coordinated, 0, params.get("fixForceOff", "").lower() in ("true", "1"))
+    program = RingProgram(
+        tuple(rings), coordinated, 0, params.get("fixForceOff", "").lower() in ("true", "1")
+    )
     if not coordinated:
         return program
     greens = [times for phase, times in program.greens().items() if phase.coordinated]
@@ -125,7 +136,9 @@ def _follow_time_of_day(sumo: SumoProcess, scenario: Scenario, network: Network)
             runs = groupby(state for _, state in seen[signal.id])
             steps = (Step(_lights(state, len(signal.heads)), sum(1 for _ in run)) for state, run in runs)
             signal.existing = StepProgram(tuple(steps))
-            kinds = {scenario.programs.get((signal.id, name), Element("")).get("type", "static") for name in names}
+            kinds = {
+                scenario.programs.get((signal.id, name), Element("")).get("type", "static") for name in names
+            }
             if kinds - {"static", "off"}:
                 network.control_only_in_sumo.append(f"an actuated program for part of the day at {signal.id}")
             network.notices.append(f"signal {signal.id} changes program, which only `existing` follows")

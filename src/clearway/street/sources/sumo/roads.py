@@ -12,7 +12,13 @@ from clearway.street.sources.sumo.files import Scenario, reading
 
 _TURNS: dict[str, Turn] = {"l": "left", "r": "right", "t": "U-turn"}
 # By the state of a connection. Those in capitals have priority, and a zipper merge takes turns.
-_SIGNS: dict[str, Sign] = {"m": "give way", "=": "give way", "o": "give way", "s": "stop", "w": "all-way stop"}
+_SIGNS: dict[str, Sign] = {
+    "m": "give way",
+    "=": "give way",
+    "o": "give way",
+    "s": "stop",
+    "w": "all-way stop",
+}
 _SHORTEST_PATH = 0.1  # m, where a network has no lanes inside its junctions
 
 

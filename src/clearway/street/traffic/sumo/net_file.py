@@ -43,7 +43,9 @@ def export_network(network: Network, programs: Sequence[StepProgram], path: Path
             add(edge, "lane", id=each.id, index=place, **lane)
     heads = {}
     for signal, program in zip(network.signals, programs, strict=True):
-        logic = add(net, "tlLogic", id=signal.id, type="static", programID="0", offset=round(program.offset, 1))
+        logic = add(
+            net, "tlLogic", id=signal.id, type="static", programID="0", offset=round(program.offset, 1)
+        )
         driven = sum(bool(head.movements) for head in signal.heads)
         for step in (each for each in program.steps if each.duration > 0):
             add(logic, "phase", duration=round(step.duration, 3), state=step.lights[:driven])
@@ -89,13 +91,22 @@ class _Nodes:
             arriving = " ".join(dict.fromkeys(each.source.id for each in movements))
             last_parts = " ".join(f"{self.inside[each][-1]}_0" for each in movements)
             place = {"x": f"{x:.2f}", "y": f"{y:.2f}"}
-            junction = add(net, "junction", id=name, type=kind, **place, incLanes=arriving, intLanes=last_parts)
+            junction = add(
+                net, "junction", id=name, type=kind, **place, incLanes=arriving, intLanes=last_parts
+            )
             for index, each in enumerate(movements):
                 foes, response = (
                     "".join(str(int(other in those)) for other in reversed(movements))
                     for those in (each.conflicts, each.yields_to)
                 )
-                add(junction, "request", index=index, response=response, foes=foes, cont=int(each.waits_at > 0))
+                add(
+                    junction,
+                    "request",
+                    index=index,
+                    response=response,
+                    foes=foes,
+                    cont=int(each.waits_at > 0),
+                )
         for each in (each for each in self.inside if each.waits_at):
             self._write_waiting_place(net, each)
 
@@ -110,7 +121,11 @@ class _Nodes:
 
 def _write_connections(net: Element, movement: Movement, parts: list[str], control: dict[str, Any]) -> None:
     source, target = movement.source, movement.target
-    onto = {"to": target.link.id, "toLane": target.link.lanes.index(target), "dir": _DIRECTIONS[movement.turn]}
+    onto = {
+        "to": target.link.id,
+        "toLane": target.link.lanes.index(target),
+        "dir": _DIRECTIONS[movement.turn],
+    }
     onto["visibility"] = movement.visibility
     start = {"from": source.link.id, "fromLane": source.link.lanes.index(source)}
     add(net, "connection", **start, **onto, via=f"{parts[0]}_0", **control)

@@ -28,9 +28,13 @@ def export_trips(roads: RoadTableMaker, traffic: Traffic, path: Path) -> None:
         _add_type(routes, types[kind], *kind)
     for number in np.argsort(trips["departs"], kind="stable").tolist():
         journey, depart = int(trips[number]["journey"]), f"{trips[number]['departs']:.3f}"
-        count, factor = _trace(*roads.roads, roads.travel.journeys, journey, np.uint64(run.key), number, taken)
+        count, factor = _trace(
+            *roads.roads, roads.travel.journeys, journey, np.uint64(run.key), number, taken
+        )
         entry = {"depart": depart, "departLane": "best", "departSpeed": "max"}
-        vehicle = add(routes, "vehicle", id=number, type=types[kinds[number]], **entry, speedFactor=f"{factor:.4f}")
+        vehicle = add(
+            routes, "vehicle", id=number, type=types[kinds[number]], **entry, speedFactor=f"{factor:.4f}"
+        )
         add(vehicle, "route", edges=" ".join(roads.legs[leg].link.id for leg in taken[:count]))
     ElementTree(routes).write(path, encoding="utf-8")
 

@@ -82,7 +82,9 @@ class SumoTraffic:
         if record_signals:
             (recorder := self._folder / "signals.add.xml").write_text(_RECORD_SIGNALS)
             arguments.append(f"--additional-files={','.join([*additional, str(recorder)])}")
-        self.process.call("start", [*arguments, *_RUN_OPTIONS, outputs_into(outputs), f"--seed={seed % 2**31}"])
+        self.process.call(
+            "start", [*arguments, *_RUN_OPTIONS, outputs_into(outputs), f"--seed={seed % 2**31}"]
+        )
         self.process.call("run_to", scenario.begin if scenario else 0)
         emergency_share = float(rules.emergency_share) if scenario else 0.0  # our own trips say which are
         chances = seed, emergency_share, float(rules.v2x)
