@@ -63,7 +63,10 @@ class Roads(NamedTuple):
     choices: Array
 
 
-VEHICLE_TYPE_FIELDS = "length min_gap acceleration deceleration reaction_time dawdle top_speed gap_margin impatience growing_impatience"
+VEHICLE_TYPE_FIELDS = (
+    "length min_gap acceleration deceleration reaction_time dawdle top_speed "
+    "gap_margin impatience growing_impatience"
+)
 FASTEST, AVERAGE = -1.0, -2.0  # in place of an entry speed
 AT_START, AT_RANDOM = -1.0, -2.0  # in place of an entry position
 JOURNEY = record(

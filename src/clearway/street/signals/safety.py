@@ -7,7 +7,7 @@ Times are rounded up to whole seconds, so none is cut short.
 
 from clearway.core.compile import Record, rule
 from clearway.street.network.programs import PERMISSIVE, PROTECTED, RED, STOP_THEN_GO, YELLOW
-from clearway.street.signals.state import Signals
+from clearway.street.signals.state import ACTUATED, Signals
 
 
 @rule
@@ -32,7 +32,7 @@ def show_at_once(signals: Signals, j: int) -> None:
 def show_safely(signals: Signals, j: int, now: int) -> None:
     """Take each group as far towards its wanted light as is safe in this second."""
     signal, controller = signals.tables.signals[j], signals.state.controllers[j]
-    groups = signals.state.groups
+    groups, by_stages = signals.state.groups, signal.logic <= ACTUATED
     for g in range(signal.first_group, signal.last_group):
         group = groups[g]
         if group.light >= PERMISSIVE and group.wanted < group.light:
@@ -48,7 +48,8 @@ def show_safely(signals: Signals, j: int, now: int) -> None:
             if group.light < PERMISSIVE:
                 group.lit_since = now
             group.light, group.may_wait_inside = group.wanted, False
-        clearing = group.clear_at > now and signals.tables.groups[g].crossing < 0
+        # A stage has not begun until the last has cleared. A program keeps its own time.
+        clearing = by_stages and group.clear_at > now and signals.tables.groups[g].crossing < 0
         controller.catching_up |= group.light != group.wanted or clearing
 
 

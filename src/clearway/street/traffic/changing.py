@@ -19,11 +19,28 @@ _NOTICE_RIGHT, _NOTICE_LEFT = 10.0, 20.0  # s of driving ahead of a turn, per la
 _URGE_TO_PASS_LEFT, _URGE_TO_PASS_RIGHT = 0.2, 2.0  # the sum of the shares of speed that passing would gain
 _WORTH_PASSING = 20.0  # s that a driver must be able to stay in the other lane
 _SLOW = 10.0  # m/s. A gain in speed is measured against at least this
-_KEEP_RIGHT_AFTER, _LOOK_RIGHT_EVERY = 5.0, 4  # s
+_KEEP_RIGHT_AFTER = 5.0  # s
+_GLANCE_EVERY = 4  # s. A driver with no pressing motive looks at the other lanes this often
 _FREE_RUN = 0.5  # s per (m/s)² of limit times speed: a free run this long is as good as an empty lane
 _EASING_OFF = 2.0  # m/s²
 _PATIENCE = 10  # s of standing, after which someone further back lets a driver in
 _STAND_OFF = 3  # s that two drivers stand, each in need of the other's lane, before they swap
+
+
+@rule
+def thinks_of_changing(vehicle: Record, now: int) -> bool:
+    if vehicle.must_change:
+        return True
+    passing = vehicle.hindered & vehicle.may_pass
+    if vehicle.standing:
+        return bool(passing & _glances(vehicle, now))
+    return bool(passing | (vehicle.may_keep_right & _glances(vehicle, now)))
+
+
+
+@rule
+def _glances(vehicle: Record, now: int) -> bool:
+    return bool((now + vehicle.trip) % _GLANCE_EVERY == 0)
 
 
 @rule
@@ -35,11 +52,8 @@ def change_lane(roads: Roads, traffic: Traffic, number: int, now: int) -> None:
     if not urgent:
         passing = _side_to_pass_on(roads, traffic, vehicle) if vehicle.hindered else 0
         side = passing if passing or vehicle.hindered else side
-        if (
-            side == 0
-            and is_time_to_look_right(vehicle, now)
-            and _wants_to_keep_right(roads, traffic, vehicle)
-        ):
+        looks_right = side == 0 and vehicle.may_keep_right and _glances(vehicle, now)
+        if looks_right and _wants_to_keep_right(roads, traffic, vehicle):
             side = -1
     if side == 0 or vehicle.dwells_until < NEVER:
         return
@@ -81,7 +95,7 @@ def _is_urgent(
 def _side_to_pass_on(roads: Roads, traffic: Traffic, vehicle: Record) -> int:
     """1 for the left, -1 for the right, or 0. The urge builds up for as long as a lane is faster."""
     lane, best_side, best_gain = roads.lanes[vehicle.lane], 0, 0.0
-    here = _speed_on(traffic, vehicle, vehicle.ahead)
+    here = NEVER  # until it is needed
     for side in (1, -1):
         if 0 <= lane.place + side < lane.siblings:
             other = roads.choices[vehicle.choice + side]
@@ -90,21 +104,18 @@ def _side_to_pass_on(roads: Roads, traffic: Traffic, vehicle: Record) -> int:
             back = (other.shift > 0) - (other.shift < 0)
             if back and _is_urgent(traffic, vehicle, other, back, vehicle.lane, 1):
                 continue
+            if here == NEVER:
+                here = _speed_on(traffic, vehicle, vehicle.ahead)
             there = _speed_on(traffic, vehicle, neighbours(traffic, vehicle.lane + side, vehicle.position)[0])
             gain = (there - here) / max(there, _SLOW)
             if gain > best_gain:
                 best_side, best_gain = side, gain
     if best_side == 0 or best_side * vehicle.urge < 0:
         vehicle.urge /= 2
-    vehicle.urge += best_side * best_gain
+    vehicle.urge += best_side * best_gain * (_GLANCE_EVERY if vehicle.standing else 1)
     if best_side > 0 and vehicle.urge > _URGE_TO_PASS_LEFT:
         return 1
     return -1 if best_side < 0 and -vehicle.urge > _URGE_TO_PASS_RIGHT else 0
-
-
-@rule
-def is_time_to_look_right(vehicle: Record, now: int) -> bool:
-    return bool(vehicle.may_keep_right & ((now + vehicle.trip) % _LOOK_RIGHT_EVERY == 0))
 
 
 @rule
@@ -120,7 +131,7 @@ def _wants_to_keep_right(roads: Roads, traffic: Traffic, vehicle: Record) -> boo
             vehicle.limit, vehicle.deceleration
         )
         free_run = min(free_run, spare / (vehicle.limit - leader.speed))
-    vehicle.kept_left += _LOOK_RIGHT_EVERY * min(max(free_run, 0.0) / enough, 1.0)
+    vehicle.kept_left += _GLANCE_EVERY * min(max(free_run, 0.0) / enough, 1.0)
     return bool(vehicle.kept_left > _KEEP_RIGHT_AFTER)
 
 

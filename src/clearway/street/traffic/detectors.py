@@ -1,5 +1,7 @@
 """Reading the detectors, and charging each junction for the time lost. Both engines use this."""
 
+import numpy as np
+
 from clearway.core.compile import Array, Record, rule
 from clearway.core.noise import unit
 from clearway.street.config import FORECAST_BIN, FORECAST_BINS
@@ -12,6 +14,7 @@ from clearway.street.traffic.state import EMERGENCY, STANDING, VEHICLES, Reading
 _PASSAGE = 3.0  # s at the speed limit: how far back the detector that extends a green sits
 _PRESENCE = 20.0  # m: the length of the detector at the stop line
 _QUEUED = 1.4  # m/s. Slower than walking pace, a vehicle is part of a queue
+_ONE = np.float32(1)  # vehicle, in the type of a zone's counts
 
 
 @rule
@@ -32,15 +35,15 @@ def read_detectors(
     run, zones = traffic.run[0], readings.zones
     clear_readings(readings)
     run.longest_standing = 0
-    for k in range(run.driving):
+    for k in range(np.uint32(run.driving)):
         vehicle = traffic.vehicles[traffic.on_road[k]]
         lane = roads.lanes[vehicle.lane]
         charge_vehicle(traffic, vehicle, lane)
         run.longest_standing = max(run.longest_standing, vehicle.standing)
         if lane.exit != NONE:
-            readings.occupied[lane.exit] += vehicle.length + vehicle.min_gap
+            readings.occupied[np.uint32(lane.exit)] += vehicle.length + vehicle.min_gap
         if lane.zone != NONE:
-            _detect(rules, lane, zones[lane.zone], vehicle)
+            _detect(rules, lane, zones[np.uint32(lane.zone)], vehicle)
         if vehicle.connected and not lane.is_path:
             _foresee(rules, roads, zones, vehicle, now)
     for k in range(len(traffic.entrances)):
@@ -55,20 +58,28 @@ def read_detectors(
 def charge_vehicle(traffic: Traffic, vehicle: Record, lane: Record) -> None:
     lost, account = vehicle.lost - vehicle.charged, traffic.accounts[lane.owner]
     account.lost[VEHICLES] += lost
-    account.lost[EMERGENCY] += lost * vehicle.emergency
+    if vehicle.emergency:
+        account.lost[EMERGENCY] += lost
     vehicle.charged = vehicle.lost
 
 
 @rule
 def _detect(rules: Record, lane: Record, zone: Record, vehicle: Record) -> None:
     distance = lane.offset + lane.length - vehicle.position
-    seen, stopped = distance < rules.detector_range, vehicle.speed < STANDING
-    zone.stopped += seen & stopped
-    zone.moving += seen & (not stopped)
-    zone.urgent += seen & vehicle.emergency
-    zone.near += (distance < _PASSAGE * lane.speed) & (not stopped)
-    zone.present += distance < _PRESENCE
-    zone.queue += vehicle.speed < _QUEUED
+    stopped = vehicle.speed < STANDING
+    if distance < rules.detector_range:
+        if stopped:
+            zone.stopped += _ONE
+        else:
+            zone.moving += _ONE
+        if vehicle.emergency:
+            zone.urgent += _ONE
+    if not stopped and distance < _PASSAGE * lane.speed:
+        zone.near += _ONE
+    if distance < _PRESENCE:
+        zone.present += _ONE
+    if vehicle.speed < _QUEUED:
+        zone.queue += _ONE
 
 
 @rule

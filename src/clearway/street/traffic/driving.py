@@ -4,80 +4,125 @@ Every driver plans from where the others are, and only then does anyone move. La
 and then new vehicles enter. This is the order that SUMO documents.
 """
 
+from numpy import uint64 as u64
+
 from clearway.core.compile import Array, Record, rule
-from clearway.core.noise import unit
+from clearway.core.noise import bits
 from clearway.street.network.records import NEVER, NONE
 from clearway.street.network.tables import Roads, Travel
 from clearway.street.traffic import draws
-from clearway.street.traffic.changing import change_lane, is_time_to_look_right
+from clearway.street.traffic.changing import change_lane, thinks_of_changing
 from clearway.street.traffic.detectors import charge_vehicle
 from clearway.street.traffic.entering import come_due, let_in
 from clearway.street.traffic.following import speed_to_stop_in
 from clearway.street.traffic.junctions import GIVE_WAY_GAP, must_give_way
 from clearway.street.traffic.lanes import ARRIVED, AT_STOP, is_last, join, leave, leg_after
-from clearway.street.traffic.lookahead import safe_speed
-from clearway.street.traffic.state import STANDING, Traffic
+from clearway.street.traffic.lookahead import announce, follow, is_held, look_ahead
+from clearway.street.traffic.state import CREEP, STANDING, Traffic
 
 _FORGETTING = 0.1  # the share by which a driver who has slowed gets used to that, each second
+_MOVERS, _CHANGERS, _LOOKERS, _ANNOUNCERS = range(4)  # the lists in `picked`
+_ONE = u64(1)  # counts are unsigned, so that no index is checked for wrapping
 
 
 @rule
 def drive(rules: Record, roads: Roads, travel: Travel, traffic: Traffic, lights: Array, now: int) -> None:
     """The second that starts at `now`. `lights` has a record with the `light` of each signal group."""
-    run, vehicles, picked = traffic.run[0], traffic.vehicles, traffic.picked
-    yielding = 0
-    for k in range(run.driving):
-        number = traffic.on_road[k]
-        vehicles[number].next_speed = safe_speed(rules, roads, traffic, lights, number, now)
-        picked[yielding] = number
-        yielding += vehicles[number].gives_way_at != NONE
-    for k in range(yielding):
-        vehicle = vehicles[picked[k]]
-        if must_give_way(roads, traffic, vehicle, now):
-            stopping = speed_to_stop_in(vehicle, vehicle.gives_way_in - GIVE_WAY_GAP)
-            vehicle.next_speed = min(vehicle.next_speed, stopping)
-    eventful = 0
-    for k in range(run.driving):
-        vehicle = vehicles[traffic.on_road[k]]
-        _move(run, vehicle, now)
-        picked[eventful] = k
-        eventful += vehicle.position > vehicle.next_event
+    moving, changes = _plan(rules, roads, traffic, lights, now)
+    run, movers, changers = traffic.run[0], traffic.picked[_MOVERS], traffic.picked[_CHANGERS]
+    eventful, events, second = traffic.picked[_LOOKERS], u64(0), bits(run.key, now, draws.DAWDLE)
+    for k in range(moving):
+        place = movers[k]
+        vehicle = traffic.vehicles[traffic.on_road[place]]
+        _move(run, vehicle, second)
+        if vehicle.position > vehicle.next_event:
+            eventful[events] = place
+            events += _ONE
+        elif thinks_of_changing(vehicle, now):
+            changers[changes] = traffic.on_road[place]
+            changes += _ONE
     run.seconds_travelled += run.driving
-    for k in range(
-        eventful - 1, -1, -1
-    ):  # backwards, since the last vehicle takes the place of one that ends
-        _pass_on(roads, traffic, picked[k], now)
-    changing = 0
-    for k in range(run.driving):
-        vehicle = vehicles[traffic.on_road[k]]
-        picked[changing] = traffic.on_road[k]
-        changing += (
-            vehicle.must_change | (vehicle.hindered & vehicle.may_pass) | is_time_to_look_right(vehicle, now)
-        )
-    for k in range(changing):
-        change_lane(roads, traffic, picked[k], now)
+    for k in range(int(events) - 1, -1, -1):  # backwards: the last vehicle takes the place of one that ends
+        number = traffic.on_road[eventful[k]]
+        if _pass_on(roads, traffic, eventful[k], now):
+            changers[changes] = number
+            changes += u64(thinks_of_changing(traffic.vehicles[number], now))
+    for k in range(changes):
+        change_lane(roads, traffic, changers[k], now)
     come_due(travel, traffic, now)
     let_in(rules, roads, travel, traffic, lights, now)
 
 
 @rule
-def _move(run: Record, vehicle: Record, now: int) -> None:
-    """A driver falls short of the safe speed at random, but does not brake harder on that account."""
-    speed = vehicle.next_speed
-    dawdled = speed - vehicle.dawdle * min(vehicle.acceleration, speed) * unit(vehicle.key, now, draws.DAWDLE)
-    speed = max(dawdled, min(speed, vehicle.speed - vehicle.deceleration))
-    vehicle.speed, vehicle.pace = speed, max(speed, vehicle.pace + _FORGETTING * (speed - vehicle.pace))
-    vehicle.position += speed
-    driving = vehicle.dwells_until == NEVER
-    stands = (speed < STANDING) & driving
-    vehicle.lost += max(1 - speed / vehicle.limit, 0.0) * driving
-    run.stops += stands & (vehicle.standing == 0)
-    vehicle.standing = (vehicle.standing + 1) * stands
+def _plan(rules: Record, roads: Roads, traffic: Traffic, lights: Array, now: int) -> tuple[u64, u64]:
+    """Find every vehicle's `next_speed`. Each pass lists the few who need the next.
+
+    Returns how many may move, and how many of the others think of changing lane.
+    """
+    movers, changers = traffic.picked[_MOVERS], traffic.picked[_CHANGERS]
+    lookers, announcers = traffic.picked[_LOOKERS], traffic.picked[_ANNOUNCERS]
+    moving = changes = looking = announcing = yielding = u64(0)
+    for place in range(u64(traffic.run[0].driving)):
+        number = traffic.on_road[place]
+        vehicle = traffic.vehicles[number]
+        if vehicle.speed == 0 and vehicle.standing and is_held(traffic, lights, vehicle):
+            _stand(vehicle)
+            changers[changes] = number
+            changes += u64(thinks_of_changing(vehicle, now))
+            continue
+        movers[moving] = place
+        moving += _ONE
+        lookers[looking] = announcers[announcing] = number
+        looks = follow(rules, traffic, vehicle)
+        looking += u64(looks)
+        announcing += u64(vehicle.has_priority > looks)
+    for k in range(looking):
+        lookers[yielding] = number = lookers[k]
+        look_ahead(roads, traffic, lights, number, now)
+        yielding += u64(traffic.vehicles[number].gives_way_at != NONE)
+    if yielding:
+        for k in range(announcing):
+            announce(roads, traffic, lights, announcers[k], now)
+    for k in range(yielding):
+        vehicle = traffic.vehicles[lookers[k]]
+        if must_give_way(roads, traffic, vehicle, now):
+            stopping = speed_to_stop_in(vehicle, vehicle.gives_way_in - GIVE_WAY_GAP)
+            vehicle.next_speed = min(vehicle.next_speed, stopping)
+    return moving, changes
 
 
 @rule
-def _pass_on(roads: Roads, traffic: Traffic, place: int, now: int) -> None:
-    """Deal with whatever the vehicle at this place in `on_road` has just reached."""
+def _stand(vehicle: Record) -> None:
+    """What `_move` comes to for a vehicle that is held."""
+    vehicle.next_speed, vehicle.gives_way_at, vehicle.hindered = 0.0, NONE, vehicle.ahead != NONE
+    vehicle.advice = NEVER
+    vehicle.pace -= _FORGETTING * vehicle.pace
+    vehicle.lost += 1
+    vehicle.standing += 1
+
+
+@rule
+def _move(run: Record, vehicle: Record, second: u64) -> None:
+    """A driver falls short of the safe speed at random, but does not brake harder on that account."""
+    speed = vehicle.next_speed
+    shortfall = vehicle.dawdle * min(vehicle.acceleration, speed) * draws.quick_unit(vehicle.key, second)
+    speed = max(speed - shortfall, min(speed, vehicle.speed - vehicle.deceleration))
+    if speed >= STANDING:
+        vehicle.standing = 0
+        vehicle.lost += max(1 - speed / vehicle.limit, 0.0)
+    else:
+        speed = speed if vehicle.next_speed >= CREEP else 0.0
+        if vehicle.dwells_until == NEVER:  # a planned stop is no loss
+            run.stops += vehicle.standing == 0
+            vehicle.standing += 1
+            vehicle.lost += max(1 - speed / vehicle.limit, 0.0)
+    vehicle.speed, vehicle.pace = speed, max(speed, vehicle.pace + _FORGETTING * (speed - vehicle.pace))
+    vehicle.position += speed
+
+
+@rule
+def _pass_on(roads: Roads, traffic: Traffic, place: int, now: int) -> bool:
+    """Deal with whatever the vehicle at this place in `on_road` has just reached. False if that is its end."""
     number = traffic.on_road[place]
     vehicle = traffic.vehicles[number]
     index = int(vehicle.lane)
@@ -100,7 +145,7 @@ def _pass_on(roads: Roads, traffic: Traffic, place: int, now: int) -> None:
             if vehicle.position < min(vehicle.exit_position, lane.length) - ARRIVED:
                 break
             _arrive(traffic, place, lane)
-            return
+            return False
         else:
             onward = roads.choices[leg.first_choice + lane.place].path
             if vehicle.position <= lane.length or onward == NONE:
@@ -110,6 +155,7 @@ def _pass_on(roads: Roads, traffic: Traffic, place: int, now: int) -> None:
         vehicle.position -= lane.length
         vehicle.odometer += lane.length
     join(roads, traffic, number, index)
+    return True
 
 
 @rule
@@ -122,7 +168,7 @@ def _next_leg(roads: Roads, vehicle: Record) -> None:
 def _dwell(roads: Roads, vehicle: Record, leg: Record, lane: int, now: int) -> None:
     if vehicle.dwells_until == NEVER:
         if lane == leg.stop_lane and vehicle.position > leg.stop_position - AT_STOP:
-            vehicle.dwells_until = max(now + leg.stop_duration, leg.stop_until - 1)
+            vehicle.dwells_until, vehicle.standing = max(now + leg.stop_duration, leg.stop_until - 1), 0
     if now >= vehicle.dwells_until:
         vehicle.dwells_until = NEVER
         _next_leg(roads, vehicle)

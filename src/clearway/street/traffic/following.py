@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from clearway.core.compile import Record, rule
 
 _ROUNDING = 0.001  # m, kept in hand so that nobody ends a second just past a line
@@ -10,7 +12,7 @@ _ROUNDING = 0.001  # m, kept in hand so that nobody ends a second just past a li
 @rule
 def braking_distance(speed: float, deceleration: float) -> float:
     """From the next second on: the sum of speed - deceleration, speed - 2 x deceleration, and so on."""
-    seconds = math.floor(speed / deceleration)
+    seconds: float = np.floor(speed / deceleration)  # NumPy's stays a float, which is faster here
     return seconds * (speed - deceleration * (seconds + 1) / 2)
 
 
@@ -19,7 +21,7 @@ def stopping_speed(distance: float, deceleration: float, reaction_time: float) -
     """The speed at which the reaction time's travel plus the braking distance is just `distance`."""
     distance = max(distance - _ROUNDING, 0.0)
     half = reaction_time - 0.5
-    seconds = math.floor(math.sqrt(half * half + 2 * distance / deceleration) - half)
+    seconds: float = np.floor(math.sqrt(half * half + 2 * distance / deceleration) - half)
     return (distance + deceleration * seconds * (seconds + 1) / 2) / (seconds + reaction_time)
 
 

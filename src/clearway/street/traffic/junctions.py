@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from clearway.core.compile import Array, Record, rule
 from clearway.street.network.programs import RED, YELLOW
 from clearway.street.network.records import NEVER, NONE
@@ -18,7 +20,7 @@ _STAND_OFF = 2  # s, after which of two drivers who wait for each other, the one
 
 @rule
 def light_of(path: Record, lights: Array) -> int:
-    return int(path.sign if path.group == NONE else lights[path.group].light)
+    return int(path.sign if path.group == NONE else lights[np.uint32(path.group)].light)
 
 
 @rule

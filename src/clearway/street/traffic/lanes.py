@@ -28,13 +28,14 @@ def join(roads: Roads, traffic: Traffic, number: int, lane: int) -> None:
     ahead, behind = neighbours(traffic, lane, vehicle.position)
     vehicle.lane, vehicle.ahead, vehicle.behind = lane, ahead, behind
     vehicle.limit = desired_speed(vehicle, road)
-    vehicle.must_change = vehicle.may_pass = vehicle.may_keep_right = False
+    vehicle.must_change = vehicle.may_pass = vehicle.may_keep_right = vehicle.has_priority = False
+    vehicle.plain_until, vehicle.path, vehicle.red_light = -NEVER, NONE, NONE
     if road.is_path:
         vehicle.next_event = road.waits_at if vehicle.committed == NEVER else road.length
     else:
         _take_choice(roads, vehicle, road)
     if vehicle.emergency:  # it can pass others on its lane at any time
-        vehicle.next_event = -NEVER
+        vehicle.next_event = vehicle.plain_until = -NEVER
     state.count += 1
     if ahead == NONE:
         state.front = number
@@ -53,11 +54,13 @@ def _take_choice(roads: Roads, vehicle: Record, lane: Record) -> None:
     choice = roads.choices[vehicle.choice]
     vehicle.must_change, vehicle.may_pass = choice.shift != 0, choice.may_pass
     vehicle.may_keep_right, vehicle.has_priority = choice.may_keep_right, choice.has_priority
-    vehicle.next_event = lane.length
+    vehicle.path = choice.path
     if leg.stop_lane != NONE:
         vehicle.next_event = leg.stop_position - AT_STOP
     elif is_last(leg):
-        vehicle.next_event = min(vehicle.exit_position, lane.length) - ARRIVED
+        vehicle.next_event, vehicle.plain_until = min(vehicle.exit_position, lane.length) - ARRIVED, NEVER
+    else:
+        vehicle.next_event = vehicle.plain_until = lane.length
 
 
 @rule

@@ -17,37 +17,43 @@ from clearway.street.network.tables import VEHICLE_TYPE_FIELDS
 TERMS = ("vehicles", "pedestrians", "emergency")  # whose seconds are lost
 VEHICLES, PEDESTRIANS, EMERGENCY = range(len(TERMS))
 STANDING = 0.1  # m/s, below which a vehicle has stopped, as SUMO counts it
+CREEP = 0.01  # m/s. A driver who cannot go faster stays put
 
 TRIP = record(
     *fields(np.float64, "departs lost"),  # `lost` is filled in when the trip, or the run, ends
     *fields(np.int32, "journey next"),
     *fields(np.bool_, "emergency finished"),
 )
+# The fields that every second needs come first, so that they share the processor's cache lines.
 VEHICLE = record(
     ("position", np.float64),  # of its front, from the start of its lane
     *fields(np.float64, "speed next_speed"),
     ("limit", np.float64),  # its desired speed on this lane
     ("pace", np.float64),  # its speed, or what it had lately if that was more
     ("advice", np.float64),  # the most that it will drive in the next second, to help a change of lane
-    *fields(np.float64, f"{VEHICLE_TYPE_FIELDS} speed_factor exit_position"),
-    *fields(np.float64, "lost charged"),  # seconds: in all, and as of the last reading of the detectors
-    ("odometer", np.float64),  # at the start of its lane
-    ("committed", np.float64),  # when it passed the place on its path where it could have waited, or NEVER
-    ("next_event", np.float64),  # the position past which it needs more than moving: see `join`
-    ("urge", np.float64),  # to pass on the left if positive, and on the right if negative
-    ("kept_left", np.float64),  # seconds for which the lane to the right would have done as well
+    ("horizon", np.float64),  # how far ahead it must plan in this second
+    ("plain_until", np.float64),  # the position up to which only the vehicle ahead can matter: see `join`
+    ("next_event", np.float64),  # the position past which it needs more than moving, likewise
     ("dwells_until", np.float64),  # NEVER, unless it is at a stop
+    *fields(np.float64, "lost charged"),  # seconds: in all, and as of the last reading of the detectors
     ("key", np.uint64),  # of its random draws
-    *fields(np.uint32, "trip lane leg choice"),
-    *fields(np.int32, "ahead behind legs_done"),
+    *fields(np.uint32, "trip lane"),
+    *fields(np.int32, "ahead behind"),
     ("standing", np.int32),  # seconds, without a break
     ("gives_way_at", np.int32),  # the path on which it is looking for a gap, or NONE
+    ("red_light", np.int32),  # the signal group at whose red light it stands, or NONE
+    ("path", np.int32),  # the one that it will take from the end of its lane, or NONE
+    *fields(np.bool_, "emergency connected must_change may_pass may_keep_right has_priority"),
+    ("hindered", np.bool_),  # by the vehicle ahead
+    *fields(np.float64, f"{VEHICLE_TYPE_FIELDS} speed_factor exit_position"),
+    ("odometer", np.float64),  # at the start of its lane
+    ("committed", np.float64),  # when it passed the place on its path where it could have waited, or NEVER
+    ("urge", np.float64),  # to pass on the left if positive, and on the right if negative
+    ("kept_left", np.float64),  # seconds for which the lane to the right would have done as well
     ("gives_way_in", np.float64),  # metres
+    *fields(np.uint32, "leg choice"),
+    ("legs_done", np.int32),
     ("next_lane", np.int32),  # for a connected vehicle: where it will queue on its next link, or NONE
-    *fields(np.bool_, "emergency connected"),
-    *fields(
-        np.bool_, "must_change may_pass may_keep_right has_priority hindered"
-    ),  # the last by the vehicle ahead
 )
 LANE_STATE = record(
     *fields(np.int32, "front back count"),
@@ -90,7 +96,7 @@ class Traffic(NamedTuple):
     waiting: Array
     vehicles: Array
     on_road: Array
-    picked: Array  # scratch: the vehicles that the next pass must attend to
+    picked: Array  # scratch: four lists of the vehicles that later passes must attend to
     lanes: Array
     accounts: Array
 
