@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: demo test install lint bench wheel-test llm-trial
+.PHONY: demo test install lint bench fidelity wheel-test llm-trial
 
 demo: .venv/.base ## Play the built-in controllers on held-out traffic, and leave a clip in out/
 	$(BIN)/clearway score flight4d
@@ -24,6 +24,13 @@ lint: .venv/.all ## Check style, types and the layers
 
 bench: .venv/.base ## Measure speed beside CartPole
 	$(BIN)/clearway bench
+
+# RESCO's networks, each in a folder of its own. Their licences keep them out of this project.
+RESCO ?= ../shared/data/sumo
+NETWORKS ?= $(or $(wildcard $(RESCO)/cologne*/*.sumocfg $(RESCO)/ingolstadt*/*.sumocfg),examples/corridor/elm.toml)
+
+fidelity: .venv/.all ## Set the street engine beside SUMO, for delay and for speed
+	$(BIN)/clearway fidelity $(NETWORKS)
 
 wheel-test: .venv/.all ## Build the package, and use it from outside the checkout
 	.ci/wheel

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from numbers import Real
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ from clearway.core.config import Config
 from clearway.core.errors import InputError, JobError, unknown
 from clearway.core.extras import require
 from clearway.core.hooks import Hooks
+from clearway.core.search import Search
 from clearway.core.task import Task
 from clearway.core.usercode import UserCode, load_module
 from clearway.evaluate.guard import Guarded
@@ -28,7 +29,7 @@ class AgentOptions:
     hooks: object = None
     """For the user's own agents. The built-in ones always meet the task as it is."""
     effort: float = 1.0
-    """For `planner`."""
+    """For `planner` and `optimised`."""
     trust_code: bool = False
     """Whether a saved agent may run the code that it carries."""
     hint: bool = False
@@ -41,6 +42,8 @@ class AgentOptions:
     """A folder for the prompts and replies of `llm`."""
     timeout: float = TIMEOUT
     """The seconds that a user's code may take to load, or to answer one call."""
+    search: Search = field(default_factory=Search)
+    """The progress bar and the workers for `optimised`."""
 
     def __post_init__(self) -> None:
         if not (isinstance(self.timeout, Real) and float(self.timeout) > 0):
@@ -78,7 +81,8 @@ def built_in_agents(task: Task[Any], options: AgentOptions | None = None) -> dic
         makers["planner"] = lambda config: task.planner(config, options.effort)
     if task.describe_rules(task.defaults):
         makers["llm"] = lambda config: _language_model(options)
-    return makers | dict(task.more_agents())
+    searching = task.searching_agents(replace(options.search, effort=options.effort))
+    return {**makers, **task.more_agents(), **searching}
 
 
 def _language_model(options: AgentOptions) -> Controller:

@@ -6,7 +6,20 @@ from typing import Annotated
 import typer
 
 import clearway
-from clearway.cli import bench, calibrate, counts, infer, render, score, serve, study, tasks, train
+from clearway.cli import (
+    bench,
+    calibrate,
+    counts,
+    fidelity,
+    infer,
+    project,
+    render,
+    score,
+    serve,
+    study,
+    tasks,
+    train,
+)
 from clearway.cli.common import TAKES_SETTINGS
 from clearway.core.errors import InputError
 from clearway.core.files import protecting_inputs
@@ -18,10 +31,12 @@ app.command(context_settings=TAKES_SETTINGS)(render.render)
 app.command()(serve.serve)
 app.command()(infer.infer)
 app.command()(counts.counts)
+app.command(context_settings=TAKES_SETTINGS)(project.project)
 app.command(context_settings=TAKES_SETTINGS)(study.study)
 app.command(context_settings=TAKES_SETTINGS, epilog=train.EPILOG)(train.train)
 app.command(context_settings=TAKES_SETTINGS)(calibrate.calibrate)
 app.command(context_settings=TAKES_SETTINGS)(bench.bench)
+app.command(context_settings=TAKES_SETTINGS)(fidelity.fidelity)
 
 
 @app.callback(invoke_without_command=True)

@@ -33,11 +33,8 @@ def bench(
     tasks = [get_task(task)] if task else list(TASKS.values())
     settings = parse_settings(tasks[0], context.args)
     rows = job.bench(tasks, settings, n_envs, threads, seconds)
-    config, versions = tasks[0].configure(settings), dict[str, str]()
-    for changes in ({}, *tasks[0].peers(config).values()):
-        versions |= tasks[0].provenance(config.replace(changes))
     if as_json:
-        show_json({"rows": rows} | versions)
+        show_json({"rows": rows} | tasks[0].provenance(tasks[0].configure(settings)))
         return
     table = plain_table("task", "envs", "threads", "steps/s", "vs CartPole", "vs 1 thread")
     for row in rows:
@@ -46,10 +43,6 @@ def bench(
             row["task"], f"{row['envs']:,}", str(row["threads"]), f"{row['steps_per_second']:,.0f}", *ratios
         )
     show(table)
-    for row in rows:
-        if "vs_sumo" in row and (row["mode"], row["threads"]) == ("batched", 1):
-            print(f"Batched on one thread: {row['vs_sumo']:,.0f}x SUMO {versions['sumo']}.")
-            print("SUMO models each vehicle's driving; we model queues.")
 
 
 def _bench_server(seconds: float, as_json: bool) -> None:

@@ -40,7 +40,7 @@ Seeds = Annotated[
     int | None,
     typer.Option(help="How many episodes each agent plays.  [default: 100; street 20, or 4 in SUMO]"),
 ]
-Effort = Annotated[float, typer.Option(help="Multiplies the planner's work.")]
+Effort = Annotated[float, typer.Option(help="Multiplies the work of planner and optimised.")]
 TrustCode = Annotated[bool, typer.Option("--trust-code", help="Run the code that a saved agent carries.")]
 Timeout = Annotated[float, typer.Option(help="The seconds that your code may take to load, or for one call.")]
 Hint = Annotated[bool, typer.Option(help="Show llm the recommendation of rule-based.")]

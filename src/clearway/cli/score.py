@@ -26,6 +26,7 @@ from clearway.cli.common import (
 )
 from clearway.core.files import check_writable, write_whole
 from clearway.jobs.contest import Contest
+from clearway.jobs.progress import search_with
 from clearway.jobs.score import rank
 from clearway.tasks import get_task
 
@@ -58,7 +59,9 @@ def score(
 ) -> None:
     """Rank agents on the same seeds. With no --agent, compare the built-in controllers."""
     settings = parse_settings(get_task(task), context.args)
-    options = AgentOptions(hooks, effort, trust_code, hint, fallback, concurrency, transcripts, timeout)
+    options = AgentOptions(
+        hooks, effort, trust_code, hint, fallback, concurrency, transcripts, timeout, search_with(ray)
+    )
     with redirect_stdout(sys.stderr):  # what users' agents print is not a result
         contest = Contest.of(task, agents, seeds, seed0, settings, options)
         if csv:

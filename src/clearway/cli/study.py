@@ -11,6 +11,8 @@ from clearway.agents import TIMEOUT, AgentOptions
 from clearway.cli.common import (
     AgentNames,
     AsJson,
+    Effort,
+    Ray,
     Seeds,
     Timeout,
     TrustCode,
@@ -20,20 +22,24 @@ from clearway.cli.common import (
     show_json,
 )
 from clearway.core.extras import require
+from clearway.jobs.progress import search_with
 from clearway.tasks import get_task
 
 
 def study(
     context: typer.Context,
     out: Annotated[Path, typer.Option(help="The report's file.")] = Path("study.html"),
+    export: Annotated[Path | None, typer.Option(help="A folder for the tables as CSV, and the plan.")] = None,
     agents: AgentNames = None,
     seeds: Seeds = None,
     seed0: Annotated[int | None, typer.Option(help="The first seed.  [default: 900000]")] = None,
+    effort: Effort = 1.0,
+    ray: Ray = None,
     trust_code: TrustCode = False,
     timeout: Timeout = TIMEOUT,
     as_json: AsJson = False,
 ) -> None:
-    """Write a signal study of --counts FILE, --sumo FILE or --grid RxC.
+    """Find a better timing plan for --project, --utdf, --counts, --sumo or --grid, and write a report.
 
     For more, see `clearway tasks street`.
     """
@@ -41,13 +47,16 @@ def study(
     from clearway.jobs import study as job
 
     settings = parse_settings(get_task("street"), context.args[context.args[:1] == ["street"] :])
-    options = AgentOptions(trust_code=trust_code, timeout=timeout)
+    options = AgentOptions(effort=effort, trust_code=trust_code, timeout=timeout, search=search_with(ray))
     with redirect_stdout(sys.stderr):
-        board, finding = job.study(agents, seeds, seed0, settings, options, out)
+        found = job.study(agents, seeds, seed0, settings, options, out, export)
     if as_json:
-        show_json(board.to_dict() | {"finding": finding})
+        show_json(found.to_dict())
     else:
-        show(board)
-        print(f"\n{finding}")
-    print(f"The report is in {out}", file=sys.stderr)
-    exit_if_rejected(board.rejected)
+        print(f"{found.finding}\n")
+        for period, board in zip(found.periods, found.boards, strict=True):
+            if len(found.periods) > 1:
+                print(f"{period.name}:")
+            show(board)
+    print(f"The report is in {out}" + f", and the exports in {export}" * bool(export), file=sys.stderr)
+    exit_if_rejected([each for board in found.boards for each in board.rejected])

@@ -82,6 +82,13 @@ class Noop(Controller):
         return np.zeros_like(batch.actions)
 
 
+class Preset(Noop):
+    """A built-in control that runs inside the engine, so that its settings are all there is to it."""
+
+    def __init__(self, overrides: Mapping[str, Any]) -> None:
+        self.overrides = overrides
+
+
 class Random(Controller):
     """Uniform over the legal actions. Its draws depend on the episode's seed and step alone."""
 

@@ -51,7 +51,7 @@ class Batch:
         self.largest = MAX_BATCH_BYTES // row_bytes
         self.size = whole_number(limit, size, 1, self.largest)
         self.threads = min(whole_number("threads", threads, 1, MAX_THREADS), self.size)
-        self._engine = task.engine(config, self.threads)
+        self.engine = task.engine(config, self.threads)
         self.arrays = self._allocate(self.size)
         self.episodes, self._masks = self.arrays["episodes"], self.arrays["mask"]
         self._status = self.episodes["status"]
@@ -160,7 +160,7 @@ class Batch:
         if snapshot.get("identity") != self._identity():
             raise InputError("the snapshot is of a batch with another task, size or settings")
         if (snapshot["episodes"]["status"] != engine.EMPTY).any():
-            self._engine.check_restorable()
+            self.engine.check_restorable()
         for name, array in self.arrays.items():
             array[...] = snapshot[name]
         self._started = bool((self._status != engine.EMPTY).all())
@@ -179,7 +179,7 @@ class Batch:
 
     def close(self) -> None:
         """End any processes that the engine has started. A reset starts them again."""
-        self._engine.close()
+        self.engine.close()
 
     def __getstate__(self) -> tuple[Any, ...]:
         return self.task, self.config, self.size, self.threads, self.hooks, self.snapshot()
@@ -194,7 +194,7 @@ class Batch:
         frame, self.actions = self._blank_frame(self.size), actions
         buffers = (actions, self.episodes, self._masks, *frame)
         stepped = self.running if self.hooks and command != engine.LOOK else None
-        failures = self._engine.run(command, buffers, self.world)
+        failures = self.engine.run(command, buffers, self.world)
         self._started = not failures
         if failures:
             seed = self.episodes["seed"][self._status == engine.EMPTY][0]

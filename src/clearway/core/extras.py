@@ -11,6 +11,9 @@ _MODULES = {
     "streets": (
         "pettingzoo",
         "bs4",
+        "cmaes",
+        "tomlkit",
+        "transportations_library",
         "python_calamine",
         "dateutil",
         "jinja2",

@@ -4,7 +4,6 @@ import os
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from numbers import Real
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -12,10 +11,9 @@ import numpy as np
 from clearway.core.agent import Controller
 from clearway.core.batch import Batch
 from clearway.core.compile import Array
-from clearway.core.errors import InputError
+from clearway.core.search import checked_effort
 
 T = TypeVar("T")
-MAX_EFFORT = 100
 
 
 class Plan(NamedTuple):
@@ -31,9 +29,7 @@ class Planner(Controller):
     episodes_at_once = 50
 
     def __init__(self, effort: float = 1.0) -> None:
-        if not (isinstance(effort, Real) and 0 < effort <= MAX_EFFORT):
-            raise InputError(f"effort must be above 0 and at most {MAX_EFFORT}, not {effort!r}")
-        self.effort: float = float(effort)
+        self.effort = checked_effort(effort)
         self.plans: list[Plan] = []
 
     @abstractmethod

@@ -17,6 +17,7 @@ from clearway.core.config import Config
 from clearway.core.engine import CompiledEngine, Engine
 from clearway.core.hooks import StateView
 from clearway.core.picture import Painter
+from clearway.core.search import Search
 
 if TYPE_CHECKING:
     from clearway.core.batch import Batch
@@ -196,6 +197,10 @@ class Task(ABC, Generic[C]):
 
     def more_agents(self) -> Mapping[str, Callable[[C], object]]:
         """Makers of the controllers that take part only when they are named."""
+        return {}
+
+    def searching_agents(self, search: Search) -> Mapping[str, Callable[[C], object]]:
+        """Makers of more such controllers, which search for their settings before they play."""
         return {}
 
     def also_compared(self, config: C) -> Sequence[str]:

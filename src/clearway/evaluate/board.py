@@ -48,7 +48,7 @@ class Board:
         self.task, self.config, self.seeds, self.columns = task, config, seeds, task.columns_for(config)
         self.episodes = {agent: _without_fingerprint(values) for agent, values in episodes.items()}
         self.rejected = list(rejected)
-        self._outcomes = dict(episodes)
+        self.outcomes = dict(episodes)
         self._ranking = [column for column in self.columns if column.better]
 
         rows = [self._row(agent, (remarks or {}).get(agent, {})) for agent in episodes]
@@ -108,7 +108,7 @@ class Board:
         return "\n".join(line.rstrip() for line in text.getvalue().splitlines())
 
     def _row(self, agent: str, remarks: Row) -> dict[str, Any]:
-        values = self._outcomes[agent]
+        values = self.outcomes[agent]
         evidence = distinct(values)
         figures: dict[str, float | None] = {column.name: None for column in self.columns}
         intervals: dict[str, list[float] | None] = dict.fromkeys(figures)
@@ -135,7 +135,7 @@ class Board:
 
         Each p-value is multiplied by the number of `tests` that the board can make (Bonferroni).
         """
-        ours, theirs = self._outcomes[row["agent"]], self._outcomes[below["agent"]]
+        ours, theirs = self.outcomes[row["agent"]], self.outcomes[below["agent"]]
         evidence = distinct(ours, theirs)
         verdicts: list[dict[str, Any]] = []
         for column in self._ranking:

@@ -44,8 +44,6 @@ def bench(
             steppers[Key(task.name, count)] = _batched(
                 gym.make_vec(task.id, sizes[task.name], threads=count, **settings)
             )
-        for name, changes in task.peers(task.configure(settings)).items() if len(tasks) == 1 else ():
-            steppers[Key(f"{task.name} in {name}", 0)] = _single(gym.make(task.id, **{**settings, **changes}))
     steppers[Key(PEER, 0)] = _single(gym.make(PEER))
     steppers[Key(PEER, 1)] = _batched(gym.make_vec(PEER, sizes[PEER]))
     rounds = take_turns(steppers, seconds)
@@ -61,11 +59,6 @@ def bench(
             "threads": key.threads or 1,
             "steps_per_second": statistics.median(rates[key] for rates in rounds),
             "vs_cartpole": ratio(key, Key(PEER, min(key.threads, 1))),
-            **{
-                f"vs_{other.name.split()[-1].lower()}": ratio(key, other)
-                for other in steppers
-                if other.name.startswith(f"{key.name} in ")
-            },
             "vs_one_thread": ratio(key, Key(key.name, 1)) if key.threads > 1 else None,
         }
         for key in steppers

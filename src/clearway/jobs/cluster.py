@@ -31,17 +31,31 @@ class Parcel:
         self._files = {path.parts[1:]: path.read_bytes() for path in files}
 
     @contextmanager
-    def opened(self) -> Iterator[Callable[[str | Path], Path]]:
-        """Works in a copy of the caller's folder. Yields where each of the caller's paths is here."""
+    def unpacked(self) -> Iterator[Callable[[str | Path], Path]]:
+        """Yields where each of the caller's absolute paths is here. A relative one stays as it is."""
         with tempfile.TemporaryDirectory() as root:
             for parts, content in self._files.items():
                 Path(root, *parts).parent.mkdir(parents=True, exist_ok=True)
                 Path(root, *parts).write_bytes(content)
-            Path(root, *self._cwd).mkdir(parents=True, exist_ok=True)
-            with chdir(Path(root, *self._cwd)):
-                yield (
-                    lambda path: Path(root, *Path(path).parts[1:]) if Path(path).is_absolute() else Path(path)
-                )
+            yield lambda path: Path(root, *Path(path).parts[1:]) if Path(path).is_absolute() else Path(path)
+
+    @contextmanager
+    def opened(self) -> Iterator[Callable[[str | Path], Path]]:
+        """Likewise, and works in a copy of the caller's folder."""
+        with self.unpacked() as here:
+            folder = here(Path(Path.cwd().anchor, *self._cwd))
+            folder.mkdir(parents=True, exist_ok=True)
+            with chdir(folder):
+                yield here
+
+
+def settings_here(settings: Mapping[str, Any], here: Callable[[Path], Path]) -> dict[str, Any]:
+    def moved(value: Any) -> Any:
+        if isinstance(value, tuple) and value and isinstance(value[0], Path):
+            return tuple(map(here, value))
+        return here(value) if isinstance(value, Path) else value
+
+    return {name: moved(value) for name, value in settings.items()}
 
 
 def files_in(folder: Path) -> dict[tuple[str, ...], bytes]:
@@ -53,7 +67,7 @@ def spread_jobs(
     address: str, job: Callable[..., T], shared: Any, parts: Sequence[Any], cpus: int = 1
 ) -> Iterator[tuple[int, T]]:
     """Yields `(k, job(shared, parts[k]))` once for each k, as they finish."""
-    with _connected(address) as ray:
+    with connected(address) as ray:
         remote = ray.remote(_checked).options(num_cpus=cpus, max_retries=_RETRIES)
         common = ray.put(shared)
         waiting = {remote.remote(version("clearway"), job, common, part): k for k, part in enumerate(parts)}
@@ -77,7 +91,7 @@ def _checked(callers_version: str, job: Callable[..., T], shared: Any, part: Any
 
 
 @contextmanager
-def _connected(address: str) -> Iterator[Any]:
+def connected(address: str) -> Iterator[Any]:
     require("ray", "--ray")
     with ExitStack() as stack:
         if address == "local" and "ray" not in sys.modules:

@@ -1,10 +1,19 @@
-"""A progress bar on standard error."""
+"""A progress bar on standard error, for a job or for an agent's search."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+
+from clearway.core.search import Search
+from clearway.jobs.remote_search import ray_workers
+
+
+def search_with(ray: str | None, progress: bool = True) -> Search:
+    bar = partial(progress_bar, shown=progress)
+    return Search(progress=bar, workers=partial(ray_workers, ray)) if ray else Search(progress=bar)
 
 
 @contextmanager

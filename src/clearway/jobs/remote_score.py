@@ -10,17 +10,18 @@ from typing import Any
 from unittest.mock import patch
 
 from clearway.agents import AgentOptions, SavedRun, load_agent
-from clearway.core.agent import Controller
+from clearway.core.agent import Controller, Preset
 from clearway.core.compile import Array
 from clearway.core.config import Config
 from clearway.core.errors import InputError
 from clearway.core.files import write_whole
 from clearway.core.hooks import Hooks
+from clearway.core.search import Search
 from clearway.core.usercode import describe
 from clearway.evaluate.guard import Guarded
 from clearway.evaluate.play import Outcomes, episodes_at_once, joined, play
 from clearway.evaluate.recording import Recorder, Recording, Tape
-from clearway.jobs.cluster import Parcel, files_in, spread_jobs
+from clearway.jobs.cluster import Parcel, files_in, settings_here, spread_jobs
 from clearway.jobs.contest import Contest, attempt
 from clearway.llm.settings import usable_variables
 from clearway.tasks import get_task
@@ -33,6 +34,8 @@ class _Brief:
     task: str
     settings: Mapping[str, Any]
     agents: Mapping[str, object]
+    presets: Mapping[str, Preset]
+    """The agents that are ready as they are, so that no worker repeats a search."""
     options: AgentOptions
     record: bool
     variables: Mapping[str, str]
@@ -64,7 +67,9 @@ def play_remotely(
         options = replace(options, hooks=options.hooks.source)
     sources = {name: contest.sources[name] for name in players}
     variables = usable_variables() if "llm" in sources.values() else {}
-    brief = _Brief(task.name, dict(config), sources, options, bool(recorders), variables, Parcel(files))
+    presets = {name: agent for name, agent in contest.agents.items() if isinstance(agent, Preset)}
+    options, parcel = replace(options, search=Search()), Parcel(files)
+    brief = _Brief(task.name, dict(config), sources, presets, options, bool(recorders), variables, parcel)
     results: dict[int, Outcomes | str] = {}
     for k, (results[k], recordings, transcripts) in spread_jobs(address, _play_part, brief, parts):
         name, seeds = parts[k]
@@ -83,10 +88,6 @@ def gathered(parts: Sequence[Outcomes | str]) -> Outcomes:
         if isinstance(part, str):
             raise InputError(part)
     return joined([part for part in parts if not isinstance(part, str)])
-
-
-def settings_here(settings: Mapping[str, Any], here: Callable[[Path], Path]) -> dict[str, Any]:
-    return {name: here(value) if isinstance(value, Path) else value for name, value in settings.items()}
 
 
 def _files_of(source: object, agent: Controller) -> Iterator[Path]:
@@ -140,6 +141,6 @@ def _play_part(
         )
         failures: dict[str, Exception] = {}
         with attempt(name, options, failures):
-            agent = load_agent(task, config, source, options)
+            agent = brief.presets.get(name) or load_agent(task, config, source, options)
             outcomes = play(task, config, agent, seeds, record=keep if brief.record else None)
         return describe(failures[name]) if failures else outcomes, recordings, files_in(Path(notes))

@@ -9,8 +9,7 @@ from clearway.core.files import write_whole
 from clearway.core.hooks import Hooks
 from clearway.core.task import Task
 from clearway.jobs import train
-from clearway.jobs.cluster import Parcel, files_in, spread_jobs
-from clearway.jobs.remote_score import settings_here
+from clearway.jobs.cluster import Parcel, files_in, settings_here, spread_jobs
 from clearway.tasks import get_task
 from clearway.train.checkpoint import RUN
 

@@ -12,7 +12,7 @@ from clearway.evaluate.board import Board, remarks_on
 from clearway.evaluate.play import Outcomes, Watcher, play
 from clearway.evaluate.recording import Recorder, StoredResult, file_name
 from clearway.jobs.contest import Contest
-from clearway.jobs.progress import progress_bar
+from clearway.jobs.progress import progress_bar, search_with
 
 
 def score(
@@ -43,7 +43,7 @@ def score(
     or else to the first 100 held-out ones.
 
     `hooks` gives your own agents their observation and mask. `regret` adds each agent's gap to the
-    planner, whose work `effort` multiplies. `trust_code` lets a saved agent run the code that it
+    planner, whose work `effort` multiplies, like that of `optimised`. `trust_code` lets a saved agent run the code that it
     carries. `hint`, `fallback`, `concurrency` and `transcripts` are for `llm`. `record` is a folder for
     recordings. `ray` is "local" or a cluster's address. Other keywords are the task's settings.
 
@@ -59,6 +59,7 @@ def score(
         concurrency,
         Path(transcripts) if transcripts else None,
         timeout,
+        search_with(ray, progress),
     )
     contest = Contest.of(task, agents, seeds, seed0, settings, options)
     return rank(contest, None if record is None else Path(record), progress, regret, ray)

@@ -1,7 +1,7 @@
 """The settings of `street`. Times are in seconds, lengths in metres and flows in vehicles an hour."""
 
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -10,15 +10,27 @@ from clearway.core.config import Config, Weight
 CAR_SPACE = 7.5  # a car and the gap behind it, in a queue
 FORECAST_BINS, FORECAST_BIN = 3, 10.0  # V2X looks 30 s ahead
 MAX_GRID, MAX_SECONDS = 32, 86_400
+DEFAULT_SATURATION_FLOW = 1800.0
 
 Lanes = Annotated[int, Field(ge=1, le=5)]
+
+
+class Retiming(NamedTuple):
+    """New times for one signal's program."""
+
+    offset: Annotated[float, Field(ge=0, le=MAX_SECONDS)]
+    """A time at which its cycle starts."""
+    greens: tuple[Annotated[float, Field(ge=0.1, le=3600)], ...]
+    """Of each stage, or of each phase in `order`. Under detection, these are the longest."""
+    order: tuple[int, ...] = ()
+    """For ring and barrier, the phases' numbers as they run, ring after ring."""
 
 
 class StreetConfig(Config):
     """A network comes from one source: `counts`, `project`, `utdf`, `sumo`, or else `grid`."""
 
     weights = ("w_vehicles", "w_pedestrians", "w_emergency")
-    set_by_controllers = ("control",)
+    set_by_controllers = ("control", "plan")
 
     grid: str = "4x4"
     """Rows x columns of junctions, up to 32x32."""
@@ -73,7 +85,7 @@ class StreetConfig(Config):
     cycle: Annotated[int, Field(ge=10, le=300)] = 90
     """Grid and counts: the cycle that fixed-time splits equally."""
     max_cycle: Annotated[int, Field(ge=20, le=600)] = 120
-    """The longest cycle that webster may choose."""
+    """The longest cycle that webster and optimised may choose, unless the source's own is longer."""
     min_green: Annotated[float, Field(ge=1, le=120)] | None = None
     """In place of the source's own, like the next two. Grids and counts have 7."""
     yellow: Annotated[float, Field(ge=1, le=10)] | None = None
@@ -85,12 +97,14 @@ class StreetConfig(Config):
     longest_wait: Annotated[int, Field(ge=10, le=3600)] = 120
     """Anyone with a call gets a green within this."""
 
-    saturation_flow: float = Field(1800, ge=300, le=3600)
-    """Of cars, per lane and hour of green. A SUMO source has its own drivers: only webster uses this there."""
+    saturation_flow: Annotated[float, Field(ge=300, le=3600)] | None = None
+    """Of cars, per lane and hour of green: the source's own, or 1800. SUMO sources keep their own drivers."""
     lost_time: float = Field(2.0, ge=0, le=10)
     """The start-up loss: how much later a queue clears than it would at the saturation flow. Likewise."""
     critical_gap: float = Field(4.5, ge=0, le=15)
     """The gap in opposing traffic that a permissive left turn needs. Likewise."""
+    demand_scale: float = Field(1.0, ge=0.1, le=2)
+    """Multiplies the demand of any source, as growth would."""
     randomise: bool = False
     """Vary the demand and the last settings from episode to episode, as training does."""
 
@@ -109,8 +123,10 @@ class StreetConfig(Config):
     """The length of a step."""
     max_steps: Annotated[int, Field(ge=1, le=MAX_SECONDS)] | None = None
     """The horizon, if shorter than the source's span, which for a grid or counts is an hour."""
-    control: Literal["agent", "existing", "fixed-time", "webster", "actuated"] = "agent"
+    control: Literal["agent", "existing", "fixed-time", "webster", "actuated", "plan"] = "agent"
     """Other than agent, the signals run themselves second by second, and ignore the actions."""
+    plan: tuple[Retiming, ...] = ()
+    """With control=plan, each signal's times, as optimised finds them."""
 
     w_vehicles: Weight = 1.0
     """Paid per vehicle-second lost."""
@@ -147,13 +163,18 @@ class StreetConfig(Config):
                 raise ValueError(
                     f"the setting {name} is for {' and '.join(sources)}, but the source is {self.source}"
                 )
+        if bool(self.plan) != (self.control == "plan"):
+            raise ValueError("a plan and control=plan go together")
         if self.sumo_output and self.engine != "sumo":
             raise ValueError("sumo_output keeps SUMO's own outputs, so it needs engine=sumo")
         return self
 
 
 # The settings that each source's network depends on.
-_FOR_ANY_SOURCE = ("min_green", "yellow", "all_red", "walk", "saturation_flow", "lost_time", "critical_gap")
+_FOR_ANY_SOURCE = (
+    *("min_green", "yellow", "all_red", "walk"),
+    *("saturation_flow", "lost_time", "critical_gap", "demand_scale"),
+)
 _LAID_OUT = ("speed", "cycle", "pedestrians", *_FOR_ANY_SOURCE)
 SOURCE_SETTINGS = {
     "grid": ("grid", "block", "demand", "turning", *_LAID_OUT),
@@ -164,5 +185,5 @@ SOURCE_SETTINGS = {
     ),
     "project": ("project", "period", *_FOR_ANY_SOURCE),
     "utdf": ("utdf", "nodes", *_FOR_ANY_SOURCE),
-    "sumo": ("sumo", "routes"),
+    "sumo": ("sumo", "routes", "demand_scale"),
 }

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from clearway.core.agent import Noop
 from clearway.core.compile import Array
 from clearway.street.config import CAR_SPACE, StreetConfig
 from clearway.street.model import model_of
@@ -10,13 +9,6 @@ from clearway.street.model import model_of
 # How many times the present stage's pressure another must have, to be worth the time that a change loses.
 # Tuned on validation seeds of grids, counts and SUMO networks, where 4 to 6 are much alike.
 _BIAS = 5.0
-
-
-class SignalLogic(Noop):
-    """A control that decides second by second, and so runs in the signals."""
-
-    def __init__(self, control: str) -> None:
-        self.overrides = {"control": control}
 
 
 def downstream_shares(config: StreetConfig) -> Array:

@@ -3,6 +3,7 @@
 import logging
 import math
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -10,7 +11,7 @@ import numpy as np
 
 from clearway.core.compile import Array
 from clearway.core.errors import InputError
-from clearway.street.config import StreetConfig
+from clearway.street.config import Retiming, StreetConfig
 from clearway.street.network import records
 from clearway.street.network.description import Network
 from clearway.street.network.junction import Junction
@@ -25,6 +26,7 @@ from clearway.street.signals.state import Plan, SignalState
 from clearway.street.signals.tables import SignalTableMaker
 from clearway.street.sources import load_network
 from clearway.street.state import Settings, State, Tables
+from clearway.street.timing.plans import Retimable, retimable
 from clearway.street.timing.webster import webster_programs
 from clearway.street.traffic import state as traffic_state
 from clearway.street.traffic.day import MOST_DEMAND
@@ -119,7 +121,7 @@ def _build(config: StreetConfig, network: Network) -> Model:
         phases=max(len(each.stages) for each in designs),
         v2x=config.v2x > 0,
     )
-    programs = _programs(config, junctions, designs)
+    programs = _programs(config, network, junctions, designs)
     crossings = {crossing: k for k, crossing in enumerate(network.crossings)}
     signals = SignalTableMaker(junctions, designs, programs, crossings, blocks.lanes, config)
     widths = blocks.lanes, blocks.exits
@@ -146,7 +148,7 @@ def _routes(network: Network) -> Routes:
 def _check(config: StreetConfig, network: Network) -> None:
     if config.control == "existing" and not all(signal.existing for signal in network.signals):
         raise InputError(
-            "a grid or bare counts have no signal timing, so there is no `existing`; try fixed-time"
+            f"{network.title} does not give every signal's timing, so there is no `existing`; try fixed-time"
         )
     beyond_us = network.only_in_sumo + network.control_only_in_sumo * (config.control == "existing")
     if config.engine == "model" and beyond_us:
@@ -158,7 +160,7 @@ def _check(config: StreetConfig, network: Network) -> None:
 def notices(config: StreetConfig, network: Network, designs: list[Design]) -> list[str]:
     """What changes the result under these settings."""
     mended = defaultdict(list)
-    for design in designs if config.control != "existing" else ():
+    for design in designs if config.control not in ("existing", "plan") else ():
         for notice in design.notices:
             mended[notice].append(design.signal.id)
     return [
@@ -168,15 +170,16 @@ def notices(config: StreetConfig, network: Network, designs: list[Design]) -> li
             for each in network.approximations
             if config.engine == "model"
         ),
-        *(
-            f"under our controllers, at signal {ids[0]}{f' and {len(ids) - 1} more' * (len(ids) > 1)}, {notice}"
-            for notice, ids in mended.items()
-        ),
+        *(f"under our controllers, at signal {_and_more(ids)}, {notice}" for notice, ids in mended.items()),
     ]
 
 
+def _and_more(ids: list[str]) -> str:
+    return ids[0] + f" and {len(ids) - 1} more" * (len(ids) > 1)
+
+
 def _tell(config: StreetConfig, network: Network, designs: list[Design]) -> None:
-    for notice in notices(config, network, designs):
+    for notice in (*network.doubts, *notices(config, network, designs)):
         _tell_once(network, notice)
 
 
@@ -185,11 +188,21 @@ def _tell_once(network: Network, notice: str) -> None:
     logging.getLogger("clearway").warning("In %s, %s.", network.title, notice)
 
 
-def _programs(config: StreetConfig, junctions: list[Junction], designs: list[Design]) -> list[Program]:
+def programs_for(plan: Sequence[Retiming], signals: Sequence[Retimable]) -> list[Program]:
+    if len(plan) != len(signals):
+        raise InputError(f"a plan needs times for each of the {len(signals)} signals, not for {len(plan)}")
+    return [signal.program(times) for signal, times in zip(signals, plan, strict=True)]
+
+
+def _programs(
+    config: StreetConfig, network: Network, junctions: list[Junction], designs: list[Design]
+) -> list[Program]:
+    if config.control == "plan":
+        return programs_for(config.plan, [retimable(design, config) for design in designs])
     if config.control == "existing":
         return [design.signal.existing or design.program() for design in designs]
     if config.control == "webster":
-        return list(webster_programs(junctions, designs, config))
+        return list(webster_programs(network, junctions, designs, config))
     return [design.program() for design in designs]
 
 
@@ -208,9 +221,20 @@ class _Meetings:
         return bool(self._open[one][1] & self._open[other][1])
 
 
+def runs_in_sumo(config: StreetConfig, network: Network) -> bool:
+    """Whether SUMO runs the signals itself. It cannot be given a plan for one that changes with the time of day."""
+    takes_plan = config.control == "plan" and all(each.existing is each.program for each in network.signals)
+    return bool(config.engine == "sumo" and network.sumo and (config.control == "existing" or takes_plan))
+
+
+def _uses_detectors(program: Program) -> bool:
+    return program.kind != "pretimed" if isinstance(program, RingProgram) else program.actuated
+
+
 def _rules(config: StreetConfig, network: Network, programs: list[Program]) -> Array:
     horizon = math.ceil(network.span / config.decision_interval)
-    detects = config.control == "actuated" or any(isinstance(p, RingProgram) or p.actuated for p in programs)
+    detects = config.control == "actuated" or any(map(_uses_detectors, programs))
+    detects &= not runs_in_sumo(config, network)
     sumo_walks = config.engine == "sumo" and network.sumo and network.crossings
     trips = network.demand.expected(0, network.span)
     ends = [*(time for time, _ in network.demand.trips), *(flow.end for flow in network.demand.flows)]

@@ -10,10 +10,11 @@ from clearway.core.compile import Array, Record, kernel
 from clearway.core.errors import InputError, ResetNeededError
 from clearway.street import engine as shared
 from clearway.street.config import StreetConfig
-from clearway.street.model import Model, model_of
+from clearway.street.model import Model, model_of, runs_in_sumo
 from clearway.street.score import charge
 from clearway.street.signals.stages import take_requests
 from clearway.street.state import unpack
+from clearway.street.sumo.programs import timing_xml
 from clearway.street.traffic.pedestrians import walk
 from clearway.street.traffic.sumo.sightings import take_sightings
 from clearway.street.traffic.sumo.simulation import SumoTraffic
@@ -59,7 +60,9 @@ class _Episode:
 
     def __init__(self, model: Model, config: StreetConfig, b: int) -> None:
         self._network, self._config, self._b = model.network, config, b
-        own_control = bool(model.network.sumo) and config.control == "existing"
+        own_control, timing = runs_in_sumo(config, model.network), None
+        if own_control and config.control == "plan":
+            timing = timing_xml(model.network, model.signals.programs)
         groups = [
             np.array([first + design.group_of[k] for k in range(_heads_in_sumo(model, j))])
             for j, (design, first) in enumerate(
@@ -68,7 +71,7 @@ class _Episode:
         ]
         left_alone = [own_control or signal.switched_off for signal in model.network.signals]
         programs = [design.program() for design in model.designs]
-        self.traffic = SumoTraffic(model.network, model.roads, groups, left_alone, programs)
+        self.traffic = SumoTraffic(model.network, model.roads, groups, left_alone, programs, timing)
 
     def run(self, command: int, buffers: engine.Buffers, world: engine.World) -> int:
         own = tuple(each[self._b : self._b + 1] for each in buffers)
@@ -99,7 +102,9 @@ class _Episode:
         if episode.step < rules.horizon and not (rules.ends_when_empty and self.traffic.is_empty):
             return reward, engine.RUNNING
         outputs = self._config.sumo_output
-        for name, value in self.traffic.finish(outputs and outputs / str(episode.seed)).items():
+        for name, value in self.traffic.finish(
+            self._street.traffic, outputs and outputs / str(episode.seed)
+        ).items():
             episode[name] = value
         return reward, engine.TRUNCATED
 

@@ -9,21 +9,25 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
+from clearway.core.agent import Preset
 from clearway.core.compile import Array
 from clearway.core.engine import Engine
 from clearway.core.errors import InputError
 from clearway.core.extras import require
 from clearway.core.hooks import StateView
 from clearway.core.picture import Painter
+from clearway.core.search import Search
 from clearway.core.task import Column, Layout, Task
 from clearway.street import engine, score, state
 from clearway.street.config import MAX_SECONDS, StreetConfig
-from clearway.street.controllers import MaxPressure, SignalLogic
+from clearway.street.controllers import MaxPressure
 from clearway.street.draw import StreetPainter
-from clearway.street.model import allocate, model_of
+from clearway.street.model import allocate, model_of, programs_for
 from clearway.street.sources import load_network
+from clearway.street.timing.plans import retimable
 from clearway.street.traffic.state import TERMS
 
+_JUNCTIONS_AT_ONCE = 256  # with more, their vehicles fall out of the processor's cache
 _LOGICS = ("fixed-time", "webster", "actuated")
 _V0_TIMES = {"min_green": 7, "yellow": 3, "all_red": 2}  # the defaults, which are now the source's own
 
@@ -48,7 +52,9 @@ class StreetTask(Task[StreetConfig]):
             details={"junction_rewards": count},
             agents=tuple(signal.id for signal in model.network.signals),
             agent_rewards="junction_rewards",
-            usual_batch=min(os.cpu_count() or 1, 8) if in_sumo else max(512 // count, 1),  # fits the cache
+            usual_batch=min(os.cpu_count() or 1, 8)
+            if in_sumo
+            else min(max(_JUNCTIONS_AT_ONCE // count, 1), 64),
             usual_seeds=4 if in_sumo else 20,
         )
 
@@ -90,15 +96,16 @@ class StreetTask(Task[StreetConfig]):
     def apply_options(
         self, config: StreetConfig, arrays: Mapping[str, Array], rows: Array, options: Mapping[str, Any]
     ) -> None:
-        """`plans` has, for each episode that is reset, a program for each signal."""
-        if len(options["plans"]) != len(rows):
-            raise InputError(f"plans needs one for each of the {len(rows)} episodes that are reset")
-        maker = model_of(config).signals
-        made = {
-            key: maker.plan_of(plan) for key, plan in {id(plan): plan for plan in options["plans"]}.items()
-        }
+        """`plans` has one for each episode that is reset, in place of the setting `plan`."""
+        if config.control != "plan" or len(options["plans"]) != len(rows):
+            raise InputError(
+                f"plans needs control=plan, and one for each of the {len(rows)} episodes that are reset"
+            )
+        model = model_of(config)
+        signals = [retimable(design, config) for design in model.designs]
+        made = {plan: model.signals.plan_of(programs_for(plan, signals)) for plan in set(options["plans"])}
         for row, plan in zip(rows, options["plans"], strict=True):
-            for name, values in made[id(plan)]._asdict().items():
+            for name, values in made[plan]._asdict().items():
                 arrays[f"_plan.{name}"][row] = values
 
     def columns_for(self, config: StreetConfig) -> tuple[Column, ...]:
@@ -113,6 +120,15 @@ class StreetTask(Task[StreetConfig]):
     def more_agents(self) -> Mapping[str, Callable[[StreetConfig], object]]:
         return {"existing": partial(_logic, "existing"), "rule-based": MaxPressure}
 
+    def searching_agents(self, search: Search) -> Mapping[str, Callable[[StreetConfig], object]]:
+        def optimised(config: StreetConfig) -> Preset:
+            require("streets", "optimised")
+            from clearway.street.timing.optimiser import optimise
+
+            return Preset({"control": "plan", "plan": optimise(self, config, search)})
+
+        return {"optimised": optimised}
+
     def also_compared(self, config: StreetConfig) -> Sequence[str]:
         network = load_network(config)
         can_run = config.engine == "sumo" or not network.control_only_in_sumo
@@ -125,9 +141,10 @@ class StreetTask(Task[StreetConfig]):
         return [f"phase {p}" for p in range(model_of(config).blocks.phases)]
 
 
-def _logic(name: str, config: StreetConfig) -> SignalLogic:
+def _logic(name: str, config: StreetConfig) -> Preset:
+    """A control that decides second by second, and so runs in the signals."""
     model_of(config.replace({"control": name}))  # refuses a control that this source cannot have
-    return SignalLogic(name)
+    return Preset({"control": name})
 
 
 STREET = StreetTask("street", "clearway/Street-v1", "Run the signals of a network of streets", StreetConfig())

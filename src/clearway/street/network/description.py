@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from xml.etree.ElementTree import Element
 
 from clearway.street.network.corridor import Corridor
 from clearway.street.network.demand import Demand
@@ -23,6 +24,8 @@ class SumoScenario:
     """SUMO's clock at our time 0."""
     unroutable: frozenset[str]
     """The trips and flows that have no route, which the configuration says to ignore."""
+    programs: dict[str, Element] = field(default_factory=dict)
+    """Each signal's program in force at the start, as it is written."""
 
 
 @dataclass(eq=False)

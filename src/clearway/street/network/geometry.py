@@ -35,10 +35,12 @@ def points_along(shape: list[Point] | tuple[Point, ...], shares: Array) -> Array
     return np.column_stack([np.interp(shares * reached[-1], reached, axis) for axis in corners.T])
 
 
-def curve(before: list[Point], after: list[Point]) -> list[Point]:
+def curve(
+    before: list[Point], after: list[Point], headings: tuple[complex, complex] | None = None
+) -> list[Point]:
     """A smooth path from the end of one shape to the start of another: a cubic Bézier curve."""
     start, end = complex(*before[-1]), complex(*after[0])
-    leaving, arriving = start - complex(*before[-2]), complex(*after[1]) - end
+    leaving, arriving = headings or (start - complex(*before[-2]), complex(*after[1]) - end)
     handle = 0.4 * abs(end - start)  # close to an arc of a circle, for a right angle
     second, third = start + handle * leaving / abs(leaving), end - handle * arriving / abs(arriving)
     points = (

@@ -8,7 +8,10 @@ A program's `lights` are a letter for each signal head, as in SUMO:
 On a crossing, G is the walk and y is the pedestrian clearance.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import product
 from typing import Literal
 
 from clearway.street.network.roads import Crossing, Movement, Point
@@ -16,6 +19,7 @@ from clearway.street.network.roads import Crossing, Movement, Point
 LETTERS = "rsygG"
 RED, STOP_THEN_GO, YELLOW, PERMISSIVE, PROTECTED = range(len(LETTERS))  # the same lights, in tables
 GREENS = "gG"
+Recall = Literal["none", "min", "pedestrian", "max"]  # what a phase runs for in each cycle, with no call
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,8 @@ class Step:
     """The bounds on the duration under detection, where the source gives them."""
     next: tuple[int, ...] = ()
     """The steps that may follow, if not simply the next in the list."""
+    origin: int | None = field(default=None, compare=False)
+    """In a fixed cycle, its place in the program that the cycle was made from."""
 
 
 @dataclass(frozen=True)
@@ -62,16 +68,26 @@ class Phase:
     red_clearance: float
     passage: float = 3
     """A gap in traffic this long ends the green."""
-    recall: Literal["none", "min", "pedestrian", "max"] = "none"
+    recall: Recall = "none"
     walk: float = 0
     pedestrian_clearance: float = 0
     coordinated: bool = False
     dual_entry: bool = False
     """Whether it runs with no call of its own, when another ring crosses to its side."""
+    min_split: float = 0
+    """The least that a new plan may give it, if the source says."""
+
+    @property
+    def clearance(self) -> float:
+        return self.yellow + self.red_clearance
 
     @property
     def split(self) -> float:
-        return self.max_green + self.yellow + self.red_clearance
+        return self.max_green + self.clearance
+
+    @property
+    def pedestrian_green(self) -> float:
+        return self.walk + self.pedestrian_clearance
 
 
 @dataclass(frozen=True)
@@ -91,9 +107,27 @@ class RingProgram:
     def phases(self) -> list[Phase]:
         return [phase for ring in self.rings for phase in ring]
 
-    @property
+    @cached_property
     def cycle(self) -> float:
-        return max(end + phase.yellow + phase.red_clearance for phase, (_, end) in self.greens().items())
+        return round(max(end + phase.clearance for phase, (_, end) in self.greens().items()), 3)
+
+    @property
+    def barriers(self) -> int:
+        return 1 + max(phase.barrier for phase in self.phases)
+
+    @property
+    def kind(self) -> Literal["pretimed", "coordinated", "actuated"]:
+        if not self.coordinated:
+            return "actuated"
+        return "pretimed" if all(phase.recall == "max" for phase in self.phases) else "coordinated"
+
+    def run_together(self, some: Iterable[int], others: Iterable[int]) -> bool:
+        """Whether one of the first phases, by number, can be green while one of the second is."""
+        places = {phase.number: (phase.barrier, r) for r, ring in enumerate(self.rings) for phase in ring}
+        return any(
+            one == other or (places[one][0] == places[other][0] and places[one][1] != places[other][1])
+            for one, other in product(some, others)
+        )
 
     def greens(self) -> dict[Phase, tuple[float, float]]:
         """When each green starts and ends after the offset, if every phase runs to its maximum.
@@ -109,7 +143,7 @@ class RingProgram:
                 starts = side_starts
                 for phase in side:
                     ends = side_ends if phase is side[-1] else starts + phase.split
-                    times[phase] = round(starts, 3), round(ends - phase.yellow - phase.red_clearance, 3)
+                    times[phase] = round(starts, 3), round(ends - phase.clearance, 3)
                     starts = ends
             side_starts = side_ends
         return times

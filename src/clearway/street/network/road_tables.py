@@ -55,7 +55,9 @@ class RoadTableMaker:
         self.roads = Roads(
             table(tables.LANE, self._lanes), table(tables.CONFLICT, self._conflicts), *self._route_tables()
         )
-        self.legs, self.journeys = routes.legs, network.demand.journeys
+        places = {link: k for k, link in enumerate(network.links)}
+        self.links_of_legs = np.array([places[leg.link] for leg in routes.legs], np.int64)
+        self.journeys = network.demand.journeys
         self.travel = self._travel()
 
     def _lane_row(self, lane: Lane) -> Row:

@@ -17,6 +17,7 @@ class Link:
     length: float
     lanes: list["Lane"] = field(default_factory=list)
     """From the kerb."""
+    street: str = ""
 
 
 @dataclass(eq=False)
@@ -26,6 +27,8 @@ class Lane:
     speed: float
     shape: list[Point]
     classes: Classes = None
+    bay: float | None = None
+    """At a stop line, how far back the lane starts, if the source calls it a bay."""
 
 
 @dataclass(eq=False)

@@ -17,15 +17,23 @@ _SLOWEST = 4.0  # m/s. A path with a lower limit is a tight turn, which drivers 
 _ACCELERATION = 2.0  # m/s², of a driver who clears the junction from a stand
 
 
-def yellow_time(movement: Movement) -> float:
-    """Long enough that a driver at the speed limit can either stop or reach the stop line."""
-    needed = _REACTION_TIME + movement.source.speed / (2 * _DECELERATION)
+def kinematic_yellow(speed: float) -> float:
+    """Long enough that a driver at this speed can either stop or reach the stop line."""
+    needed = _REACTION_TIME + speed / (2 * _DECELERATION)
     return round(min(max(needed, SHORTEST_YELLOW), LONGEST_YELLOW), 1)
 
 
-def red_clearance(movement: Movement) -> float:
+def time_to_clear(length: float, speed: float) -> float:
     """Long enough for a vehicle that enters as the yellow ends to leave the junction."""
-    return round((movement.length + _VEHICLE_LENGTH) / max(movement.speed, _SLOWEST), 1)
+    return round((length + _VEHICLE_LENGTH) / max(speed, _SLOWEST), 1)
+
+
+def yellow_time(movement: Movement) -> float:
+    return kinematic_yellow(movement.source.speed)
+
+
+def red_clearance(movement: Movement) -> float:
+    return time_to_clear(movement.length, movement.speed)
 
 
 def waiting_clearance(movement: Movement) -> float:

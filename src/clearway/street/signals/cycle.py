@@ -38,7 +38,11 @@ class Stage:
     @property
     def fixed_time(self) -> float:
         """The part of the green that `lasting` leaves as it is, such as a walk."""
-        return self.green_time - self.green[self._flexible()].duration
+        return self.green_time - self.flexible.duration
+
+    @property
+    def flexible(self) -> Step:
+        return self.green[self._flexible()]
 
     def _flexible(self) -> int:
         """A pedestrian clearance is never the step to change, nor is the walk that comes just before one."""
@@ -64,7 +68,7 @@ def fixed_cycle(program: Program, heads: list[Head]) -> tuple[list[Step], float]
     lead_in, cycle = order[: order.index(index)], order[order.index(index) :]
     start = cycle.index(min(cycle))
     offset = program.offset + sum(program.steps[k].duration for k in (*lead_in, *cycle[:start]))
-    return [replace(program.steps[k], next=()) for k in (*cycle[start:], *cycle[:start])], offset
+    return [replace(program.steps[k], next=(), origin=k) for k in (*cycle[start:], *cycle[:start])], offset
 
 
 def find_stages(steps: list[Step], heads: list[Head]) -> tuple[list[Stage], float]:
@@ -117,7 +121,7 @@ def _ring_steps(program: RingProgram, heads: list[Head]) -> list[Step]:
         walk_ends = starts + phase.walk
         times = starts, min(walk_ends, ends), min(walk_ends + phase.pedestrian_clearance, ends), ends
         moments |= {round(time, 3) for time in (*times, ends + phase.yellow)}
-    steps = []
+    steps, shown_before = [], list[Phase]()
     for start, end in pairwise(sorted(moments)):
         now, shown, lights = (start + end) / 2, [], []
         for ring in program.rings:
@@ -128,9 +132,9 @@ def _ring_steps(program: RingProgram, heads: list[Head]) -> list[Step]:
                     onward = following if min(follows_at_once, cycle - follows_at_once) < 0.01 else None
                     lights.append(_phase_lights(phase, onward, now - starts, now - ends, heads))
                     shown += [phase] * (now < ends)
-        least = min((phase.min_green for phase in shown), default=0)
-        duration = round(end - start, 3)
-        steps.append(Step(_overlay(lights), duration, min(least, duration) if shown else None))
+        least = min((phase.min_green for phase in shown), default=0) * (shown != shown_before)
+        steps.append(Step(_overlay(lights), round(end - start, 3), least if shown else None))
+        shown_before = shown
     return steps
 
 

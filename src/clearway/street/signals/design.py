@@ -48,6 +48,8 @@ class Design:
     def __init__(self, signal: Signal, config: StreetConfig) -> None:
         self.signal, self._config = signal, config
         self.notices: list[str] = []
+        self.has_own_times = config.min_green is None and config.yellow is None and config.all_red is None
+        """False once a setting, or a yellow that had to be mended, has changed the source's times."""
         self._conflicts, self._gives_way = _head_conflicts(signal)
         steps, offset = fixed_cycle(signal.program, signal.heads)
         self.stages, lead = find_stages([self._with_one_priority(step) for step in steps], signal.heads)
@@ -86,11 +88,9 @@ class Design:
 
     def shortest_green(self, stage: Stage) -> float:
         """In a timing plan, which must leave room for the stage's pedestrians."""
-        if any(head.crossings for head in self.signal.heads) and len(stage.green) == 1:
-            walks = (head.crossings for head, light in self._shown(stage.lights) if light in GREENS)
-            if any(walks):
-                return max(self.min_green(stage), min(self._config.walk, stage.green_time))
-        return max(self.min_green(stage), stage.fixed_time)
+        shown = {light for head, light in self._shown(stage.flexible.lights) if head.crossings}
+        kept = math.inf if "y" in shown else self._config.walk if shown & set(GREENS) else 0
+        return max(self.min_green(stage), stage.fixed_time + min(kept, stage.flexible.duration))
 
     def _shown(self, lights: str) -> Iterable[tuple[Head, str]]:
         return zip(self.signal.heads, lights, strict=True)
@@ -128,6 +128,7 @@ class Design:
                 clearance.yellow_time(each) for k in ending for each in self.signal.heads[k].movements
             )
             odd = min(yellows) if min(yellows) < _BELIEVABLE_YELLOWS[0] else max(yellows)
+            self.has_own_times = False
             self._note(f"a yellow of {odd:g} s is replaced by {yellow:g} s")
         own_red = sum(step.duration for step in stage.change if "y" not in step.lights)
         walking = any(not head.movements and light in GREENS for head, light in self._shown(before))
@@ -148,14 +149,17 @@ class Design:
 
     def _find_states(self) -> set[str]:
         states, existing = {step.lights for step in self.program().steps}, self.signal.existing
-        if isinstance(existing, RingProgram):
-            pairs = combinations(existing.phases, 2)
-            states |= {phase.lights for phase in existing.phases}
-            states |= {
-                combined([one.lights, other.lights]) for one, other in pairs if one.barrier == other.barrier
-            }
-        elif existing:
-            states |= {step.lights for step in existing.steps}
+        for program in {self.signal.program, existing or self.signal.program}:
+            if isinstance(program, RingProgram):
+                pairs = (
+                    pair
+                    for pair in combinations(program.phases, 2)
+                    if program.run_together(*([p.number] for p in pair))
+                )
+                states |= {phase.lights for phase in program.phases}
+                states |= {combined([one.lights, other.lights]) for one, other in pairs}
+            else:
+                states |= {step.lights for step in program.steps}
         return states
 
     def _find_groups(self) -> list[Group]:
@@ -174,6 +178,9 @@ class Design:
         serving = [stage for stage in self.stages if stage.lights[head] in GREENS]
         own_greens = _stretches(steps, head, GREENS)
         group.min_green = min([*map(self.min_green, serving), *own_greens], default=0)
+        if isinstance(self.signal.program, RingProgram) and config.min_green is None and group.movements:
+            phases = (each for each in self.signal.program.phases if each.lights[head] in GREENS)
+            group.min_green = min([*(each.min_green for each in phases), *own_greens], default=0)
         own_yellows = _stretches(steps, head, "y")
         group.own_yellow = min(own_yellows, default=0)
         if not group.movements:

@@ -79,7 +79,7 @@ class SignalTableMaker:
             )
         row: Row = {
             "logic": state.RINGS if isinstance(program, RingProgram) else state.STEPS,
-            "guarded": config.control != "existing" and not design.signal.switched_off,
+            "guarded": config.control not in ("existing", "plan") and not design.signal.switched_off,
             "first_zone": j * self._width,
             "lanes": len(self._junctions[j].lanes),
             "walk": config.walk,
@@ -95,7 +95,7 @@ class SignalTableMaker:
         row |= append(self._calls, "call", self._call_rows(j))
         rings = []
         if isinstance(program, RingProgram):
-            row["barriers"] = 1 + max(phase.barrier for phase in program.phases)
+            row["barriers"] = program.barriers
             for ring in program.rings:
                 rings.append({"first_phase": self._phases, "last_phase": self._phases + len(ring)})
                 self._phases += len(ring)

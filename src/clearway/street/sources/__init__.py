@@ -1,12 +1,12 @@
-"""Where networks come from: a grid, turning counts, or a SUMO scenario."""
+"""Where networks come from: a grid, turning counts, a project, a Synchro model or a SUMO scenario."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 from clearway.core.errors import InputError
 from clearway.core.extras import require
 from clearway.street.config import MAX_SECONDS, SOURCE_SETTINGS, StreetConfig
 from clearway.street.network.description import Network
+from clearway.street.sources.corridor import lay_out
 from clearway.street.sources.grid import grid
 
 _KEPT = 8  # networks
@@ -21,7 +21,7 @@ def load_network(config: StreetConfig) -> Network:
     )
     network, stamps = _loaded.get(key, (None, []))
     if network is None or stamps != _stamps(network):
-        network = _reader(config)(config)
+        network = _read(config)
         _loaded.pop(key, None)
         _loaded[key] = network, _stamps(network)
         for oldest in list(_loaded)[:-_KEPT]:
@@ -29,25 +29,30 @@ def load_network(config: StreetConfig) -> Network:
     return network
 
 
-def _reader(config: StreetConfig) -> Callable[[StreetConfig], Network]:
+def _read(config: StreetConfig) -> Network:
     if config.source == "grid":
-        return grid
-    for path in (getattr(config, config.source), *config.routes):
-        if not path.is_file():
-            raise InputError(f"there is no file {str(path)!r}")
-    require("streets", "a file of counts or a SUMO network")
-    if config.source == "counts":
-        from clearway.street.sources.counted import counted_junction
+        return grid(config)
+    path = getattr(config, config.source)
+    for each in (path, *config.routes):
+        if not each.is_file():
+            raise InputError(f"there is no file {str(each)!r}")
+    require("streets", f"--{config.source}")
+    if config.source == "sumo":
+        from clearway.street.sources.sumo import read_sumo
 
-        return counted_junction
-    return _read_sumo
+        return read_sumo(path, config.routes, _is_cut_short(config), config.demand_scale)
+    from clearway.street.sources.counted import counted_corridor
+    from clearway.street.sources.project.reader import read_project
+    from clearway.street.sources.utdf import read_utdf
 
-
-def _read_sumo(config: StreetConfig) -> Network:
-    from clearway.street.sources.sumo import read_sumo
-
-    assert config.sumo
-    return read_sumo(config.sumo, config.routes, _is_cut_short(config))
+    files = [path]
+    if config.project:
+        corridor, files = read_project(path, config)
+    else:
+        corridor = read_utdf(path, config.nodes) if config.utdf else counted_corridor(config)
+    network = lay_out(corridor, config)
+    network.files = [each.absolute() for each in files]
+    return network
 
 
 def _is_cut_short(config: StreetConfig) -> bool:

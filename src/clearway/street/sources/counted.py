@@ -1,114 +1,99 @@
-"""One junction, with the demand of an hour of turning counts."""
+"""One junction, with the demand of an hour of turning counts and the lanes that the settings give it."""
 
-from collections.abc import Mapping
-from itertools import product
+from contextlib import suppress
 
-from clearway.core.errors import InputError
-from clearway.street.config import StreetConfig
-from clearway.street.network.demand import Flow, Journey, Leg
-from clearway.street.network.description import Network
-from clearway.street.network.geometry import LANE_WIDTH
-from clearway.street.sources.counts import Hour, read_counts
-from clearway.street.sources.crossroads import HEADINGS, TURNS, VECTORS, Arm, add_crossroads, link_to
-from clearway.street.sources.drivers import drivers_for
-from clearway.street.sources.layout import CORNER
+from clearway.core.errors import InputError, unknown
+from clearway.street.config import DEFAULT_SATURATION_FLOW, StreetConfig
+from clearway.street.network.corridor import (
+    KILOMETRE_AN_HOUR,
+    Approach,
+    ApproachLane,
+    Controller,
+    Corridor,
+    Node,
+    Turning,
+    usual_exit,
+)
+from clearway.street.sources.corridor.counted import put_counts
+from clearway.street.sources.corridor.phasing import guess_phases, guess_timing
+from clearway.street.sources.counts import PERIODS, Counts, Hour, load_counts
 
-_APPROACH = 300.0  # m: the length of each arm
+_BOUNDS = ("NB", "EB", "SB", "WB")
 
 
-def hour_of(config: StreetConfig) -> Hour:
+def counted_corridor(config: StreetConfig) -> Corridor:
     assert config.counts
-    return read_counts(
-        config.counts,
-        config.site,
-        config.day,
-        config.start,
-        config.date_order,
-        add_repeats=config.add_repeats,
+    counts = load_counts(
+        config.counts, config.site, config.day, config.date_order, add_repeats=config.add_repeats
     )
-
-
-def counted_junction(config: StreetConfig) -> Network:
-    assert config.counts
-    hour = hour_of(config)
+    if config.period and config.start:
+        raise InputError("--period and --start each choose the hour; give one of them")
+    hour = peak_of(counts, config.period) if config.period else counts.hour(config.start)
     if not hour.total:
         raise InputError("the hour studied has no traffic; choose another with --start")
-    present = {name for name in hour.bins if name not in hour.absent}
+    peaks = {} if config.start else peaks_in(counts)
+    hours = [hour, *peaks.values()]  # the junction is the same in them all
+    node, *other_hours = (_junction(each, hours, config) for each in hours)
+    for approach in node.approaches.values():
+        approach.pedestrians = config.pedestrians or approach.pedestrians
+    phasing = guess_phases(node, config.left_turns, other_hours)
+    controller = Controller("J", (node.id,), guess_timing(node, config), on_the_street=False)
     when = " ".join(filter(None, (hour.day, hour.start)))
-    network = Network(
-        f"{hour.site or 'the counted junction'}, the hour from {when}", files=[config.counts.absolute()]
+    corridor = Corridor(
+        f"the junction {hour.site}" if hour.site else config.counts.name, "metres", {}, [controller]
     )
-    arms = _arms(config, present)
-    network.links = [link for arm in arms for link in (arm.incoming, arm.outgoing) if link]
-    lefts = _left_phasing(config, hour.volumes, 0), _left_phasing(config, hour.volumes, 1)
-    add_crossroads(network, "J", (0, 0), arms, lefts, config)
-    car = drivers_for(
-        network, config.speed / 3.6, config.saturation_flow, config.lost_time, config.critical_gap
-    )
-    seconds = hour.bin_minutes * 60
-    for (heading, arm), (turn, shift) in product(enumerate(arms), TURNS.items()):
-        target = arms[(heading + shift) % 4].outgoing
-        if arm.incoming and target and HEADINGS[heading] + turn in present:
-            journeys = (Journey(Leg(arm.incoming, [(Leg(target), 1.0)]), car),)
-            network.demand.flows += [
-                Flow(journeys, k * seconds, (k + 1) * seconds, count / seconds)
-                for k, count in enumerate(hour.bins[HEADINGS[heading] + turn])
-                if count
-            ]
-    uses = "; ".join(
-        f"{name} {' | '.join(reversed(arm.turns))}"
-        for name, arm in zip(HEADINGS, arms, strict=True)
-        if arm.turns
-    )
-    network.remarks = [
-        f"Lanes, from the left: {uses}. Each is {_APPROACH:g} m long. There is no turn on red.",
-        f"Left turns are {lefts[0]} on north-south, and {lefts[1]} on east-west.",
-        f"Arrivals are random, at the rate counted in each {hour.bin_minutes} minutes. Every motor "
-        "vehicle counts as a car.",
+    corridor.nodes[node.id], corridor.periods = node, tuple(peaks)
+    corridor.period = next((period for period, peak in peaks.items() if peak == hour), f"from {hour.start}")
+    corridor.remarks = [
+        f"The counts are those of the hour from {when}, at the rate of each {hour.bin_minutes} minutes.",
+        "The lanes, the phases and the timing are guesses: a project file can state them. "
+        f"Left turns are {' and '.join(f'{mode} on {street}' for street, mode in phasing.items())}. "
+        "There is no turn on red.",
     ]
-    return network
+    if not hour.heavy:
+        corridor.remarks.append("The count does not tell trucks apart, so every vehicle is a car.")
+    return corridor
 
 
-def _arms(config: StreetConfig, present: set[str]) -> list[Arm]:
-    turns = [
-        _lane_turns(config, config.lanes[heading % 2], [turn for turn in TURNS if name + turn in present])
-        for heading, name in enumerate(HEADINGS)
-    ]
-    arms = []
-    for heading, name in enumerate(HEADINGS):
-        across = max(
-            len(turns[(heading + 1) % 4]), len(turns[(heading + 3) % 4]), config.lanes[1 - heading % 2]
-        )
-        half, (east, north) = CORNER + LANE_WIDTH * across, VECTORS[heading]
-        arm = Arm(None, None, turns[heading])
-        if arm.turns:
-            arm.incoming = link_to(
-                f"{name}_in", (-east * half, -north * half), heading, _APPROACH, len(arm.turns), config
-            )
-        if any(HEADINGS[(heading - shift) % 4] + turn in present for turn, shift in TURNS.items()):
-            end = east * (half + _APPROACH), north * (half + _APPROACH)
-            arm.outgoing = link_to(f"{name}_out", end, heading, _APPROACH, config.lanes[heading % 2], config)
-        arms.append(arm)
-    return arms
+def peak_of(counts: Counts, period: str) -> Hour:
+    if period.upper() not in PERIODS:
+        raise unknown("period", period, PERIODS)
+    if not (hour := counts.peak(period.upper())):
+        raise InputError(f"the counts have no whole hour of traffic for the period {period}")
+    return hour
 
 
-def _lane_turns(config: StreetConfig, through_lanes: int, turns: list[str]) -> list[str]:
+def peaks_in(counts: Counts) -> dict[str, Hour]:
+    """Those that the counts cover, and that no gap spoils."""
+    peaks = {}
+    for period in PERIODS:
+        with suppress(InputError):
+            peaks[period] = peak_of(counts, period)
+    return peaks
+
+
+def _junction(hour: Hour, hours: list[Hour], config: StreetConfig) -> Node:
+    present = {name for each in hours for name in each.bins.keys() - each.absent}
+    node, speed = Node(hour.site or "J", (0.0, 0.0)), config.speed * KILOMETRE_AN_HOUR
+    flow = config.saturation_flow or DEFAULT_SATURATION_FLOW
+    for axis, bound in enumerate(_BOUNDS):
+        turns = [turn for turn in "ULTR" if bound + turn in present]
+        turnings = {turn: Turning(usual_exit(bound, turn, _BOUNDS), 0) for turn in turns}
+        for leg in [bound] * bool(turns) + [each.to for each in turnings.values()]:
+            node.approaches.setdefault(leg, Approach("", speed, base_flow=flow))
+        if turns:
+            node.approaches[bound].turnings = turnings
+            node.approaches[bound].lanes = _lanes(turns, config.lanes[axis % 2], config)
+    node.approaches = {bound: node.approaches[bound] for bound in _BOUNDS if bound in node.approaches}
+    put_counts(node, hour)
+    return node
+
+
+def _lanes(turns: list[str], through_lanes: int, config: StreetConfig) -> list[ApproachLane]:
     lanes = ["T"] * through_lanes * ("T" in turns)
-    for turn, own, side in ("R", config.right_lanes, 0), ("L", config.left_lanes, -1):
-        if turn in turns and (own or "T" not in turns):
-            lanes.insert(len(lanes) if side else 0, turn)
-        elif turn in turns:
-            lanes[side] += turn
-    return lanes
-
-
-def _left_phasing(config: StreetConfig, volumes: Mapping[str, int], axis: int) -> str:
-    """`auto` is the cross-product guideline: lefts times the traffic against them."""
-    if config.left_turns != "auto":
-        return config.left_turns
-    names, limit = HEADINGS[axis::2], 50_000 if config.lanes[axis] == 1 else 100_000
-    products = [
-        volumes[f"{own}L"] * (volumes[f"{other}T"] + volumes[f"{other}R"])
-        for own, other in (names, names[::-1])
-    ]
-    return "protected-permissive" if max(products) > limit else "permissive"
+    if lefts := "".join(turn for turn in turns if turn in "UL"):
+        shared = lanes and (not config.left_lanes or lefts == "U")
+        lanes = [lefts + lanes[0], *lanes[1:]] if shared else [lefts, *lanes]
+    if "R" in turns:
+        lanes = [*lanes[:-1], lanes[-1] + "R"] if "T" in turns and not config.right_lanes else [*lanes, "R"]
+    return [ApproachLane(tuple(each)) for each in lanes]

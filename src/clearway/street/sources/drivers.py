@@ -30,16 +30,23 @@ def drivers_for(
     """`flow` is the saturation flow. If no drivers can give it at this speed, the network gets a notice."""
     car, headway, loss = _fit(speed, 3600 / flow, lost_time)
     if abs(headway * flow / 3600 - 1) > _TOLERANCES[0] or abs(loss - lost_time) > _TOLERANCES[1]:
-        network.notices.append(
+        notice = (
             f"at {speed * 3.6:.0f} km/h the nearest that drivers can come to a saturation flow of {flow:.0f} "
             f"and a start-up loss of {lost_time:g} s is {3600 / headway:.0f} and {loss:.1f} s"
         )
+        network.notices += [notice] * (notice not in network.notices)
     return replace(
         car, gap_margin=round(critical_gap - math.sqrt(2 * _LEFT_TURN / car.acceleration) - _SLACK, 2)
     )
 
 
-@lru_cache(maxsize=64)
+def truck_like(car: VehicleType) -> VehicleType:
+    """A truck that takes the green of two such cars, as in the Highway Capacity Manual."""
+    slower = {"acceleration": round(0.6 * car.acceleration, 2), "reaction_time": car.reaction_time + 0.7}
+    return replace(car, vehicle_class="truck", length=12.0, **slower)
+
+
+@lru_cache(maxsize=256)
 def _fit(speed: float, headway: float, lost_time: float) -> tuple[VehicleType, float, float]:
     """The car, with the headway and the start-up loss that it gives."""
     spread = special.ndtri(

@@ -10,7 +10,7 @@ CORNER = 3.6  # m from the outermost lane of a road to the stop line of the road
 # m/s. With these, a turning lane's saturation flow is near the Highway Capacity Manual's share of a through
 # lane's: 0.95 for a left, and 0.85 for a right.
 _TURN_SPEEDS = {"left": 11.0, "right": 7.5, "U-turn": 6.0}
-_PRECEDENCE = ("through", "right", "left", "U-turn")  # of two movements that have a green together
+PRECEDENCE = ("through", "right", "left", "U-turn")  # of two movements that have a green together
 _TOUCHING = 2.0  # m between centre lines, at which two paths conflict
 _VISIBILITY = 30.0  # m. The junction is open, so that a driver who has a gap need not slow down to see it
 _SHORT_OF_CONFLICT = 1.0  # m
@@ -27,8 +27,11 @@ def straight_link(id: str, start: Point, end: Point, lanes: int, speed: float) -
     return link
 
 
-def connect(source: Lane, target: Lane, turn: Turn) -> Movement:
-    shape = curve(source.shape, target.shape)
+def connect(
+    source: Lane, target: Lane, turn: Turn, headings: tuple[complex, complex] | None = None
+) -> Movement:
+    """`headings` are those at the path's two ends, if they are not the lanes' own."""
+    shape = curve(source.shape, target.shape, headings)
     speed = min(source.speed, target.speed, _TURN_SPEEDS.get(turn, source.speed))
     return Movement(source, target, turn, round(length_of(shape), 2), speed, shape, visibility=_VISIBILITY)
 
@@ -42,18 +45,9 @@ def find_conflicts(movements: Sequence[Movement]) -> None:
             other.conflicts.append(one)
 
 
-def give_way(movement: Movement, foes: Sequence[Movement]) -> None:
-    """Have a movement yield to those of `foes` that conflict with it and come before it by the usual rules."""
-    rank = _PRECEDENCE.index
-    movement.yields_to += [
-        foe
-        for foe in foes
-        if foe in movement.conflicts
-        and rank(foe.turn) < rank(movement.turn)
-        and foe not in movement.yields_to
-    ]
-    if movement.turn in ("left", "U-turn"):  # it waits inside the junction, short of the first of them
+def wait_inside(movement: Movement) -> None:
+    """A left turn that yields waits in the junction, short of the first path that it yields to."""
+    if movement.turn in ("left", "U-turn"):
         meetings = (overlap(movement, foe, LANE_WIDTH * 0.75) for foe in movement.yields_to)
-        movement.waits_at = max(
-            min((each.starts for each in meetings if each), default=0) - _SHORT_OF_CONFLICT, 0
-        )
+        first = min((each.starts for each in meetings if each), default=0)
+        movement.waits_at = round(first - _SHORT_OF_CONFLICT, 2) if first > 2 * _SHORT_OF_CONFLICT else 0

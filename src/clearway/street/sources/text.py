@@ -1,6 +1,6 @@
 """Text files, however Excel or an editor saved them."""
 
-from codecs import BOM_UTF8, BOM_UTF16_LE
+from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from pathlib import Path
 
 # A byte-order mark comes first, as in Excel's "CSV UTF-8" and "Unicode text". After it these are tried
@@ -17,3 +17,12 @@ def read_text(path: Path) -> str:
     if data in (b"", BOM_UTF8, BOM_UTF16_LE):  # the library would log an empty result as a failure
         return ""
     return UnicodeDammit(data, user_encodings=_ENCODINGS).unicode_markup or ""
+
+
+def encoded_like(path: Path, text: str) -> bytes:
+    """An edited copy of a file's text, in the file's own encoding."""
+    from bs4 import UnicodeDammit
+
+    data = path.read_bytes()
+    mark = next((each for each in (BOM_UTF8, BOM_UTF16_LE, BOM_UTF16_BE) if data.startswith(each)), b"")
+    return mark + text.encode(UnicodeDammit(data, user_encodings=_ENCODINGS).original_encoding or "utf-8")

@@ -123,12 +123,15 @@ class Worker:
         crossings: Sequence[str],
         chances: tuple[int, float, float],
         unroutable: frozenset[str],
+        numbered: bool,
     ) -> None:
         """Take our row for each of SUMO's names, and the seed and the shares of emergency and connected.
 
         With no route and no teleporting a vehicle would block its lane for good, so those are taken off.
+        If vehicles are `numbered`, each one's name is its trip's number.
         """
-        self._unroutable, self._removed = unroutable, set[str]()
+        self._unroutable, self._removed, self._numbered = unroutable, set[str](), numbered
+        self._routes: dict[int, tuple[str, ...]] = {}
         self._places = {id: (row, 0.0) for id, row in lanes.items()}
         for id in lanes:
             for target, _, _, _, inside, *_ in self._sumo.lane.getLinks(id):
@@ -178,10 +181,16 @@ class Worker:
             "expected": sumo.simulation.getMinExpectedNumber(),
         }
 
-    def finish(self) -> tuple[set[str], set[str]]:
-        """End the simulation. Returns its emergency vehicles, and those that were taken off."""
+    def finish(self) -> tuple[dict[str, int], set[str], set[str], list[tuple[str, ...]]]:
+        """End the simulation.
+
+        Returns the number of each vehicle that was seen, the emergency ones, those that were taken off,
+        and unless they were `numbered`, their routes in order of number.
+        """
         self.close()
-        return {id for id, traits in self._traits.items() if traits.emergency}, self._removed
+        numbers = {id: traits.number for id, traits in self._traits.items()}
+        emergencies = {id for id, traits in self._traits.items() if traits.emergency}
+        return numbers, emergencies, self._removed, list(self._routes.values())
 
     def _pass_a_second(self) -> None:
         self._sumo.simulationStep(self._sumo.simulation.getTime() + 1)
@@ -194,8 +203,10 @@ class Worker:
                 draws and draws.random() < emergency_share
             )
             route = tuple(vehicle.getRoute(id)[:2])
+            if not self._numbered:
+                self._routes[len(self._traits)] = vehicle.getRoute(id)
             self._traits[id] = Traits(
-                number=len(self._traits),
+                number=int(id) if self._numbered else len(self._traits),
                 length=vehicle.getLength(id),
                 min_gap=vehicle.getMinGap(id),
                 emergency=emergency,
@@ -212,19 +223,20 @@ class Worker:
             traits, place = self._traits_of(id), self._places.get(vehicle.getLaneID(id))
             if id not in self._waited_outside:
                 self._waited_outside[id] = vehicle.getDepartDelay(id)
+                if not self._numbered:  # SUMO may route it only as it enters
+                    self._routes[traits.number] = vehicle.getRoute(id)
             lost[id], speed = self._waited_outside[id] + vehicle.getTimeLoss(id), vehicle.getSpeed(id)
             if speed < _STANDING:
                 standing.add(id)
             if place:
-                next_lane = -1
+                next_lane, legs_done = -1, vehicle.getRouteIndex(id)
                 if traits.connected:
-                    ahead = vehicle.getRoute(id)[vehicle.getRouteIndex(id) + 1 :]
+                    ahead = vehicle.getRoute(id)[legs_done + 1 :]
                     next_lane = self._turning_lanes.get(tuple(ahead[:2]), -1)
                 where = place[0], next_lane, place[1] + vehicle.getLanePosition(id), speed
                 waited = int(vehicle.getWaitingTime(id)) if id in standing else 0
-                rows.append(
-                    (*where, lost[id], self._lost.get(id, self._waited_outside[id]), waited, *traits[:5])
-                )
+                charged = self._lost.get(id, self._waited_outside[id])
+                rows.append((*where, lost[id], charged, waited, legs_done, *traits[:5]))
         self._counts["stops"] += len(standing - self._standing)
         self._lost, self._standing = lost, standing
         return rows

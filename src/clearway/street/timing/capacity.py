@@ -3,7 +3,8 @@
 import numpy as np
 
 from clearway.core.compile import Array
-from clearway.street.config import CAR_SPACE, StreetConfig
+from clearway.street.config import CAR_SPACE, DEFAULT_SATURATION_FLOW, StreetConfig
+from clearway.street.network.description import Network
 from clearway.street.network.junction import Junction
 from clearway.street.signals.design import Design
 
@@ -19,9 +20,22 @@ def permissive_flow(opposing: Array | float, critical_gap: float) -> Array:
     return flow
 
 
+def peak_saturation(network: Network, j: int, config: StreetConfig) -> float:
+    """The hour's vehicles that fill a lane of signal `j` on green, in the peak 15 minutes and with their trucks."""
+    if not network.corridor:
+        return config.saturation_flow or DEFAULT_SATURATION_FLOW
+    volume = hours = 0.0
+    for node in (network.corridor.nodes[id] for id in network.corridor.controllers[j].nodes):
+        for bound, _, each in node.turnings():
+            flow = config.saturation_flow or node.saturation_flow(bound)
+            volume += each.volume
+            hours += each.volume * (1 + each.heavy_share) / each.peak_hour_factor / flow
+    return volume / hours if hours else DEFAULT_SATURATION_FLOW
+
+
 class Capacity:
-    def __init__(self, junction: Junction, design: Design, config: StreetConfig) -> None:
-        self._junction, self._saturation = junction, config.saturation_flow
+    def __init__(self, junction: Junction, design: Design, config: StreetConfig, saturation: float) -> None:
+        self._junction, self._saturation = junction, saturation
         movements = junction.signal.movements
         service = junction.service([stage.lights for stage in design.stages])
         self._protected, self._permissive = service == 1, service == 0.5

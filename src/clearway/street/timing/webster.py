@@ -7,17 +7,18 @@ import numpy as np
 
 from clearway.core.compile import Array
 from clearway.street.config import StreetConfig
+from clearway.street.network.description import Network
 from clearway.street.network.junction import Junction
 from clearway.street.network.programs import StepProgram
 from clearway.street.signals.design import Design
-from clearway.street.timing.capacity import Capacity
+from clearway.street.timing.capacity import Capacity, peak_saturation
 
 _SHARPNESS = 12  # loads are compared by this norm: nearly the greatest, but with ties broken by the others
 
 
 class Webster:
-    def __init__(self, junction: Junction, design: Design, config: StreetConfig) -> None:
-        self.capacity, self._longest = Capacity(junction, design, config), config.max_cycle
+    def __init__(self, junction: Junction, design: Design, config: StreetConfig, saturation: float) -> None:
+        self.capacity, self._longest = Capacity(junction, design, config, saturation), config.max_cycle
         self._changes = sum(stage.change_time for stage in design.stages)
         self._steps = [np.ceil([design.shortest_green(stage) for stage in design.stages])]
         self.shortest_cycle = math.ceil(self._steps[0].sum() + self._changes)
@@ -46,10 +47,13 @@ class Webster:
 
 
 def webster_programs(
-    junctions: Sequence[Junction], designs: Sequence[Design], config: StreetConfig
+    network: Network, junctions: Sequence[Junction], designs: Sequence[Design], config: StreetConfig
 ) -> list[StepProgram]:
-    """Signals that are coordinated share the longest of their cycles. One with a single stage keeps its own."""
-    methods = [Webster(junction, design, config) for junction, design in zip(junctions, designs, strict=True)]
+    """Coordinated signals share the longest of their cycles. One with a single stage keeps its own."""
+    methods = [
+        Webster(junction, design, config, peak_saturation(network, j, config))
+        for j, (junction, design) in enumerate(zip(junctions, designs, strict=True))
+    ]
     cycles = [method.cycle() for method in methods]
     if any(design.signal.wave for design in designs):
         cycles = [max(cycles)] * len(cycles)

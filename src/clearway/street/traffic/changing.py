@@ -13,7 +13,7 @@ from clearway.street.traffic.following import (
     speed_to_stop_in,
 )
 from clearway.street.traffic.lanes import join, leave, neighbours
-from clearway.street.traffic.state import Traffic
+from clearway.street.traffic.state import CREEP, Traffic
 
 _NOTICE_RIGHT, _NOTICE_LEFT = 10.0, 20.0  # s of driving ahead of a turn, per lane to cross towards each side
 _URGE_TO_PASS_LEFT, _URGE_TO_PASS_RIGHT = 0.2, 2.0  # the sum of the shares of speed that passing would gain
@@ -35,7 +35,6 @@ def thinks_of_changing(vehicle: Record, now: int) -> bool:
     if vehicle.standing:
         return bool(passing & _glances(vehicle, now))
     return bool(passing | (vehicle.may_keep_right & _glances(vehicle, now)))
-
 
 
 @rule
@@ -99,7 +98,8 @@ def _side_to_pass_on(roads: Roads, traffic: Traffic, vehicle: Record) -> int:
     for side in (1, -1):
         if 0 <= lane.place + side < lane.siblings:
             other = roads.choices[vehicle.choice + side]
-            if not other.allowed or other.reach - vehicle.position < _WORTH_PASSING * vehicle.speed:
+            ends_soon = other.shift != 0 and other.reach - vehicle.position < _WORTH_PASSING * vehicle.speed
+            if not other.allowed or ends_soon:
                 continue
             back = (other.shift > 0) - (other.shift < 0)
             if back and _is_urgent(traffic, vehicle, other, back, vehicle.lane, 1):
@@ -170,7 +170,7 @@ def _ask_for_a_gap(traffic: Traffic, vehicle: Record, behind: int, to_follower: 
         safe = following_speed(follower, vehicle, to_follower)
         opens = to_follower + vehicle.speed - max(follower.speed - follower.deceleration / 2, 0.0)
         if (
-            opens >= vehicle.length + follower.min_gap - 0.01
+            opens >= vehicle.length + follower.min_gap - CREEP
             and safe >= follower.speed - follower.deceleration
         ):
             follower.advice = min(follower.advice, safe)

@@ -11,7 +11,7 @@ from clearway.street.traffic import draws
 from clearway.street.traffic.lanes import is_last, leg_after
 from clearway.street.traffic.state import EMERGENCY, STANDING, VEHICLES, Readings, Traffic
 
-_PASSAGE = 3.0  # s at the speed limit: how far back the detector that extends a green sits
+PASSAGE = 3.0  # s at the speed limit: how far back the detector that extends a green sits
 _PRESENCE = 20.0  # m: the length of the detector at the stop line
 _QUEUED = 1.4  # m/s. Slower than walking pace, a vehicle is part of a queue
 _ONE = np.float32(1)  # vehicle, in the type of a zone's counts
@@ -74,7 +74,7 @@ def _detect(rules: Record, lane: Record, zone: Record, vehicle: Record) -> None:
             zone.moving += _ONE
         if vehicle.emergency:
             zone.urgent += _ONE
-    if not stopped and distance < _PASSAGE * lane.speed:
+    if not stopped and distance < PASSAGE * lane.speed:
         zone.near += _ONE
     if distance < _PRESENCE:
         zone.present += _ONE

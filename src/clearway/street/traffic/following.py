@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from clearway.core.compile import Record, rule
+from clearway.street.traffic.state import CREEP
 
 _ROUNDING = 0.001  # m, kept in hand so that nobody ends a second just past a line
 
@@ -47,7 +48,7 @@ def following_speed(vehicle: Record, leader: Record, distance: float) -> float:
 @rule
 def is_safe_behind(vehicle: Record, leader: Record, distance: float) -> bool:
     """Whether a vehicle could have this leader without braking."""
-    has_room = distance >= leader.length + vehicle.min_gap
+    has_room = distance >= leader.length + vehicle.min_gap - 2 * CREEP  # those who queue are this inexact
     return bool(has_room and following_speed(vehicle, leader, distance) >= vehicle.speed - 2 * _ROUNDING)
 
 

@@ -15,11 +15,12 @@ from clearway.street.sumo.process import SumoProcess
 from clearway.street.sumo.tools import COMMON_OPTIONS, outputs_into
 
 
-def read_sumo(path: Path, routes: tuple[Path, ...], cut_short: bool) -> Network:
+def read_sumo(path: Path, routes: tuple[Path, ...], cut_short: bool, scale: float = 1.0) -> Network:
     """`path` is a configuration or a network. With `cut_short`, demand may go on past the limit."""
     scenario = open_scenario(path, routes)
     network = Network(path.name, files=scenario.files)
     scenario.list_unmodelled(network)
+    scenario.scale = scale * float(scenario.option("scale", "1"))
     roads = RoadReader(scenario, network)
     with tempfile.TemporaryDirectory() as name:
         try:
@@ -37,9 +38,8 @@ def _survey(scenario: Scenario, roads: RoadReader, network: Network, scratch: Pa
         tuple(scenario.names("additional-files")),
         Path(scenario.option("tripinfo-output")).name,
     )
-    network.sumo = SumoScenario(
-        scenario.folder, scenario.arguments, additional, tripinfo, begin, demand.unroutable
-    )
+    arguments = *scenario.arguments, f"--scale={scenario.scale}"
+    network.sumo = SumoScenario(scenario.folder, arguments, additional, tripinfo, begin, demand.unroutable)
     quiet = *COMMON_OPTIONS, outputs_into(scratch), "--no-step-log"
     sumo = SumoProcess(scenario.folder)
     try:

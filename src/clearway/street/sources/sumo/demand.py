@@ -78,7 +78,7 @@ class DemandReader:
         self._name(unsorted, "since its file is not sorted by departure, SUMO leaves out")
         ignored, demand, span = set(unsorted), self._network.demand, self._network.span
         reader = JourneyReader(self._scenario, self._roads, self._network, types, self._routed, self._begin)
-        scale, owed = float(self._scenario.option("scale", "1")), defaultdict[str, float](float)
+        scale, owed = self._scenario.scale, defaultdict[str, float](float)
         for element in self._vehicles:
             time = seconds(element.attrib["depart"]) - self._begin
             if 0 <= time < span and element.get("id") not in ignored and (journey := reader.journey(element)):

@@ -51,6 +51,8 @@ class Scenario:
     """What makes SUMO load it, from `folder`. A comma in the folder's name would split a whole path."""
     sections: dict[str, dict[str, str]]
     """The options that it sets, by SUMO's own names for them."""
+    scale: float = 1.0
+    """Of its demand: its own option, times ours."""
     files: list[Path] = field(default_factory=list)
     tags: Counter[str] = field(default_factory=Counter)
     """Of the elements in all its files."""

@@ -8,11 +8,13 @@ from xml.etree.ElementTree import Element
 import numpy as np
 
 from clearway.core.errors import InputError
+from clearway.street.network.corridor import reference_time
 from clearway.street.network.description import Network
 from clearway.street.network.programs import Head, Phase, Program, RingProgram, Signal, Step, StepProgram
 from clearway.street.sources.sumo.files import Scenario, seconds
 from clearway.street.sources.sumo.roads import RoadReader
 from clearway.street.sumo.process import SumoProcess
+from clearway.street.sumo.programs import nema_reference
 from clearway.street.sumo.tools import OUR_LETTERS
 
 _CUSTOM_RULES = ("condition", "assignment", "function")
@@ -32,6 +34,7 @@ def read_signals(sumo: SumoProcess, scenario: Scenario, roads: RoadReader, netwo
             x, y = np.mean([each.source.shape[-1] for each in movements], axis=0).tolist()
             off = found["name"] == "off" or element.get("type") == "off" or scenario.is_on("tls.all-off")
             network.signals.append(Signal(id, (x, y), heads, movements, program, program, switched_off=off))
+            network.sumo.programs[id] = element
     if not network.signals:
         raise InputError(
             f"{scenario.net_name} has no traffic signal for cars, so there is nothing to control"
@@ -120,9 +123,7 @@ def _ring_program(element: Element, heads: int, begin: float) -> RingProgram:
     )
     if not coordinated:
         return program
-    greens = [times for phase, times in program.greens().items() if phase.coordinated]
-    at_yellow = "170" in params.get("controllerType", "")
-    reference = min(ends if at_yellow else starts for starts, ends in greens)
+    reference = reference_time(program, nema_reference(element))
     offset = element.get("offset", "0")
     return replace(program, offset=(0 if offset == "begin" else seconds(offset) - begin) - reference)
 

@@ -48,7 +48,7 @@ class RoadReader:
         network.crossings = list(self.crossings.values())
 
     def _read_link(self, edge: Any) -> None:
-        link = Link(edge.getID(), edge.getLength())
+        link = Link(edge.getID(), edge.getLength(), street=edge.getName())
         for lane in edge.getLanes():
             if classes := frozenset(lane.getPermissions()) - {"pedestrian"}:
                 self.lanes[lane.getID()] = Lane(lane.getID(), link, lane.getSpeed(), lane.getShape(), classes)

@@ -17,6 +17,7 @@ from clearway.street.network.description import Network
 from clearway.street.network.geometry import points_along
 from clearway.street.network.programs import StepProgram
 from clearway.street.network.roads import Link, Movement, Point
+from clearway.street.sumo.programs import static_program
 
 _DIRECTIONS = {"left": "l", "through": "s", "right": "r", "U-turn": "t"}
 _STATES = {"priority": "M", "give way": "m", "stop": "s", "all-way stop": "w"}
@@ -43,12 +44,9 @@ def export_network(network: Network, programs: Sequence[StepProgram], path: Path
             add(edge, "lane", id=each.id, index=place, **lane)
     heads = {}
     for signal, program in zip(network.signals, programs, strict=True):
-        logic = add(
-            net, "tlLogic", id=signal.id, type="static", programID="0", offset=round(program.offset, 1)
+        net.append(
+            static_program(signal.id, "0", program, sum(bool(head.movements) for head in signal.heads))
         )
-        driven = sum(bool(head.movements) for head in signal.heads)
-        for step in (each for each in program.steps if each.duration > 0):
-            add(logic, "phase", duration=round(step.duration, 3), state=step.lights[:driven])
         for k, head in enumerate(signal.heads):
             heads |= {each: {"tl": signal.id, "linkIndex": k, "state": "o"} for each in head.movements}
     nodes.write(net, heads)
@@ -86,6 +84,8 @@ class _Nodes:
             movements, ends = self._movements[name], self._ends.subset(root)
             x, y = np.mean([link.lanes[0].shape[-1 if end == "end" else 0] for link, end in ends], axis=0)
             kind = "priority" if movements else "dead_end"
+            if any(each.sign == "all-way stop" for each in movements):
+                kind = "allway_stop"
             if any(each in signalised for each in movements):
                 kind = "traffic_light"
             arriving = " ".join(dict.fromkeys(each.source.id for each in movements))

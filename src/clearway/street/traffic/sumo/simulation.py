@@ -17,6 +17,7 @@ from clearway.street.network.road_tables import RoadTableMaker
 from clearway.street.network.roads import Movement
 from clearway.street.sumo.process import SumoProcess
 from clearway.street.sumo.tools import COMMON_OPTIONS, OUR_LETTERS, outputs_into
+from clearway.street.traffic.routes import TripRoutes
 from clearway.street.traffic.state import EMERGENCY, PEDESTRIANS, VEHICLES, Traffic
 from clearway.street.traffic.sumo.net_file import export_network
 from clearway.street.traffic.sumo.route_file import export_trips
@@ -37,12 +38,15 @@ _RUN_OPTIONS = (
     *COMMON_OPTIONS,
 )
 EXPORTED_RUN = "--net-file=net.xml", "--route-files=routes.xml", "--time-to-impatience=-1"
-_RECORD_SIGNALS = '<additional><timedEvent type="SaveTLSStates" dest="signals.xml"/></additional>'
+_RECORD_SIGNALS = b'<additional><timedEvent type="SaveTLSStates" dest="signals.xml"/></additional>'
 _LETTER_BYTES = np.frombuffer(LETTERS.encode(), np.uint8)
 
 
 class SumoTraffic:
-    """`groups` has, for each signal, the signal group of each head. Signals in `left_alone` run themselves."""
+    """`groups` has each signal's group for each head. Signals in `left_alone` run themselves.
+
+    `timing` is an additional file that gives a SUMO source other programs.
+    """
 
     def __init__(
         self,
@@ -51,8 +55,9 @@ class SumoTraffic:
         groups: Sequence[Array],
         left_alone: Sequence[bool],
         programs: Sequence[StepProgram],
+        timing: bytes | None = None,
     ) -> None:
-        self._network, self._roads = network, roads
+        self._network, self._roads, self._timing = network, roads, timing
         named = [(signal.id, heads) for signal, heads in zip(network.signals, groups, strict=True)]
         self._set = [each for each, alone in zip(named, left_alone, strict=True) if not alone]
         self._watched = [each for each, alone in zip(named, left_alone, strict=True) if alone]
@@ -78,17 +83,25 @@ class SumoTraffic:
         if scenario:
             arguments, additional = [*scenario.arguments], [*scenario.additional_files]
         else:
-            export_trips(self._roads, traffic, self._folder / "routes.xml")
-        if record_signals:
-            (recorder := self._folder / "signals.add.xml").write_text(_RECORD_SIGNALS)
-            arguments.append(f"--additional-files={','.join([*additional, str(recorder)])}")
+            export_trips(self._roads, self._network, traffic, self._folder / "routes.xml")
+        ours = {
+            "timing.add.xml": self._timing,
+            "signals.add.xml": _RECORD_SIGNALS if record_signals else None,
+        }
+        for name, content in ours.items():
+            if content:
+                (self._folder / name).write_bytes(content)
+                additional.append(str(self._folder / name))
+        if any(ours.values()):
+            arguments.append(f"--additional-files={','.join(additional)}")
         self.process.call(
             "start", [*arguments, *_RUN_OPTIONS, outputs_into(outputs), f"--seed={seed % 2**31}"]
         )
         self.process.call("run_to", scenario.begin if scenario else 0)
         emergency_share = float(rules.emergency_share) if scenario else 0.0  # our own trips say which are
         chances = seed, emergency_share, float(rules.v2x)
-        self.process.call("wire", *self._names(), chances, scenario.unroutable if scenario else frozenset())
+        unroutable = scenario.unroutable if scenario else frozenset()
+        self.process.call("wire", *self._names(), chances, unroutable, not scenario)
         self._shown: dict[str, str] = {}
         self._last_lights = b""
         self._seconds, self.is_empty = [], False
@@ -131,12 +144,15 @@ class SumoTraffic:
             lights[heads] = [LETTERS.index(letter) for letter in state.translate(OUR_LETTERS)[: len(heads)]]
         return np.array(seen["vehicles"], SIGHTING)
 
-    def finish(self, keep_in: Path | None) -> dict[str, float]:
-        """End the run, and return its figures. `keep_in` is a folder for all its outputs."""
-        emergencies, left_out = self.process.call("finish")
+    def finish(self, traffic: Traffic, keep_in: Path | None) -> dict[str, float]:
+        """End the run, fill in its trips, and return its figures. `keep_in` is a folder for all its outputs."""
+        numbers, emergencies, left_out, routes = self.process.call("finish")
         outputs, scenario = self._folder / "outputs", self._network.sumo
         trips = min(outputs.glob("tripinfo*.xml"))  # the configuration may add a suffix
-        figures = read_tripinfo(trips, emergencies, left_out)
+        figures, outcomes = read_tripinfo(trips, emergencies, left_out)
+        self._keep_trips(
+            traffic.trips, numbers if scenario else {id: int(id) for id in outcomes}, outcomes, routes
+        )
         if keep_in:
             if scenario and scenario.tripinfo_name not in ("", trips.name):
                 shutil.copyfile(trips, outputs / scenario.tripinfo_name)
@@ -145,6 +161,22 @@ class SumoTraffic:
             except OSError as error:
                 raise InputError(f"cannot keep SUMO's outputs in {str(keep_in)!r}: {error}") from None
         return figures
+
+    def _keep_trips(
+        self,
+        trips: Array,
+        numbers: dict[str, int],
+        outcomes: dict[str, tuple[float, bool]],
+        routes: list[tuple[str, ...]],
+    ) -> None:
+        """As our own engine leaves them. `routes` is then what SUMO chose, for a SUMO source."""
+        trips["lost"] = -1
+        for id, number in numbers.items():
+            if id in outcomes and number < len(trips):
+                trips[number]["lost"], trips[number]["finished"] = outcomes[id]
+        places, routes = {link.id: k for k, link in enumerate(self._network.links)}, routes[: len(trips)]
+        links = np.array([places.get(id, 0) for route in routes for id in route], np.int64)
+        self.routes = TripRoutes(np.cumsum([0, *map(len, routes)]), links)
 
     def close(self) -> None:
         self.process.close()

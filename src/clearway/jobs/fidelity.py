@@ -1,0 +1,103 @@
+"""Our engine beside SUMO on the same streets: how far their delays agree, and how much faster ours is."""
+
+import statistics
+import tempfile
+import time
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from clearway.core.batch import Batch
+from clearway.core.errors import InputError
+from clearway.core.seeds import HELD_OUT
+from clearway.jobs.score import score
+from clearway.street.config import StreetConfig
+from clearway.street.model import model_of
+from clearway.street.state import unpack
+from clearway.street.sumo.tools import outputs_into, run_tool
+from clearway.street.task import STREET
+from clearway.street.traffic.sumo.net_file import export_network
+from clearway.street.traffic.sumo.route_file import export_trips
+from clearway.street.traffic.sumo.simulation import EXPORTED_RUN
+
+_SOURCES = {".sumocfg": "sumo", ".toml": "project", ".csv": "counts", ".xls": "counts", ".xlsx": "counts"}
+_ROUNDS = 3
+
+
+def source_of(path: Path) -> dict[str, Any]:
+    if path.suffix.lower() not in _SOURCES:
+        raise InputError(
+            f"{str(path)!r} must end in one of {', '.join(_SOURCES)}; give any other source as options"
+        )
+    return {_SOURCES[path.suffix.lower()]: path}
+
+
+def agreement(
+    sources: Mapping[str, Mapping[str, Any]], seeds: int, seed0: int | None
+) -> list[dict[str, Any]]:
+    """Mean delay in each engine, for each named source and each built-in controller."""
+    rows = []
+    for name, settings in sources.items():
+        agents = list(STREET.agents())
+        ours, sumo = (
+            score("street", agents, seeds, seed0, **{**settings, "engine": each})
+            for each in ("model", "sumo")
+        )
+        for agent in agents:
+            delays = {"model": ours[agent]["delay"], "sumo": sumo[agent]["delay"]}
+            rows.append(
+                {"source": name, "agent": agent, **delays, "error": delays["model"] / delays["sumo"] - 1}
+            )
+    return rows
+
+
+def speed(config: StreetConfig) -> dict[str, float]:
+    """The seconds that a whole run of `fixed-time` takes: for us in a batch on one thread, and for plain `sumo`.
+
+    The two take turns, and each figure is the median round. SUMO's includes loading its files.
+    """
+    config = config.replace({"control": "fixed-time", "engine": "model", "sumo_output": None})
+    batch = Batch(STREET, config, STREET.layout(config).usual_batch)
+    seeds = HELD_OUT.start + np.arange(batch.size)
+    batch.reset(seeds=seeds)
+    with tempfile.TemporaryDirectory() as name:
+        arguments, folder = _plain_run(batch, config, Path(name))
+
+        def ours() -> None:
+            batch.reset(seeds=seeds)
+            while batch.running.any():
+                batch.step(batch.actions)
+
+        def sumo() -> None:
+            run_tool(
+                "sumo", *arguments, outputs_into(Path(name)), "--no-step-log", "--no-warnings", folder=folder
+            )
+
+        rounds = [(_seconds(ours) / batch.size, _seconds(sumo)) for _ in range(_ROUNDS)]
+    return {
+        "model": statistics.median(ours for ours, _ in rounds),
+        "sumo": statistics.median(sumo for _, sumo in rounds),
+        "ratio": statistics.median(sumo / ours for ours, sumo in rounds),
+    }
+
+
+def _plain_run(batch: Batch, config: StreetConfig, scratch: Path) -> tuple[Sequence[str], Path]:
+    """SUMO's arguments and folder. A source of ours is exported, with its plan and one day's trips."""
+    model = model_of(config)
+    scenario, seconds = model.network.sumo, model.horizon * config.decision_interval
+    if scenario:
+        return [
+            *scenario.arguments,
+            *[f"--end={scenario.begin + seconds}"] * bool(config.max_steps),
+        ], scenario.folder
+    export_network(model.network, [design.program() for design in model.designs], scratch / "net.xml")
+    export_trips(model.roads, model.network, unpack(batch.world, 0).traffic, scratch / "routes.xml")
+    return [*EXPORTED_RUN, f"--end={seconds}"], scratch
+
+
+def _seconds(work: Callable[[], None]) -> float:
+    started = time.perf_counter()
+    work()
+    return time.perf_counter() - started

@@ -1,0 +1,169 @@
+"""A study as one self-contained page. The templates beside this file lay it out, and escape all text."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import groupby
+from typing import Any
+
+import jinja2
+import numpy as np
+
+from clearway.street.model import notices
+from clearway.street.network.corridor import BOUNDS, Units, scales
+from clearway.street.network.roads import Link
+from clearway.street.network.turnings import NamedMovement
+from clearway.street.report import finding, maps, timespace
+from clearway.street.report.results import PeriodResult
+from clearway.street.report.sheets import Sheet, timing_sheet
+from clearway.street.report.tables import Row, comparison
+from clearway.street.timing.hcm import level_of_service
+from clearway.street.traffic import detectors
+
+_CHART_POINTS = 30
+_LONGEST_LABEL = 14  # letters. A junction with a longer name goes by its number on the map
+
+
+def page_of(periods: Sequence[PeriodResult]) -> str:
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("clearway.street.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    network = periods[0].model.network
+    units: Units = network.corridor.units if network.corridor else "metres"
+    metres, metres_a_second = scales(units)
+    templates.filters |= {
+        "length_of": lambda length: f"{length / metres:,.0f}",
+        "speed_of": lambda speed: f"{speed / metres_a_second:.0f}",
+        "figure": lambda value, decimals=0: "" if value is None else f"{value:,.{decimals}f}",
+        "entry": lambda value: (
+            "" if value is None else value if isinstance(value, str) else f"{round(value, 1):g}"
+        ),
+        "called": finding.called,
+        "in_words": finding.in_words,
+        "los": level_of_service,
+    }
+    return templates.get_template("page.html").render(
+        network=network,
+        config=periods[0].config,
+        periods=[PeriodView(each) for each in periods],
+        doubts=finding.doubts_in(periods),
+        remarks=dict.fromkeys(remark for each in periods for remark in each.model.network.remarks),
+        notices=notices(periods[0].config, network, periods[0].model.designs),
+        length_unit="ft" if units == "feet" else "m",
+        speed_unit="mph" if units == "feet" else "km/h",
+        detectors=detectors,
+        FRAME=maps.FRAME,
+        HEIGHT=timespace.HEIGHT,
+    )
+
+
+class JunctionView:
+    def __init__(self, period: "PeriodView", number: int, places: list[int]) -> None:
+        self._period, self._places, result = period, places, period.result
+        self.movements = [result.movements[k] for k in places]
+        self.id, self.signal = self.movements[0].junction, self.movements[0].signal
+        streets = " & ".join(dict.fromkeys(each.street for each in self.movements if each.street))
+        self.label = self.id if len(self.id) <= _LONGEST_LABEL else f"#{number}"
+        self.name = self.id if len(self.id) <= _LONGEST_LABEL else f"{self.label} {self.id}"
+        if streets and not any(
+            street.split()[0] in self.id for street in streets.split(" & ") if street.strip()
+        ):
+            self.name += f": {streets}"
+
+    @cached_property
+    def sketch(self) -> maps.Drawing:
+        return maps.sketch_of(self.movements, self._period.behind)
+
+    @property
+    def approaches(self) -> list[dict[str, Any]]:
+        served = self._period.result.agents[self._period.result.baseline].served
+        volumes = {each: served[k].volume for each, k in zip(self.movements, self._places, strict=True)}
+        found = []
+        for name, run in groupby(self.movements, lambda each: each.approach):
+            turns = list(run)
+            link = turns[0].paths[0].source.link
+            lanes = [
+                (lane, "".join(m.turn for m in turns if any(p.source is lane for p in m.paths)))
+                for lane in link.lanes
+            ]
+            found.append(
+                {
+                    "name": name,
+                    "street": turns[0].street,
+                    "speed": link.lanes[0].speed,
+                    "lanes": [(letters, lane.bay) for lane, letters in reversed(lanes) if letters],
+                    "volumes": [(each.turn, volumes[each]) for each in turns],
+                }
+            )
+        return sorted(found, key=lambda each: BOUNDS.index(str(each["name"])[:2]))
+
+    @cached_property
+    def rows(self) -> list[Row]:
+        return comparison(self._period.result, self._places, self._period.compared)
+
+
+class PeriodView:
+    """What the page shows of one period."""
+
+    def __init__(self, result: PeriodResult) -> None:
+        self.result, self.name = result, result.name
+        self.sentences = list(finding.sentences(result))
+        self.compared = [result.baseline, *filter(None, [result.candidate])]
+        self.plans = [name for name in self.compared if result.agents[name].programs]
+        """Those of the two that are timing plans."""
+        runs = groupby(range(len(result.movements)), lambda k: result.movements[k].junction)
+        self.junctions = [JunctionView(self, number, list(run)) for number, (_, run) in enumerate(runs, 1)]
+        self.labels = {each.id: each.label for each in self.junctions}
+        self.behind: dict[Link, list[Link]] = defaultdict(list)
+        for path in result.model.network.movements:
+            if not path.conflicts and path.turn == "through":
+                self.behind[path.target.link].append(path.source.link)
+
+    @property
+    def map(self) -> maps.Drawing:
+        return maps.map_of(
+            self.result.model.network, {each.label: maps.centre_of(each.movements) for each in self.junctions}
+        )
+
+    def sheets(self) -> list[tuple[str, list[tuple[str, Sheet]]]]:
+        """For each signal: its name, and the sheet of each plan, with the recommended one first."""
+        found, plans = [], sorted(self.plans, key=lambda name: name != self.result.recommended)
+        for j, members in _by_signal(self.junctions).items():
+            movements: list[NamedMovement] = [each for junction in members for each in junction.movements]
+            programs = [(name, (self.result.agents[name].programs or [])[j]) for name in plans]
+            sheets = [
+                (name, timing_sheet(self.result.model, j, program, movements)) for name, program in programs
+            ]
+            found.append((" with ".join(each.name for each in members), sheets))
+        return found if plans else []
+
+    def diagrams(self) -> list[tuple[str, timespace.Diagram]]:
+        seed = self.result.board["seed0"] or self.result.board.get("seed_list", [0])[0]
+        return [(name, timespace.time_space(self.result.agents[name].config, seed)) for name in self.plans]
+
+    def queue_charts(self) -> list[dict[str, Any]]:
+        """Each has its own scale, so that the worst agent does not flatten the others."""
+        charts = []
+        for name in (row["agent"] for row in self.result.board["rows"]):
+            queued = self.result.agents[name].queued
+            means = [float(part.mean()) for part in np.array_split(queued, min(len(queued), _CHART_POINTS))]
+            top = max(*means, 1)
+            points = " ".join(
+                f"{100 * k / max(len(means) - 1, 1):.1f},{100 - 100 * y / top:.1f}"
+                for k, y in enumerate(means)
+            )
+            minutes = len(queued) * self.result.config.decision_interval / 60
+            charts.append({"agent": name, "points": points, "top": top, "minutes": minutes})
+        return charts
+
+
+def _by_signal(junctions: Sequence[JunctionView]) -> dict[int, list[JunctionView]]:
+    found = defaultdict(list)
+    for each in junctions:
+        if each.signal is not None:
+            found[each.signal].append(each)
+    return found

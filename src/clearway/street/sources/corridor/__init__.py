@@ -1,0 +1,44 @@
+"""Laying out a corridor that an engineer has described, as roads, signals and demand. Traffic keeps right."""
+
+from clearway.core.errors import InputError
+from clearway.street.config import StreetConfig
+from clearway.street.network.corridor import Corridor
+from clearway.street.network.description import Network
+from clearway.street.sources.corridor.checks import crossing_greens, impossible_volumes, short_walks
+from clearway.street.sources.corridor.demand import add_demand
+from clearway.street.sources.corridor.junctions import lay_out_junction
+from clearway.street.sources.corridor.signals import signal_of
+from clearway.street.sources.corridor.streets import ENTRY_LENGTH, Streets
+
+
+def lay_out(corridor: Corridor, config: StreetConfig) -> Network:
+    if not corridor.controllers:
+        raise InputError(f"{corridor.title} has no signal, so there is nothing to control")
+    if not any(each.volume for node in corridor.nodes.values() for each in node.approaches.values()):
+        raise InputError(f"{corridor.title} has no traffic in the period studied")
+    for node in corridor.nodes.values():
+        for *_, turning in node.turnings():
+            turning.volume *= config.demand_scale
+            turning.bins = tuple(count * config.demand_scale for count in turning.bins)
+    network, streets = Network(corridor.title, corridor=corridor), Streets(corridor)
+    network.links, network.movements = streets.links, list(streets.joints)
+    timings = {id: controller.timing for controller in corridor.controllers for id in controller.nodes}
+    junctions = {id: lay_out_junction(node, streets, timings.get(id)) for id, node in corridor.nodes.items()}
+    for id, junction in junctions.items():
+        network.movements += junction.movements
+        network.crossings += junction.crossings
+        for movement, (bound, turn) in junction.movements.items():
+            network.turnings.setdefault((id, bound + turn), []).append(movement)
+    network.signals = [signal_of(each, [junctions[id] for id in each.nodes]) for each in corridor.controllers]
+    add_demand(network, corridor, streets, config)
+    network.doubts = [*impossible_volumes(corridor), *corridor.doubts]
+    network.doubts += [*crossing_greens(corridor, junctions), *short_walks(corridor, junctions)]
+    network.remarks = [
+        *corridor.remarks,
+        f"Traffic arrives at random, on approaches of {ENTRY_LENGTH:g} m or more. The streets start empty.",
+    ]
+    if len(corridor.nodes) > 1:
+        network.remarks.append(
+            "Where the counts of neighbouring junctions disagree, the difference enters or leaves in mid-block."
+        )
+    return network

@@ -1,0 +1,58 @@
+"""What an engineer should check in a corridor's data before trusting a result."""
+
+from collections.abc import Iterator, Mapping
+from itertools import islice
+
+from clearway.street.network.corridor import Corridor
+from clearway.street.sources.corridor.junctions import LaidOut
+
+# Vehicles an hour. The Highway Capacity Manual gives this to a freeway's lane, which never has a red.
+_MOST_PER_LANE = 2400
+
+
+def impossible_volumes(corridor: Corridor) -> Iterator[str]:
+    for node in corridor.nodes.values():
+        faults = []
+        for bound, turn, turning in node.turnings():
+            lanes = len(node.approaches[bound].lanes_for(turn))
+            if turning.volume > _MOST_PER_LANE * lanes:
+                on = "one lane" if lanes == 1 else f"{lanes} lanes"
+                faults.append(f"{bound}{turn} has {turning.volume:,.0f} vehicles an hour on {on}")
+        if faults:
+            yield (
+                f"the volumes at node {node.id} are impossible: {' and '.join(faults)}, "
+                f"and no lane carries over {_MOST_PER_LANE:,} even without a signal"
+            )
+
+
+def crossing_greens(corridor: Corridor, junctions: Mapping[str, LaidOut]) -> Iterator[str]:
+    for controller in corridor.controllers:
+        for junction in (junctions[id] for id in controller.nodes):
+            crossed = (
+                ("".join(junction.movements[one]), "".join(junction.movements[other]))
+                for one in junction.movements
+                for other in one.yields_to
+                if one.target.link is not other.target.link
+                and other.turn == "through"
+                and one.turn in ("through", "left")
+                and controller.timing.run_together(
+                    junction.turning(one).protected, junction.turning(other).protected
+                )
+            )
+            for one, other in islice(crossed, 1):
+                yield f"at node {junction.node.id}, {one} and {other} cross and are protected together, so {one} yields"
+
+
+def short_walks(corridor: Corridor, junctions: Mapping[str, LaidOut]) -> Iterator[str]:
+    for controller in corridor.controllers:
+        used = {phase for id in controller.nodes for phase in junctions[id].crossings.values()}
+        short = [
+            str(phase.number)
+            for phase, (starts, ends) in controller.timing.greens().items()
+            if phase.number in used and phase.pedestrian_green > ends - starts + phase.clearance + 0.05
+        ]
+        if short and controller.timing.coordinated:
+            yield (
+                f"at signal {controller.id}, the walk and its clearance do not fit the split of phase "
+                f"{' and '.join(short)}, so each pedestrian call takes time from the phases after it"
+            )

@@ -1,0 +1,1 @@
+"""Our own project file: a junction or a corridor, in TOML."""

@@ -1,0 +1,212 @@
+"""A project file, as the corridor of one of its periods."""
+
+import math
+import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import pairwise
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from clearway.core.errors import InputError, unknown
+from clearway.street.config import StreetConfig
+from clearway.street.network.corridor import BOUNDS, LEG_NAMES, Controller, Corridor, Node, scales, turned
+from clearway.street.sources.corridor.counted import put_counts
+from clearway.street.sources.corridor.phasing import guess_phases, guess_timing, inherit_phases
+from clearway.street.sources.corridor.streets import heading
+from clearway.street.sources.counted import peak_of, peaks_in
+from clearway.street.sources.counts import Counts, load_counts
+from clearway.street.sources.project.approaches import read_approaches
+from clearway.street.sources.project.faults import FaultError, Keys, first_fault, line_of
+from clearway.street.sources.project.schema import JunctionTable, PeriodTable, ProjectFile
+from clearway.street.sources.project.timing import controller_of, stretched
+from clearway.street.sources.text import read_text
+
+MOST_BYTES = 2_000_000
+_CLOSEST = 20.0  # m between two junctions
+
+
+def read_project(path: Path, config: StreetConfig) -> tuple[Corridor, list[Path]]:
+    """The corridor in `config.period`, or else in its busiest period, and the files that it was read from."""
+    if path.stat().st_size > MOST_BYTES:
+        raise InputError(f"{str(path)!r} is over the limit of {MOST_BYTES // 10**6} MB for a project file")
+    text = "\n".join(read_text(path).splitlines())
+    try:
+        try:
+            project = _Project(ProjectFile.model_validate(tomllib.loads(text)), path, config)
+        except ValidationError as error:
+            raise first_fault(error) from None
+        wanted = [each for each in project.periods if (config.period or each).upper() == each.upper()]
+        if not wanted:
+            raise unknown("period", config.period, project.periods)
+        corridor = max(map(project.corridor, wanted), key=_traffic)
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{str(path)!r} is not valid TOML: {error}") from None
+    except FaultError as fault:
+        raise InputError(f"{str(path)!r}, line {line_of(text, fault.keys)}: {fault}") from None
+    return corridor, [path, *project.files]
+
+
+def _traffic(corridor: Corridor) -> float:
+    return sum(each.volume for node in corridor.nodes.values() for *_, each in node.turnings())
+
+
+@contextmanager
+def _within(keys: Keys) -> Iterator[None]:
+    """Puts any fault in this table."""
+    try:
+        yield
+    except InputError as error:
+        raise FaultError((*keys, *getattr(error, "keys", ())), str(error)) from None
+
+
+class _Project:
+    def __init__(self, file: ProjectFile, path: Path, config: StreetConfig) -> None:
+        self._file, self._path, self._config = file, path, config
+        self._counts: dict[tuple[object, ...], Counts] = {}
+        self.files: list[Path] = []
+        self._index = {each.name: k for k, each in enumerate(file.junction)}
+        for k, each in enumerate(file.junction):
+            if self._index[each.name] != k:
+                raise FaultError(
+                    ("junction", self._index[each.name], "name"), f"two junctions are {each.name!r}"
+                )
+        spellings = {name.upper(): name for each in reversed(file.junction) for name in each.period}
+        named = (spellings[name.upper()] for each in file.junction for name in each.period)
+        self.periods = tuple(dict.fromkeys(named)) or self._counted_periods()
+
+    def corridor(self, period: str) -> Corridor:
+        file = self._file
+        corridor = Corridor(file.title or self._path.name, file.units, {}, [], period, self.periods)
+        for k, table in enumerate(file.junction):
+            with _within(("junction", k)):
+                node = Node(table.name, self._place(table), read_approaches(table.approaches, file.units))
+                node.central_business_district = table.downtown
+                self._add_traffic(node, table, period, corridor)
+            corridor.nodes[node.id] = node
+        self._link(corridor.nodes)
+        for k, table in enumerate(file.junction):
+            with _within(("junction", k)):
+                if table.signal and table.controller in (None, table.name):
+                    corridor.controllers.append(self._controller(table, period, corridor))
+        for k, table in enumerate(file.junction):
+            if table.signal:
+                with _within(("junction", k)):
+                    _connect(corridor.nodes[table.name], table.controller or table.name, corridor)
+        return corridor
+
+    def _counted_periods(self) -> tuple[str, ...]:
+        first = self._file.junction[0]
+        with _within(("junction", 0, "counts")):
+            if not first.counts:
+                raise InputError("a junction needs its counts, or a period with volumes")
+            return tuple(peaks_in(self._load(first, first.counts))) or ("PM",)
+
+    def _load(self, table: JunctionTable, name: str) -> Counts:
+        path = self._path.parent / name.replace("\\", "/")
+        key = path, table.site, table.day, table.date_order
+        if (*key, table.add_repeats) not in self._counts:
+            self._counts[*key, table.add_repeats] = load_counts(*key, add_repeats=table.add_repeats)
+            self.files.append(path)
+        return self._counts[*key, table.add_repeats]
+
+    def _place(self, table: JunctionTable) -> tuple[float, float]:
+        along = heading(f"{self._file.direction[0].upper()}B")
+        place = (complex(*table.at) if len(table.at) == 2 else table.at[0] * along) * scales(
+            self._file.units
+        )[0]
+        return round(place.real, 4), round(place.imag, 4)
+
+    def _add_traffic(self, node: Node, table: JunctionTable, period: str, corridor: Corridor) -> None:
+        given, turnings = _period_of(table, period), {b + turn: each for b, turn, each in node.turnings()}
+        for key in ("volumes", "heavy", "peak_hour_factor"):
+            for name, value in getattr(given, key).items():
+                if name not in turnings and (name != "ALL" or key == "volumes") and value != [0]:
+                    raise FaultError(("period", period, key), f"{key} names {name}, which no lane has")
+        if name := given.counts or table.counts:
+            with _within(("period", period, "counts") if given.counts else ("counts",)):
+                counts = self._load(table, name)
+                hour = counts.hour(given.start) if given.start else peak_of(counts, period)
+                put_counts(node, hour)
+            corridor.remarks.append(f"{node.id} has the counts of the hour from {hour.start}, in {name}.")
+        elif not given.volumes:
+            raise InputError(f"{node.id} needs its counts, or volumes for the period {period}")
+        for name, turning in turnings.items():
+            if bins := given.volumes.get(name):
+                turning.volume, turning.bins = sum(bins), tuple(bins)
+            factors, heavy = given.peak_hour_factor, given.heavy
+            turning.peak_hour_factor = factors.get(name, factors.get("ALL", turning.peak_hour_factor))
+            turning.heavy_share = round(heavy.get(name, heavy.get("ALL", 100 * turning.heavy_share)) / 100, 5)
+        for leg, people in given.pedestrians.items():
+            if BOUNDS[LEG_NAMES.index(leg)] not in node.approaches:
+                raise FaultError(("period", period, "pedestrians"), f"{node.id} has no {leg} leg to cross")
+            node.approaches[BOUNDS[LEG_NAMES.index(leg)]].pedestrians = people
+
+    def _link(self, nodes: dict[str, Node]) -> None:
+        """Junctions that have one distance each are joined in that order. Others name their neighbours."""
+        onward = f"{self._file.direction[0].upper()}B"
+        in_line = sorted(
+            (each for each in self._file.junction if len(each.at) == 1), key=lambda each: each.at
+        )
+        for before, after in pairwise(in_line):
+            for table, bound, other in (after, onward, before), (before, turned(onward, 4), after):
+                if bound not in nodes[table.name].approaches:
+                    cause = f"{table.name} needs a table {bound} to join {other.name}; check direction and at"
+                    raise FaultError(("junction", self._index[table.name]), cause)
+                approach = nodes[table.name].approaches[bound]
+                approach.neighbour = approach.neighbour or other.name
+        for node in nodes.values():
+            for bound, approach in ((b, each) for b, each in node.approaches.items() if each.neighbour):
+                keys = "junction", self._index[node.id]
+                if approach.neighbour not in nodes.keys() - {node.id}:
+                    raise FaultError(
+                        (*keys, bound, "neighbour"), f"no other junction is {approach.neighbour!r}"
+                    )
+                other = nodes[approach.neighbour or ""]
+                approach.length = approach.length or math.dist(node.place, other.place)
+                if approach.length < _CLOSEST:
+                    raise FaultError(
+                        (*keys, "at"), f"{node.id} and {other.id} are under {_CLOSEST:g} m apart"
+                    )
+                if not other.leg_towards(node.id) and turned(bound, 4) in other.approaches:
+                    back = other.approaches[turned(bound, 4)]
+                    if not back.neighbour:
+                        back.neighbour, back.length = node.id, approach.length
+
+    def _controller(self, table: JunctionTable, period: str, corridor: Corridor) -> Controller:
+        node, own = corridor.nodes[table.name], _period_of(table, period)
+        timing = table.timing.model_copy(update={name: getattr(own, name) for name in own.model_fields_set})
+        if not timing.split and not timing.phases:
+            if not any(each.phases for *_, each in node.turnings()):
+                guess_phases(node)
+            corridor.remarks.append(
+                f"{node.id} has no timing for {period}, so its plan to start from is a guess."
+            )
+            return Controller(node.id, (node.id,), guess_timing(node, self._config), on_the_street=False)
+        try:
+            controller = controller_of(node.id, timing)
+        except FaultError as fault:
+            is_shared = fault.keys[0] in table.timing.model_fields_set - own.model_fields_set
+            raise FaultError(
+                (*(("timing",) if is_shared else ("period", period)), *fault.keys), str(fault)
+            ) from None
+        if (short := stretched(controller.timing)) and controller.timing.coordinated:
+            corridor.doubts.append(
+                f"at {node.id}, the rings do not meet at a barrier, so phase {short[0]} runs on"
+            )
+        return controller
+
+
+def _period_of(table: JunctionTable, period: str) -> PeriodTable:
+    return next(
+        (each for name, each in table.period.items() if name.upper() == period.upper()), PeriodTable()
+    )
+
+
+def _connect(node: Node, run_by: str, corridor: Corridor) -> None:
+    controller = next((each for each in corridor.controllers if each.id == run_by), None)
+    if controller is None:
+        raise FaultError(("controller",), f"no junction {run_by!r} has a controller of its own")
+    controller.nodes = tuple(dict.fromkeys([*controller.nodes, node.id]))
+    inherit_phases(node, controller.timing)

@@ -1,0 +1,169 @@
+"""Synchro's combined export, in the Universal Traffic Data Format, as a corridor."""
+
+import re
+from pathlib import Path
+
+from clearway.core.errors import InputError
+from clearway.street.network.corridor import Controller, Corridor, Node, Units, scales, turned
+from clearway.street.sources.corridor.junctions import walking_phase
+from clearway.street.sources.corridor.phasing import inherit_phases
+from clearway.street.sources.corridor.streets import place_by_distances
+from clearway.street.sources.utdf.lanes import LaneReader
+from clearway.street.sources.utdf.records import Records, UtdfFile
+from clearway.street.sources.utdf.timing import nodes_of, read_controller
+
+_SIGNALISED, _BEND, _ROUNDABOUT = 0, 2, 4  # of a node's TYPE
+
+
+def read_utdf(path: Path, nodes: str | None = None) -> Corridor:
+    """`nodes` names the part of the model to take, such as "94,93,82"."""
+    try:
+        return _Reader(UtdfFile(path)).corridor(path.name, nodes)
+    except InputError as error:
+        raise InputError(f"{str(path)!r}: {error}") from None
+
+
+class _Reader:
+    def __init__(self, file: UtdfFile) -> None:
+        self._sections = file.sections
+        self._units: Units = "metres" if file.sections["network"][""]["Metric"].whole("DATA") else "feet"
+        self._run_by = {
+            each: id for id, plan in file.sections["timeplans"].items() for each in nodes_of(id, plan)
+        }
+        self._lanes: dict[str, tuple[Node, LaneReader]] = {}
+
+    def corridor(self, name: str, wanted: str | None) -> Corridor:
+        corridor = Corridor(name, self._units, {}, [])
+        chosen = self._choose(wanted, corridor)
+        for id in chosen:
+            corridor.nodes[id], reader = self._read(id)
+            corridor.doubts += reader.doubts
+        for node in corridor.nodes.values():
+            for bound in node.approaches:
+                self._find_neighbour(node, bound, corridor)
+        self._place(corridor)
+        for id in dict.fromkeys(self._run_by[each] for each in chosen if each in self._run_by):
+            controller = read_controller(
+                id, self._of("timeplans", id), self._of("phases", id), corridor.doubts
+            )
+            controller.nodes = tuple(each for each in controller.nodes if each in corridor.nodes)
+            self._connect(controller, corridor)
+            corridor.controllers.append(controller)
+        self._describe(corridor)
+        return corridor
+
+    def _of(self, section: str, id: str) -> Records:
+        return self._sections[section].get(id) or Records()
+
+    def _kind(self, id: str) -> int:
+        return self._of("nodes", id)["node"].whole("TYPE", -1)
+
+    def _read(self, id: str) -> tuple[Node, LaneReader]:
+        if id not in self._lanes:
+            node = Node(id, (0.0, 0.0))
+            self._lanes[id] = (
+                node,
+                LaneReader(node, self._of("lanes", id), self._of("links", id), self._units),
+            )
+        return self._lanes[id]
+
+    def _choose(self, wanted: str | None, corridor: Corridor) -> list[str]:
+        """Every junction with a signal or with traffic, or those that are named and any on their controllers."""
+        lanes = self._sections["lanes"]
+        chosen = re.findall(r"[^\s,;]+", wanted) if wanted is not None else list(lanes)
+        if missing := [id for id in chosen if id not in lanes]:
+            raise InputError(
+                f"it has no junction {missing[0]!r}; it has {', '.join([*lanes][:12])} and so on"
+            )
+        for id in chosen:
+            if self._kind(id) == _SIGNALISED and id not in self._run_by:
+                raise InputError(f"node {id} has a signal, and no timing under [Timeplans]")
+        if wanted is None:
+            usable = (self._read(id)[0] for id in chosen)
+            return [
+                node.id
+                for node in usable
+                if any(node.id in self._run_by or t.volume for *_, t in node.turnings())
+            ]
+        controllers = {self._run_by.get(id) for id in chosen}
+        partners = [
+            id for id in lanes if id in self._run_by and self._run_by[id] in controllers and id not in chosen
+        ]
+        corridor.remarks += [f"Node {id} is included, because it shares a controller." for id in partners]
+        return list(dict.fromkeys([*chosen, *partners]))
+
+    def _find_neighbour(self, node: Node, bound: str, corridor: Corridor) -> None:
+        """Follow a leg through bends, and straight on through junctions with no signal that are left out."""
+        approach, metres = node.approaches[bound], scales(self._units)[0]
+        last, here, length, passed = (
+            node.id,
+            self._lanes[node.id][1].towards.get(bound, ""),
+            approach.length,
+            set(),
+        )
+        while here and here not in corridor.nodes and here not in self._run_by and here not in passed:
+            passed.add(here)
+            if here in self._sections["lanes"]:
+                other, reader = self._read(here)
+                legs = {leg: (far, other.approaches[leg].length) for leg, far in reader.towards.items()}
+            else:
+                links = self._of("links", here)
+                legs = {
+                    leg: (far, links["Distance"].number(leg) * metres)
+                    for leg, far in links["Up ID"].cells.items()
+                }
+            back = next((leg for leg, (far, _) in legs.items() if far == last), None)
+            onward = [leg for leg in legs if leg != back]
+            if back and self._kind(here) != _BEND:
+                onward = [leg for leg in onward if leg == turned(back, 4)]
+            if not back or not onward:
+                return
+            last, (here, more) = here, legs[onward[0]]
+            length += more
+        if here in corridor.nodes and here != node.id:
+            approach.neighbour, approach.length = here, length
+
+    def _place(self, corridor: Corridor) -> None:
+        metres = scales(self._units)[0]
+        rows = {id: self._of("nodes", id)["node"] for id in corridor.nodes}
+        if not all("X" in row.cells for row in rows.values()):
+            place_by_distances(corridor.nodes)
+            return
+        for id, row in rows.items():
+            corridor.nodes[id].place = row.number("X", 0, -1e9) * metres, row.number("Y", 0, -1e9) * metres
+
+    def _connect(self, controller: Controller, corridor: Corridor) -> None:
+        """Check the phases of its turns, and give each phase's pedestrian calls a crossing."""
+        nodes = [corridor.nodes[id] for id in controller.nodes]
+        for node in nodes:
+            inherit_phases(node, controller.timing)
+        calls = self._of("phases", controller.id)["PedCalls"]
+        walkers_only = self._of("lanes", nodes[0].id)["Phase1"].whole("PED", 0, -1)
+        for phase in (each for each in controller.timing.phases if each.walk):
+            legs = [(node, leg) for node in nodes for leg in node.approaches]
+            beside = [node.approaches[leg] for node, leg in legs if walking_phase(node, leg) == phase.number]
+            if phase.number == walkers_only and not beside:
+                spare = [node.approaches[leg] for node, leg in legs if not walking_phase(node, leg)]
+                beside = spare or list(nodes[0].approaches.values())
+                for approach in beside:
+                    approach.walk_phase = phase.number
+            for approach in beside:
+                called = calls.number(f"D{phase.number}", highest=3600) / len(beside)
+                approach.pedestrians = max(approach.pedestrians, called)
+
+    def _describe(self, corridor: Corridor) -> None:
+        """A corridor is named for the street that its junctions share."""
+        nodes = list(corridor.nodes.values())
+        streets = [[each.street for each in node.approaches.values() if each.street] for node in nodes]
+        shared = [name for name in (streets or [[]])[0] if all(name in others for others in streets)]
+        if shared:
+            corridor.title = shared[0] if len(nodes) > 1 else nodes[0].streets
+        if any(self._kind(id) == _ROUNDABOUT for id in corridor.nodes):
+            corridor.remarks.append("A roundabout is run as a junction with no signal.")
+        if any(self._of("lanes", id)["Phase1"].whole("HOLD", 0, -1) for id in corridor.nodes):
+            corridor.remarks.append("Nothing calls a phase that only holds traffic, as for a train.")
+        corridor.remarks += [
+            "Volumes are Synchro's, with their growth factors, and steady over the hour. "
+            "The peak-hour factor enters the capacity analysis.",
+            "Each phase has presence detectors at its stop lines. Gap reduction is not modelled.",
+        ]

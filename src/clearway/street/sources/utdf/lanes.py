@@ -1,0 +1,154 @@
+"""A node's records under [Lanes], as its approaches."""
+
+from clearway.street.network.corridor import (
+    BASE_FLOW,
+    BOUNDS,
+    LEFT_TURNS,
+    RIGHT_TURNS,
+    TURNS,
+    Approach,
+    ApproachLane,
+    Node,
+    Turning,
+    Units,
+    scales,
+    usual_exit,
+)
+from clearway.street.sources.utdf.records import Records
+
+_SHARES_LEFT, _SHARES_RIGHT = 1, 2  # the bits of `Shared`
+_FREE = -1  # in place of a phase
+_PAST_THE_SIGNAL = (1, 2, 3)  # of `Right Channeled`: yield, free and stop
+_SIGNS = ("priority", "stop", "give way")  # by `SignControl`
+_MOST_LANES, _MOST_VOLUME, _USUAL_SPEED = 8, 20_000, 13.4  # the last in m/s
+
+
+class LaneReader:
+    """`towards` has the node at the far end of each leg, and `doubts` what had to be mended."""
+
+    def __init__(self, node: Node, records: Records, links: Records, units: Units) -> None:
+        self._node, self._records, self._links = node, records, links
+        self._metres, self._metres_a_second = scales(units)
+        self.towards: dict[str, str] = {}
+        self.doubts: list[str] = []
+        for bound in BOUNDS:
+            columns = self._columns(bound)
+            far = self._text("Up Node", columns) or links["Up ID"].cells.get(bound)
+            if far or any(records["Lanes"].whole(each, highest=_MOST_LANES) for each in columns):
+                self.towards[bound], node.approaches[bound] = far or "", self._leg(bound, columns)
+        for bound in list(node.approaches):
+            self._add_lanes(bound)
+        node.central_business_district = "1" in records["CBD"].cells.values()
+
+    def _columns(self, bound: str) -> list[str]:
+        """From left to right."""
+        known = {*self._records["Lanes"].cells, *self._records["Volume"].cells}
+        return [bound + turn for turn in TURNS if bound + turn in known]
+
+    def _text(self, name: str, columns: list[str]) -> str:
+        return next(filter(None, map(self._records[name].cells.get, columns)), "")
+
+    def _first(self, name: str, columns: list[str], default: float, lowest: float, highest: float) -> float:
+        """An approach's value, which Synchro writes under its through movement or under any."""
+        record = self._records[name]
+        given = sorted((each for each in columns if each in record.cells), key=lambda each: each[2:] != "T")
+        return record.number(given[0], default, lowest, highest) if given else default
+
+    def _leg(self, bound: str, columns: list[str]) -> Approach:
+        links, metres, usual = self._links, self._metres, Approach("", _USUAL_SPEED)
+        speed = self._first("Speed", columns, 0, 0, 150) or links["Speed"].number(bound, highest=150)
+        length = self._first("Distance", columns, 0, 0, 1e5) or links["Distance"].number(bound, highest=1e5)
+        parking = self._first("ParkingManeuvers", columns[::-1], -1, -1, 1000)
+        return Approach(
+            links["Name"].cells.get(bound, ""),
+            max(speed * self._metres_a_second, 3) if speed else usual.speed,
+            length=length * metres,
+            sign=_SIGNS[int(self._first("SignControl", columns, 0, 0, 9)) % len(_SIGNS)],  # type: ignore[arg-type]
+            lane_width=self._first("Width", columns, usual.lane_width / metres, 1, 100) * metres,
+            grade=self._first("Grade", columns, links["Grade"].number(bound, 0, -30, 30), -30, 30),
+            parking_manoeuvres=None if parking < 0 else parking,
+            bus_stops=self._first("BusStops", columns, 0, 0, 1000),
+            base_flow=self._first("IdealFlow", columns, BASE_FLOW, 300, 3600),
+        )
+
+    def _add_lanes(self, bound: str) -> None:
+        records, approach, columns = self._records, self._node.approaches[bound], self._columns(bound)
+        counts = {each: records["Lanes"].whole(each, highest=_MOST_LANES) for each in columns}
+        turnings = {each: self._turning(each) for each in columns if counts[each] or self._volume(each)}
+        columns, lanes = list(turnings), list[ApproachLane]()
+        for place, column in enumerate(columns):
+            own = [ApproachLane((column[2:],), bay) for bay in self._bays(column, counts[column])]
+            shared = records["Shared"].whole(column, highest=3)
+            for bit, others, end in (
+                (_SHARES_LEFT, columns[:place][::-1], 0),
+                (_SHARES_RIGHT, columns[place + 1 :], -1),
+            ):
+                for other in others if own and shared & bit else ():
+                    own[end].turns += (other[2:],)
+                    if counts[other]:
+                        break
+            lanes += own
+        for column, turning in turnings.items():
+            if not any(column[2:] in lane.turns for lane in lanes):
+                self._find_a_lane(column, turning, lanes)
+        approach.lanes = lanes
+        approach.turnings = {column[2:]: turning for column, turning in turnings.items()}
+
+    def _find_a_lane(self, column: str, turning: Turning, lanes: list[ApproachLane]) -> None:
+        if not lanes:
+            lanes.append(ApproachLane(()))
+        nearest = min(
+            lanes, key=lambda lane: min((abs(TURNS[t] - TURNS[column[2:]]) for t in lane.turns), default=0)
+        )
+        nearest.turns += (column[2:],)
+        self.doubts.append(
+            f"at node {self._node.id}, {column} has {turning.volume:,.0f} vehicles an hour and no lane, "
+            "so it is given the nearest"
+        )
+
+    def _bays(self, column: str, lanes: int) -> list[float | None]:
+        """For each of a movement's lanes. Where only some are bays, they are the outer ones."""
+        length, turn = self._records["Storage"].number(column, highest=1e5) * self._metres, column[2:]
+        bays = min(self._records["StLanes"].whole(column, lanes), lanes) if length and turn != "T" else 0
+        lengths: list[float | None] = [*[length] * bays, *[None] * (lanes - bays)]
+        return lengths if turn in LEFT_TURNS else lengths[::-1]
+
+    def _volume(self, column: str) -> float:
+        growth = self._records["Growth"].number(column, 100, highest=1000) / 100
+        return self._records["Volume"].number(column, highest=_MOST_VOLUME) * growth
+
+    def _turning(self, column: str) -> Turning:
+        records, bound, turn = self._records, column[:2], column[2:]
+        protected, permitted = (
+            [records[f"{name}{k}"].whole(column, 0, _FREE, 32) for k in range(1, 5)]
+            for name in ("Phase", "PermPhase")
+        )
+        channelled = records["Right Channeled"].whole(column) in _PAST_THE_SIGNAL
+        turning = Turning(
+            self._exit(column),
+            self._volume(column),
+            peak_hour_factor=records["PHF"].number(column, 1, 0.25, 1),
+            heavy_share=records["HeavyVehicles"].number(column, highest=100) / 100,
+            protected=tuple(each for each in protected if each > 0),
+            permitted=tuple(each for each in permitted if each > 0),
+            on_red=turn in RIGHT_TURNS and bool(records["Allow RTOR"].whole(column, 1)),
+            free=_FREE in (*protected, *permitted) or (channelled and bool(records["Lanes"].whole(column))),
+        )
+        own = self._node.approaches[bound]
+        leg = self._node.approaches.setdefault(turning.to, Approach(own.street * (turn == "T"), own.speed))
+        if turn != "T":  # `Peds` are those whom the turn crosses
+            leg.pedestrians = max(leg.pedestrians, records["Peds"].number(column, highest=_MOST_VOLUME))
+        return turning
+
+    def _exit(self, column: str) -> str:
+        far = self._records["Dest Node"].cells.get(column)
+        legs = [bound for bound, node in self.towards.items() if far and node == far]
+        if not legs:  # a one-way street that the file lists no approach for
+            taken = [bound for bound, node in self.towards.items() if far and node]
+            legs = [
+                usual_exit(
+                    column[:2], column[2:], [each for each in self._node.approaches if each not in taken]
+                )
+            ]
+            self.towards.setdefault(legs[0], far or "")
+        return legs[0]

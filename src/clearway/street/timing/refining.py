@@ -1,0 +1,79 @@
+"""Improving a plan by small changes to every signal at once.
+
+Each signal has its own CMA-ES (Hansen, 2016), which is told the cost at that signal and its neighbours.
+So one trial informs them all, and a large network needs no more trials than a small one.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from cmaes import CMA
+
+from clearway.core.compile import Array
+from clearway.street.config import Retiming
+from clearway.street.timing.splits import Splitter
+from clearway.street.timing.trials import Plan
+
+POPULATION = 16
+_OFFSET_STEP = 0.06  # of the cycle. Steps are the standard deviations that a search starts with
+_SPLIT_STEP = 1.2, 0.06  # seconds, and a share of the split
+_SWAP_BEYOND = 0.6  # steps, at which a leading turn lags or a lagging one leads
+
+
+@dataclass(frozen=True)
+class Draft:
+    """One signal's timing, as the search sees it."""
+
+    splits: Array
+    middle: float = 0.0
+    """Of its busiest green."""
+    cycle: int | None = None
+    """That which it shares with others, or None if it may have its own."""
+
+
+class Refiner:
+    def __init__(
+        self,
+        splitters: Sequence[Splitter],
+        drafts: Sequence[Draft],
+        neighbours: Sequence[Sequence[int]],
+        longest_cycle: int,
+    ) -> None:
+        self._splitters, self._drafts, self._neighbours = splitters, drafts, neighbours
+        self._longest = longest_cycle
+        sizes = [len(each.signal.greens) + 1 + len(each.signal.lead_or_lag) for each in splitters]
+        self._searches = [
+            CMA(np.zeros(size), 1.0, seed=j, population_size=POPULATION) for j, size in enumerate(sizes)
+        ]
+        self._asked: list[list[Array]] = []
+        self._means = [[np.zeros(size) for size in sizes]]
+
+    def ask(self) -> list[Plan]:
+        self._asked = [[search.ask() for search in self._searches] for _ in range(POPULATION)]
+        return list(map(self._plan, self._asked))
+
+    def tell(self, costs: Array) -> None:
+        """[plan, signal], for the plans that were last asked for."""
+        for j, search in enumerate(self._searches):
+            nearby = costs[:, [j, *self._neighbours[j]]].sum(axis=1)
+            search.tell([(steps[j], cost) for steps, cost in zip(self._asked, nearby, strict=True)])
+        self._means.append([search.mean.copy() for search in self._searches])
+
+    def plan(self, share: float = 0.25) -> Plan:
+        """The mean of the last `share` of the generations, which evens out their noise."""
+        latest = self._means[-max(round(share * len(self._means)), 1) :]
+        return self._plan([np.mean(each, axis=0) for each in zip(*latest, strict=True)])
+
+    def _plan(self, steps: Sequence[Array]) -> Plan:
+        return tuple(map(self._retiming, self._splitters, self._drafts, steps))
+
+    def _retiming(self, splitter: Splitter, draft: Draft, steps: Array) -> Retiming:
+        count = len(draft.splits)
+        wanted = draft.splits + steps[:count] * (_SPLIT_STEP[0] + _SPLIT_STEP[1] * draft.splits)
+        cycle = draft.cycle or splitter.cycle_for(wanted, self._longest)
+        swapped = [
+            pair for k, pair in enumerate(splitter.signal.lead_or_lag) if steps[count + 1 + k] > _SWAP_BEYOND
+        ]
+        middle = draft.middle + steps[count] * _OFFSET_STEP * (draft.cycle or 0)
+        return splitter.retiming(splitter.fitted(wanted, cycle), middle, swapped)
