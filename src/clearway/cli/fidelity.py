@@ -53,9 +53,8 @@ def fidelity(
     show(table)
     errors = [abs(row["error"]) for row in rows]
     close = f"{sum(each <= _CLOSE for each in errors)} of {len(errors)} are within {_CLOSE:.0%}"
-    print(
-        f"\nThe median error is {statistics.median(errors):.1%}, {close}, and the worst is {max(errors):.0%}.\n"
-    )
+    median, worst = statistics.median(errors), max(errors)
+    print(f"\nThe median error is {median:.1%}, {close}, and the worst is {worst:.0%}.\n")
     table = plain_table("source", "our run, ms", "plain sumo, ms", "ratio")
     for name, each in speeds.items():
         table.add_row(

@@ -54,7 +54,7 @@ def agreement(
 
 
 def speed(config: StreetConfig) -> dict[str, float]:
-    """The seconds that a whole run of `fixed-time` takes: for us in a batch on one thread, and for plain `sumo`.
+    """The seconds of a whole run of `fixed-time`: ours in a batch on one thread, and plain `sumo`'s.
 
     The two take turns, and each figure is the median round. SUMO's includes loading its files.
     """

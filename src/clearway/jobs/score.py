@@ -43,9 +43,10 @@ def score(
     or else to the first 100 held-out ones.
 
     `hooks` gives your own agents their observation and mask. `regret` adds each agent's gap to the
-    planner, whose work `effort` multiplies, like that of `optimised`. `trust_code` lets a saved agent run the code that it
-    carries. `hint`, `fallback`, `concurrency` and `transcripts` are for `llm`. `record` is a folder for
-    recordings. `ray` is "local" or a cluster's address. Other keywords are the task's settings.
+    planner, whose work `effort` multiplies, like that of `optimised`. `trust_code` lets a saved agent run
+    the code that it carries. `hint`, `fallback`, `concurrency` and `transcripts` are for `llm`. `record`
+    is a folder for recordings. `ray` is "local" or a cluster's address.
+    Other keywords are the task's settings.
 
     An agent that raises, exits, or takes over `timeout` seconds for one call is listed in the board's
     `rejected`, and the others get their rows. If none is left, `InputError` gives the causes.

@@ -222,7 +222,7 @@ class _Meetings:
 
 
 def runs_in_sumo(config: StreetConfig, network: Network) -> bool:
-    """Whether SUMO runs the signals itself. It cannot be given a plan for one that changes with the time of day."""
+    """Whether SUMO runs the signals itself. It takes no plan for one that changes with the time of day."""
     takes_plan = config.control == "plan" and all(each.existing is each.program for each in network.signals)
     return bool(config.engine == "sumo" and network.sumo and (config.control == "existing" or takes_plan))
 

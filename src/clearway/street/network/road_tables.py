@@ -42,9 +42,8 @@ class RoadTableMaker:
     ) -> None:
         self._network, self._routes, self._group_of, self._meet = network, routes, group_of, meet
         lanes = [lane for link in network.links for lane in link.lanes]
-        self.row_of: dict[Lane | Movement, int] = {
-            each: row for row, each in enumerate((*lanes, *network.movements))
-        }
+        ways: list[Lane | Movement] = [*lanes, *network.movements]
+        self.row_of = {each: row for row, each in enumerate(ways)}
         self._leaving: dict[Lane, list[Movement]] = defaultdict(list)
         for movement in network.movements:
             self._leaving[movement.source].append(movement)

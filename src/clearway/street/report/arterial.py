@@ -1,4 +1,4 @@
-"""The street that a time-space diagram follows: the straight route through the most signals, and its way back."""
+"""What a time-space diagram follows: the straight route through the most signals, and its way back."""
 
 import math
 from collections import defaultdict

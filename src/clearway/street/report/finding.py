@@ -44,7 +44,8 @@ def sentences(period: PeriodResult) -> Iterator[str]:
 def in_words(change: Change) -> str:
     """Such as "from 43.1 to 31.0 s a vehicle, 28% less (95% interval: 24% to 32%)"."""
     share = change.percent(change.saving)
-    words = f"from {change.before:.1f} to {change.after:.1f} s a vehicle, {abs(share):.0f}% {'less' if share >= 0 else 'more'}"
+    way = "less" if share >= 0 else "more"
+    words = f"from {change.before:.1f} to {change.after:.1f} s a vehicle, {abs(share):.0f}% {way}"
     if change.interval is None:
         return f"{words}, in a single run"
     low, high = sorted(change.percent(bound) * (1 if share >= 0 else -1) for bound in change.interval)
@@ -71,7 +72,8 @@ def _advice(period: PeriodResult) -> Iterator[str]:
         yield f"That saves {change.saving * period.trips / 3600:,.1f} vehicle-hours in {span}."
     elif "sumo" in period.changes:
         yield keep
-        yield f"Nothing is shown to beat it: in SUMO, {candidate} takes delay {in_words(period.changes['sumo'])}."
+        change = period.changes["sumo"]
+        yield f"Nothing is shown to beat it: in SUMO, {candidate} takes delay {in_words(change)}."
     else:
         yield keep
         yield f"Nothing beats it: {candidate} takes delay {in_words(period.changes['model'])}."
@@ -96,11 +98,13 @@ def _capacity(period: PeriodResult, agent: str) -> Iterator[str]:
     known = [(v_c, k) for k, v_c in enumerate(result.v_c) if v_c is not None and result.served[k].volume]
     loads = sorted(known, reverse=True)
     if over := [f"{_place(period, k)} ({v_c:.2f})" for v_c, k in loads if v_c > 1]:
-        yield f"Under {called(agent)}, {_count(len(over)).lower()} over capacity at the peak rate: {_listed(over)}."
+        count = _count(len(over)).lower()
+        yield f"Under {called(agent)}, {count} over capacity at the peak rate: {_listed(over)}."
     elif loads:
         v_c, k = loads[0]
         near = ", though near it" * (v_c > _NEAR_CAPACITY)
-        yield f"Under {called(agent)}, every movement is within capacity{near}: the fullest is {_place(period, k)} ({v_c:.2f})."
+        fullest = f"{_place(period, k)} ({v_c:.2f})"
+        yield f"Under {called(agent)}, every movement is within capacity{near}: the fullest is {fullest}."
 
 
 def _place(period: PeriodResult, k: int) -> str:

@@ -79,7 +79,7 @@ def map_of(network: Network, places: dict[str, Point]) -> Drawing:
 
 
 def sketch_of(movements: Sequence[NamedMovement], behind: dict[Link, list[Link]]) -> Drawing:
-    """Each lane, with an arrow for each of its turns. `behind` has the links that lead straight into a link."""
+    """Each lane, with an arrow for each turn. `behind` has the links that lead straight into a link."""
     paths = [path for each in movements for path in each.paths]
     frame = _Frame((point for path in paths for point in path.shape), 20)
     links = dict.fromkeys(lane.link for path in paths for lane in (path.source, path.target))

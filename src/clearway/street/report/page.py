@@ -35,17 +35,16 @@ def page_of(periods: Sequence[PeriodResult]) -> str:
     network = periods[0].model.network
     units: Units = network.corridor.units if network.corridor else "metres"
     metres, metres_a_second = scales(units)
-    templates.filters |= {
+    filters: dict[str, Any] = {
         "length_of": lambda length: f"{length / metres:,.0f}",
         "speed_of": lambda speed: f"{speed / metres_a_second:.0f}",
         "figure": lambda value, decimals=0: "" if value is None else f"{value:,.{decimals}f}",
-        "entry": lambda value: (
-            "" if value is None else value if isinstance(value, str) else f"{round(value, 1):g}"
-        ),
+        "entry": _entry,
         "called": finding.called,
         "in_words": finding.in_words,
         "los": level_of_service,
     }
+    templates.filters |= filters
     return templates.get_template("page.html").render(
         network=network,
         config=periods[0].config,
@@ -59,6 +58,13 @@ def page_of(periods: Sequence[PeriodResult]) -> str:
         FRAME=maps.FRAME,
         HEIGHT=timespace.HEIGHT,
     )
+
+
+def _entry(value: float | str | None) -> str:
+    """On a timing sheet."""
+    if value is None or isinstance(value, str):
+        return value or ""
+    return f"{round(value, 1):g}"
 
 
 class JunctionView:

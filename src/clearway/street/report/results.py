@@ -10,6 +10,7 @@ from clearway.core.compile import Array
 from clearway.street.config import StreetConfig
 from clearway.street.model import Model, model_of
 from clearway.street.network.programs import Program
+from clearway.street.network.roads import Lane
 from clearway.street.network.turnings import NamedMovement
 from clearway.street.report.tally import Served, Tally
 from clearway.street.signals.cycle import fixed_cycle
@@ -141,7 +142,7 @@ def _loads(
     analyses: Mapping[str, Analysis],
 ) -> list[float | None]:
     """By the manual where it applies, and elsewhere by the simpler method that Webster's plan uses."""
-    by_lane = {}
+    by_lane: dict[Lane, float] = {}
     for j in {each.signal for each in movements if each.signal is not None and each.junction not in analyses}:
         junction = model.junctions[j]
         design = Design(replace(junction.signal, program=programs[j]), StreetConfig())

@@ -1,4 +1,4 @@
-"""What each movement gets in a run: its vehicles, their delay and its queue. It is the same for either engine.
+"""What each movement gets in a run, in either engine: its vehicles, their delay and its queue.
 
 A vehicle's lost time goes to the next movement on its route, or to the last once it has passed them all.
 """
@@ -69,9 +69,8 @@ class Tally:
         vehicles, on_road, run = (batch.arrays[f"_traffic.{name}"] for name in ("vehicles", "on_road", "run"))
         for row in np.flatnonzero(self._playing).tolist():
             driving = on_road[row, : run["driving"][row, 0]]
-            self._trackers[row].see(
-                *(vehicles[name][row, driving] for name in ("trip", "legs_done", "lost")), now
-            )
+            seen = [vehicles[name][row, driving] for name in ("trip", "legs_done", "lost")]
+            self._trackers[row].see(seen, now)
             if not batch.running[row]:
                 self._playing[row] = False
                 self._add_episode(batch, row)
@@ -109,7 +108,7 @@ class Tally:
         self._hours += now / 3600
 
     def _movements_along(self, routes: TripRoutes) -> tuple[Array, Array, Array]:
-        """For each leg of each trip: the movement at its end, the next one due, and the one to charge. Or -1."""
+        """For each trip's legs: the movement at its end, the next one due, and the one to charge. Or -1."""
         links, count = routes.links, len(routes.links)
         trip = np.repeat(np.arange(len(routes.starts) - 1), np.diff(routes.starts))
         codes = links * len(self._model.network.links) + np.roll(links, -1)
@@ -168,7 +167,8 @@ class Tally:
 
     def queued(self) -> Array:
         """The mean number of vehicles in all queues, after each step."""
-        return np.array(self._queued) / self._episodes
+        means: Array = np.array(self._queued) / self._episodes
+        return means
 
 
 class _Tracker:
@@ -178,7 +178,8 @@ class _Tracker:
         self._leg, self._lost, self._seen_at = np.zeros(trips, np.int64), np.zeros(trips), np.zeros(trips)
         self._notes: list[tuple[Array, ...]] = []
 
-    def see(self, trip: Array, leg: Array, lost: Array, now: int) -> None:
+    def see(self, seen: Sequence[Array], now: int) -> None:
+        trip, leg, lost = seen
         if len(trip) and trip.max() >= len(self._leg):  # SUMO can add vehicles of its own
             trip, leg, lost = (each[trip < len(self._leg)] for each in (trip, leg, lost))
         self._seen_at[trip], moved = now, leg != self._leg[trip]

@@ -127,13 +127,14 @@ def _direction(
 
 
 def _passing(lines: Sequence[StopLine], shown: Mapping[StopLine, Array]) -> Array:
-    """For each second at the first stop line, as far as the lights are known: whether all are green in turn."""
+    """For each second at the first stop line, while the lights are known: whether all are green in turn."""
     delays = [round(line.free_time - lines[0].free_time) for line in lines]
     known = max(len(shown[lines[0]]) - delays[-1], 0)
-    return np.all(
+    passing: Array = np.all(
         [shown[line][delay : delay + known] >= PERMISSIVE for line, delay in zip(lines, delays, strict=True)],
         axis=0,
     )
+    return passing
 
 
 def _runs(values: Array) -> Iterator[tuple[Any, int, int]]:

@@ -104,15 +104,16 @@ def _serve_pedestrians(signals: Signals, j: int, now: int) -> None:
     for k in range(signal.first_crossing_group, signal.last_crossing_group):
         g = signals.tables.lists[k]
         times, group = signals.tables.groups[g], signals.state.groups[g]
+        is_called = signals.walkers[times.crossing].on_kerb > 0
+        is_served = signals.tables.lights[lights + g - signal.first_group] > RED
         if group.wanted == PROTECTED:
             walk_ends = (group.lit_since if group.light == PROTECTED else now) + signal.walk
             controller.held_until = max(controller.held_until, math.ceil(walk_ends + times.yellow))
             if now >= walk_ends:
                 group.wanted, controller.own_change, controller.catching_up = RED, False, True
-        elif may_start and group.light == RED and signals.walkers[times.crossing].on_kerb:
-            if signals.tables.lights[lights + g - signal.first_group] > RED:
-                group.wanted, controller.catching_up = PROTECTED, True
-                controller.held_until = max(controller.held_until, now + 1)
+        elif may_start and group.light == RED and is_called and is_served:
+            group.wanted, controller.catching_up = PROTECTED, True
+            controller.held_until = max(controller.held_until, now + 1)
 
 
 @rule

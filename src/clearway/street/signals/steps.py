@@ -24,10 +24,10 @@ def run_steps(signals: Signals, j: int, now: int) -> None:
     controller = signals.state.controllers[j]
     while controller.step_ends < now + 1 - 1e-6:
         step, ends = signals.plan.steps[controller.program_step], controller.step_ends
-        if now < controller.step_started + step.longest - 1e-6 and step.longest > step.duration:
-            if traffic_is_coming(signals, step):
-                controller.step_ends = now + 1
-                return
+        may_extend = step.longest > step.duration and now < controller.step_started + step.longest - 1e-6
+        if may_extend and traffic_is_coming(signals, step):
+            controller.step_ends = now + 1
+            return
         _start_step(signals, j, _next_step(signals, j, step), ends)
 
 

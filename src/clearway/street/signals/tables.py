@@ -114,7 +114,8 @@ class SignalTableMaker:
             conflicts = append(self._lists, "conflict", (first + other for other in group.conflicts))
             rows.append(vars(group) | conflicts | {"crossing": crossing})
             for_pedestrians += [k] * (crossing != NONE)
-            for user in (*group.movements, *group.crossings):
+            users: list[Movement | Crossing] = [*group.movements, *group.crossings]
+            for user in users:
                 self.group_of.setdefault(user, k)
         return append(self._groups, "group", rows) | append(self._lists, "crossing_group", for_pedestrians)
 
@@ -146,7 +147,7 @@ class SignalTableMaker:
         calls: dict[tuple[int, int, int], int] = {}  # (zone, crossing, stages): the best stage
         for lane, movement in np.argwhere(junction.shares):
             serving = service[:, movement] > 0
-            calls[j * self._width + lane, NONE, _bits(serving)] = (serving * serves[:, lane]).argmax()
+            calls[j * self._width + lane, NONE, _bits(serving)] = int((serving * serves[:, lane]).argmax())
         for group in design.groups:
             if group.crossings and not group.movements:
                 serving = np.array([lights[group.heads[0]] in GREENS for lights in states])
@@ -172,7 +173,7 @@ class SignalTableMaker:
     def _step_rows(self, j: int, program: StepProgram, first: int) -> list[Row]:
         steps, rows = program.steps, []
         followers = [step.next or ((k + 1) % len(steps),) for k, step in enumerate(steps)]
-        stage_of = {}
+        stage_of: dict[str, int] = {}
         for number, stage in reversed(list(enumerate(self._designs[j].stages))):
             stage_of |= {step.lights: number for step in stage.green}
         for k, (step, lights) in enumerate(

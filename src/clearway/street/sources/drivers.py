@@ -55,10 +55,12 @@ def _fit(speed: float, headway: float, lost_time: float) -> tuple[VehicleType, f
     desired = speed * (1 + _CAR.speed_deviation * spread.reshape(_QUEUES, _QUEUE))
 
     def discharge(values: Array) -> tuple[float, float]:
-        crossed, scratch = np.zeros_like(desired), np.zeros((2, _QUEUE))
-        _discharge(
-            values[0], values[1], _CAR.length + values[2], _CAR.deceleration, desired, *scratch, crossed
+        crossed, (positions, speeds), space = (
+            np.zeros_like(desired),
+            np.zeros((2, _QUEUE)),
+            _CAR.length + values[2],
         )
+        _discharge(values[0], values[1], space, _CAR.deceleration, desired, positions, speeds, crossed)
         times = crossed.mean(axis=0)
         given = (times[-1] - times[_SETTLED - 1]) / (_QUEUE - _SETTLED)
         return given, times[-1] - _QUEUE * given

@@ -37,8 +37,8 @@ def grid(config: StreetConfig) -> Network:
     network.remarks = [
         f"Blocks are {config.block:g} m. Each approach has a left-turn lane and a through-and-right "
         "lane, and lefts are protected.",
-        f"Each entry gets {config.demand * config.demand_scale:g} vehicles an hour at random. At each junction "
-        f"{config.turning[0]:.0%} turn left and {config.turning[1]:.0%} right.",
+        f"Each entry gets {config.demand * config.demand_scale:g} vehicles an hour at random. "
+        f"At each junction {config.turning[0]:.0%} turn left and {config.turning[1]:.0%} right.",
     ]
     return network
 

@@ -16,7 +16,7 @@ _SCRIPTS = Path(__file__).parent
 
 
 class SumoProcess:
-    """Calls the methods of `worker.Worker`. It ends with this object, or with our process however that ends."""
+    """Calls the methods of `worker.Worker`. It ends with this object, or however our process ends."""
 
     def __init__(self, folder: Path) -> None:
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 (closed by _stop)

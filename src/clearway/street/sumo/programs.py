@@ -26,7 +26,7 @@ def static_program(id: str, name: str, program: StepProgram, heads: int, begin: 
 
 
 def timing_xml(network: Network, programs: Sequence[Program]) -> bytes:
-    """An additional file that puts these programs in force in a SUMO source. They keep all but their times."""
+    """An additional file that gives a SUMO source's programs these times, and keeps all else in them."""
     assert network.sumo
     root, begin = Element("additional"), network.sumo.begin
     for signal, program in zip(network.signals, programs, strict=True):

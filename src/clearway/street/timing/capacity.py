@@ -21,7 +21,7 @@ def permissive_flow(opposing: Array | float, critical_gap: float) -> Array:
 
 
 def peak_saturation(network: Network, j: int, config: StreetConfig) -> float:
-    """The hour's vehicles that fill a lane of signal `j` on green, in the peak 15 minutes and with their trucks."""
+    """The saturation flow of a lane at signal `j`, lowered for its trucks and its peak-hour factor."""
     if not network.corridor:
         return config.saturation_flow or DEFAULT_SATURATION_FLOW
     volume = hours = 0.0

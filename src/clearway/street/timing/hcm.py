@@ -113,7 +113,7 @@ def analyse(
             each.inputs(direction, facing.get(turned(direction, 4))) for direction, each in facing.items()
         ],
     }
-    groups = []
+    groups: list[LaneGroup] = []
     for bound, direction in directions.items():
         approach = node.approaches[bound]
         found = _run(inputs, base_flow or approach.base_flow, direction)
@@ -246,7 +246,7 @@ class _Approach:
         return flows
 
     def _served_by_overlap(self) -> float:
-        """Right turns that go while the through traffic waits. The method leaves out those on red, likewise."""
+        """Right turns that go while through traffic waits. The method leaves out those on red too."""
         extra = max(_time(self._lights.get("R", []), GREENS) - self.green, 0)
         cycle = sum(seconds for _, seconds in self.main_lights)
         flow = sum(each.volume / each.peak_hour_factor for each in self._turnings["R"])

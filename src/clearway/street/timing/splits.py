@@ -58,7 +58,7 @@ class Splitter:
         return self.fitted(splits, cycle)
 
     def fitted(self, wanted: Array, cycle: int) -> Array:
-        """The splits nearest in proportion to those wanted, with every ring reaching each barrier together."""
+        """Splits in proportion to those wanted, with the rings reaching each barrier together."""
         floors = self._needed(cycle) if self.has_capacity(cycle) else self._least
         extra = (np.maximum(wanted - floors, 0) + 1e-6) * self._is_free + 1e-12
         splits, shortest = floors.copy(), self._side_lengths(floors)

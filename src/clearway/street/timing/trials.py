@@ -61,7 +61,8 @@ def _play(batch: Batch, model: Model, trials: Sequence[Trial]) -> Array:
         lost += _FULL_BAY * _INTERVAL * (queues >= room).reshape(*total.shape, -1).sum(axis=2)
         total += lost * running * (1 if steps == model.horizon else (2 * step + 1) / steps)
     stops = batch.episodes["stops"] * batch.episodes["departed"]
-    return total + _STOP * stops[:, None] / total.shape[1]
+    total += _STOP * stops[:, None] / total.shape[1]
+    return total
 
 
 def _room_in_bays(model: Model) -> Array:

@@ -110,7 +110,7 @@ def note_next_lanes(roads: Roads, traffic: Traffic) -> None:
 
 @rule
 def _foresee(rules: Record, roads: Roads, zones: Array, vehicle: Record, now: int) -> None:
-    """Add a connected vehicle to the forecasts of the stop lines on its lane and its next, were it not held."""
+    """Forecast when a connected vehicle would reach the stop lines on its lane and its next, if not held."""
     error = (unit(vehicle.key, now, draws.FORECAST) - 0.5) * 12**0.5 * rules.v2x_noise
     lane = roads.lanes[vehicle.lane]
     to_end = (lane.length - vehicle.position) / lane.speed

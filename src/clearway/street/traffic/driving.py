@@ -122,7 +122,7 @@ def _move(run: Record, vehicle: Record, second: u64) -> None:
 
 @rule
 def _pass_on(roads: Roads, traffic: Traffic, place: int, now: int) -> bool:
-    """Deal with whatever the vehicle at this place in `on_road` has just reached. False if that is its end."""
+    """Deal with what the vehicle at this place in `on_road` has just reached. False if that is its end."""
     number = traffic.on_road[place]
     vehicle = traffic.vehicles[number]
     index = int(vehicle.lane)
@@ -166,9 +166,9 @@ def _next_leg(roads: Roads, vehicle: Record) -> None:
 
 @rule
 def _dwell(roads: Roads, vehicle: Record, leg: Record, lane: int, now: int) -> None:
-    if vehicle.dwells_until == NEVER:
-        if lane == leg.stop_lane and vehicle.position > leg.stop_position - AT_STOP:
-            vehicle.dwells_until, vehicle.standing = max(now + leg.stop_duration, leg.stop_until - 1), 0
+    is_there = lane == leg.stop_lane and vehicle.position > leg.stop_position - AT_STOP
+    if vehicle.dwells_until == NEVER and is_there:
+        vehicle.dwells_until, vehicle.standing = max(now + leg.stop_duration, leg.stop_until - 1), 0
     if now >= vehicle.dwells_until:
         vehicle.dwells_until = NEVER
         _next_leg(roads, vehicle)

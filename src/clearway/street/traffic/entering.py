@@ -1,5 +1,7 @@
 """Trips wait outside until there is a safe place for them on their first link."""
 
+from numpy import uint64 as u64
+
 from clearway.core.compile import Array, Record, rule
 from clearway.core.noise import unit
 from clearway.street.network.programs import PERMISSIVE
@@ -104,7 +106,7 @@ def _try_to_enter(
 
 @rule
 def _emptiest_lane(
-    roads: Roads, travel: Travel, traffic: Traffic, entrance: Record, journey: Record, key: int
+    roads: Roads, travel: Travel, traffic: Traffic, entrance: Record, journey: Record, key: u64
 ) -> int:
     """The lane with the fewest vehicles, of those with room at their start, or NONE. A draw settles a tie."""
     best, fewest, count = NONE, NEVER, int(entrance.last_lane - entrance.first_lane)
@@ -138,7 +140,7 @@ def _seat_driver(rules: Record, run: Record, vehicle: Record, journey: Record, t
 
 
 @rule
-def speed_factor(journey: Record, key: int) -> float:
+def speed_factor(journey: Record, key: u64) -> float:
     """A driver's desired speed, over the limit."""
     drawn = journey.speed_factor + journey.speed_deviation * draws.bell(key, draws.DESIRE)
     return float(min(max(drawn, _DESIRE_BOUNDS[0]), max(_DESIRE_BOUNDS[1], journey.speed_factor)))

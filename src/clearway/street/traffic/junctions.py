@@ -13,7 +13,7 @@ from clearway.street.traffic.lanes import is_last, leg_after
 from clearway.street.traffic.state import STANDING, Traffic
 
 RED_LIGHT_GAP, GIVE_WAY_GAP = 1.0, 0.1  # m short of the line at which drivers stop, as in SUMO
-_HEAD_START = 0.3  # s that a start from rest gains on smooth acceleration, since each speed holds from the top of its second
+_HEAD_START = 0.3  # s that a start from rest gains on smooth acceleration, as each speed holds for its second
 _EDGING_ROUND = 60  # s that two drivers stand inside a junction, before one finds a way round the other
 _STAND_OFF = 2  # s, after which of two drivers who wait for each other, the one who came first goes
 
@@ -168,8 +168,5 @@ def has_room_beyond(
             index = int(roads.choices[roads.legs[leg].first_choice + lane.place].path)
             if index == NONE or is_last(roads.legs[leg]):
                 return True
-            if light_of(roads.lanes[index], lights) in (
-                RED,
-                YELLOW,
-            ):  # an empty lane, however short, takes one vehicle
-                return is_empty
+            if light_of(roads.lanes[index], lights) in (RED, YELLOW):
+                return bool(is_empty)  # an empty lane, however short, takes one vehicle

@@ -1,5 +1,7 @@
 """Keeping each lane's list of vehicles, and each vehicle's place on its route."""
 
+from numpy import uint64 as u64
+
 from clearway.core.compile import Record, rule
 from clearway.core.noise import unit
 from clearway.street.network.records import NEVER, NONE
@@ -78,7 +80,7 @@ def leave(traffic: Traffic, vehicle: Record) -> None:
 
 
 @rule
-def leg_after(roads: Roads, leg: Record, key: int, legs_done: int) -> int:
+def leg_after(roads: Roads, leg: Record, key: u64, legs_done: int) -> int:
     """The leg that follows. Where traffic turns at random, it depends on the driver's key alone."""
     chosen = int(leg.first_onward)
     if leg.last_onward - leg.first_onward > 1:

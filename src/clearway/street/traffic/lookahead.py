@@ -147,7 +147,7 @@ def _speed_along_route(
             light = light_of(path, lights)
             stops = light == RED or ((light == YELLOW or path.keep_clear) and can_stop_in(vehicle, end))
             if stops and light != RED and light != YELLOW:
-                stops = not has_room_beyond(roads, traffic, lights, vehicle, index, leg, legs_done)
+                stops = not has_room_beyond(roads, traffic, lights, vehicle, int(index), int(leg), legs_done)
             if stops:
                 if light == RED and end - RED_LIGHT_GAP < CREEP:
                     vehicle.red_light = path.group
@@ -176,7 +176,7 @@ def _stop_to_give_way(
         return NEVER
     must_halt = light == STOP_THEN_GO and start >= 0 and not vehicle.standing
     if held or must_halt or (distance > path.visibility and light != YELLOW):
-        return distance - GIVE_WAY_GAP
+        return float(distance - GIVE_WAY_GAP)
     if vehicle.gives_way_at == NONE:
         vehicle.gives_way_at, vehicle.gives_way_in = index, distance
     return NEVER

@@ -39,6 +39,6 @@ def lay_out(corridor: Corridor, config: StreetConfig) -> Network:
     ]
     if len(corridor.nodes) > 1:
         network.remarks.append(
-            "Where the counts of neighbouring junctions disagree, the difference enters or leaves in mid-block."
+            "Where neighbouring junctions' counts disagree, the difference enters or leaves in mid-block."
         )
     return network

@@ -40,7 +40,8 @@ def crossing_greens(corridor: Corridor, junctions: Mapping[str, LaidOut]) -> Ite
                 )
             )
             for one, other in islice(crossed, 1):
-                yield f"at node {junction.node.id}, {one} and {other} cross and are protected together, so {one} yields"
+                place = f"at node {junction.node.id}"
+                yield f"{place}, {one} and {other} cross and are protected together, so {one} yields"
 
 
 def short_walks(corridor: Corridor, junctions: Mapping[str, LaidOut]) -> Iterator[str]:

@@ -64,7 +64,7 @@ def _paths(node: Node, streets: Streets) -> Iterator[tuple[Movement, tuple[str, 
 
 
 def _targets(node: Node, streets: Streets, leg: str, turn: str, count: int) -> list[Lane]:
-    """The lanes that a turn's own lead into, from the left: the nearest to it, and if it can, ones that go on."""
+    """The lanes that a turn's own lead into, from the left: the nearest of those that go on, if enough do."""
     lanes = dict(sorted(streets.leaving[node.id, leg].lanes[0].items()))
     going_on = [lanes[place] for place in streets.through_lanes(node.id, leg) if place in lanes]
     usable = going_on if len(going_on) >= count else list(lanes.values())

@@ -84,7 +84,7 @@ class Streets:
         return self._nodes[key[0]].approaches[key[1]]
 
     def _first_lanes(self, key: Key, source: Key | None) -> list[int]:
-        """Those that run the whole block, and any more that the junction before needs to send traffic into."""
+        """Those that run the whole block, and any more that the junction before sends traffic into."""
         bays = _bays(self._approach(key), source is not None)
         lanes = [place for place, bay in enumerate(bays) if bay is None]
         needed = self._feeding[source] if source else 0

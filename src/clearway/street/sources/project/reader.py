@@ -150,12 +150,12 @@ class _Project:
             (each for each in self._file.junction if len(each.at) == 1), key=lambda each: each.at
         )
         for before, after in pairwise(in_line):
-            for table, bound, other in (after, onward, before), (before, turned(onward, 4), after):
+            for table, bound, far in (after, onward, before), (before, turned(onward, 4), after):
                 if bound not in nodes[table.name].approaches:
-                    cause = f"{table.name} needs a table {bound} to join {other.name}; check direction and at"
+                    cause = f"{table.name} needs a table {bound} to join {far.name}; check direction and at"
                     raise FaultError(("junction", self._index[table.name]), cause)
                 approach = nodes[table.name].approaches[bound]
-                approach.neighbour = approach.neighbour or other.name
+                approach.neighbour = approach.neighbour or far.name
         for node in nodes.values():
             for bound, approach in ((b, each) for b, each in node.approaches.items() if each.neighbour):
                 keys = "junction", self._index[node.id]

@@ -54,7 +54,7 @@ class DemandReader:
                 (self._vehicles if element.tag == "vehicle" else self._flows).remove(element)
 
     def set_span(self, cut_short: bool) -> float:
-        """Set how long the run lasts, and return SUMO's time at its start. Empty hours before it are skipped."""
+        """Set the run's length, and return SUMO's time at its start. Empty hours before it are skipped."""
         times = [seconds(each.attrib["depart"]) for each in self._vehicles]
         spans = [(time, time) for time in times] + [self._flow(each, (), 1.0, 0.0)[1] for each in self._flows]
         spans = [(first, last) for first, last in spans if last >= self._begin and first < self._end]
@@ -137,7 +137,7 @@ class DemandReader:
     def _flow(
         self, element: Element, journeys: Any, scale: float, origin: float
     ) -> tuple[Any, tuple[float, float]]:
-        """The flow as from the time `origin`, or None if it has no trips, and its first and last departure."""
+        """The flow from the time `origin`, or None if it has no trips, and its first and last departure."""
         begin, number = seconds(element.get("begin", "0")), int(element.get("number", Flow.most))
         default_end = self._end if self._end < math.inf or "number" in element.attrib else begin + _DAY
         end = seconds(element.attrib["end"]) if "end" in element.attrib else default_end

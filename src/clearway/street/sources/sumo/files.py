@@ -87,13 +87,13 @@ class Scenario:
             for name, value in options.items():
                 if value in ("false", "-1") or (name, value.rstrip(".0")) == ("step-length", "1"):
                     continue
+                only_records = "device" in name and not name.startswith("device.rerouting")
                 if name in _BEYOND_US:
                     network.only_in_sumo.append(_BEYOND_US[name])
                 elif name.startswith("time-to-teleport"):
                     network.notices.append("teleporting is off, so that a jam counts in full")
-                elif section not in _HARMLESS_SECTIONS and name not in _FOLLOWED_OPTIONS:
-                    if "device" not in name or name.startswith("device.rerouting"):
-                        network.approximations.append(f"the option {name}")
+                elif section not in _HARMLESS_SECTIONS and name not in _FOLLOWED_OPTIONS and not only_records:
+                    network.approximations.append(f"the option {name}")
         network.only_in_sumo += [_BEYOND_US[tag] for tag in self.tags if tag in _BEYOND_US]
 
     def scan(self, path: Path) -> None:

@@ -38,7 +38,7 @@ class RoadReader:
             edges = [edge for edge in self._net.getEdges() if not edge.getFunction()]
             for edge in edges:
                 self._read_link(edge)
-            at_node = defaultdict(dict)
+            at_node: dict[Any, dict[Any, Movement]] = defaultdict(dict)
             for way in (way for edge in edges for ways in edge.getOutgoing().values() for way in ways):
                 if movement := self._read_movement(way):
                     at_node[way.getJunction()][way] = movement

@@ -68,7 +68,7 @@ class _Reader:
         return self._lanes[id]
 
     def _choose(self, wanted: str | None, corridor: Corridor) -> list[str]:
-        """Every junction with a signal or with traffic, or those that are named and any on their controllers."""
+        """Every junction with a signal or with traffic, or those named and any on their controllers."""
         lanes = self._sections["lanes"]
         chosen = re.findall(r"[^\s,;]+", wanted) if wanted is not None else list(lanes)
         if missing := [id for id in chosen if id not in lanes]:

@@ -90,7 +90,7 @@ def _phase(records: Records, column: str, barrier: int, kind: int, main: tuple[i
 def _confirmed(
     timing: RingProgram, offset: float, stated: Reference, records: Records, id: str, doubts: list[str]
 ) -> Reference:
-    """The reference under which the offset agrees with `Start`. Synchro does not always use the stated one."""
+    """The reference under which the offset agrees with `Start`. It is not always the stated one."""
     phase, (starts, _) = next(item for item in timing.greens().items() if item[0].coordinated)
     column, cycle = f"D{phase.number}", timing.cycle
     if column not in records["Start"].cells:

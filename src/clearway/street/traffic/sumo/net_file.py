@@ -42,7 +42,7 @@ def export_network(network: Network, programs: Sequence[StepProgram], path: Path
         for place, each in enumerate(link.lanes):
             lane = {"speed": each.speed, "length": link.length, "shape": _shape(each.shape)}
             add(edge, "lane", id=each.id, index=place, **lane)
-    heads = {}
+    heads: dict[Movement, dict[str, Any]] = {}
     for signal, program in zip(network.signals, programs, strict=True):
         net.append(
             static_program(signal.id, "0", program, sum(bool(head.movements) for head in signal.heads))

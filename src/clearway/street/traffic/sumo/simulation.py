@@ -145,7 +145,7 @@ class SumoTraffic:
         return np.array(seen["vehicles"], SIGHTING)
 
     def finish(self, traffic: Traffic, keep_in: Path | None) -> dict[str, float]:
-        """End the run, fill in its trips, and return its figures. `keep_in` is a folder for all its outputs."""
+        """End the run, fill in its trips, and return its figures. `keep_in` is a folder for its outputs."""
         numbers, emergencies, left_out, routes = self.process.call("finish")
         outputs, scenario = self._folder / "outputs", self._network.sumo
         trips = min(outputs.glob("tripinfo*.xml"))  # the configuration may add a suffix
