@@ -10,18 +10,19 @@ from scipy import optimize, special
 from clearway.core.compile import Array, kernel
 from clearway.street.network.demand import VehicleType
 from clearway.street.network.description import Network
+from clearway.street.timing.capacity import YELLOW_USED
 from clearway.street.traffic.following import braking_distance, stopping_speed
 from clearway.street.traffic.junctions import RED_LIGHT_GAP
 
 # They neither dawdle nor grow impatient, so that the stated figures are all that capacity depends on.
-# They brake as gently as the yellow allows for, and so use about half of it.
+# They brake as gently as the yellow allows for.
 _CAR = VehicleType(deceleration=3.0, dawdle=0, speed_deviation=0.05, growing_impatience=0)
 _QUEUE, _SETTLED = 20, 4  # the headway is the mean from the fourth car on, as in the Highway Capacity Manual
 _QUEUES = 16  # each with other desired speeds
 _BOUNDS = (1.0, 0.25, 1.0), (12.0, 4.0, _CAR.min_gap)  # of the reaction time, acceleration and gap in a queue
 _TOLERANCES = 0.03, 0.5  # of the headway as a share, and of the start-up loss in seconds
 _LEFT_TURN = 17.0  # m from where a left turn waits until its tail is out of the junction
-_SLACK = 1.5  # s. A driver can start only on a whole second, which wastes this much of a gap on average
+_SLACK = 1.5  # s of a gap that go unused, since drivers start on a whole second
 
 
 def drivers_for(
@@ -48,10 +49,12 @@ def truck_like(car: VehicleType) -> VehicleType:
 
 @lru_cache(maxsize=256)
 def _fit(speed: float, headway: float, lost_time: float) -> tuple[VehicleType, float, float]:
-    """The car, with the headway and the start-up loss that it gives."""
-    spread = special.ndtri(
-        (np.arange(_QUEUE * _QUEUES) * 0.6180339887 + 0.5) % 1
-    )  # evenly, by the golden ratio
+    """The car, with the headway and the start-up loss that it gives.
+
+    The loss is the one that makes the manual's effective green, green + YELLOW_USED - loss, come true.
+    """
+    evenly = (np.arange(_QUEUE * _QUEUES) * 0.6180339887 + 0.5) % 1  # by the golden ratio
+    spread = special.ndtri(evenly)
     desired = speed * (1 + _CAR.speed_deviation * spread.reshape(_QUEUES, _QUEUE))
 
     def discharge(values: Array) -> tuple[float, float]:
@@ -63,7 +66,8 @@ def _fit(speed: float, headway: float, lost_time: float) -> tuple[VehicleType, f
         _discharge(values[0], values[1], space, _CAR.deceleration, desired, positions, speeds, crossed)
         times = crossed.mean(axis=0)
         given = (times[-1] - times[_SETTLED - 1]) / (_QUEUE - _SETTLED)
-        return given, times[-1] - _QUEUE * given
+        # A green that ends at random wastes half a headway, on average.
+        return given, times[-1] - (_QUEUE - 0.5) * given + YELLOW_USED
 
     def misses(values: Array) -> list[float]:
         given, loss = discharge(values)  # the gap in a queue shrinks only if nothing else will do
@@ -88,13 +92,14 @@ def _discharge(
     speeds: Array,
     crossed: Array,
 ) -> None:
-    """Fill in when each car of each queue crosses the stop line, after the start of green."""
+    """Fill in when each car of each queue can no longer stop for the line, after the start of green."""
     for queue in range(len(desired)):
         for k in range(len(positions)):
             positions[k], speeds[k] = -RED_LIGHT_GAP - k * space, 0.0
         now = 0
         while positions[-1] < 0:
             for k in range(len(positions) - 1, -1, -1):  # from the back, so each sees its leader unmoved
+                reach = positions[k] + braking_distance(speeds[k], deceleration)
                 speeds[k] = min(speeds[k] + acceleration, desired[queue, k])
                 if k:
                     room = (
@@ -104,7 +109,8 @@ def _discharge(
                         + braking_distance(speeds[k - 1], deceleration)
                     )
                     speeds[k] = min(speeds[k], stopping_speed(room, deceleration, reaction_time))
-                if positions[k] < 0 <= positions[k] + speeds[k]:
-                    crossed[queue, k] = now - positions[k] / speeds[k]
                 positions[k] += speeds[k]
+                new_reach = positions[k] + braking_distance(speeds[k], deceleration)
+                if reach < 0 <= new_reach:
+                    crossed[queue, k] = now - reach / (new_reach - reach)
             now += 1

@@ -12,7 +12,9 @@ CORNER = 3.6  # m from the outermost lane of a road to the stop line of the road
 _TURN_SPEEDS = {"left": 11.0, "right": 7.5, "U-turn": 6.0}
 PRECEDENCE = ("through", "right", "left", "U-turn")  # of two movements that have a green together
 _TOUCHING = 2.0  # m between centre lines, at which two paths conflict
-_VISIBILITY = 30.0  # m. The junction is open, so that a driver who has a gap need not slow down to see it
+# m. A driver who has a gap need not slow down to see it. One who turns left does, and so follows the one
+# before into a gap after about 2.5 s, which is the manual's follow-up time.
+_VISIBILITY = 30.0
 _SHORT_OF_CONFLICT = 1.0  # m
 
 
@@ -33,7 +35,8 @@ def connect(
     """`headings` are those at the path's two ends, if they are not the lanes' own."""
     shape = curve(source.shape, target.shape, headings)
     speed = min(source.speed, target.speed, _TURN_SPEEDS.get(turn, source.speed))
-    return Movement(source, target, turn, round(length_of(shape), 2), speed, shape, visibility=_VISIBILITY)
+    sees = Movement.visibility if turn in ("left", "U-turn") else _VISIBILITY
+    return Movement(source, target, turn, round(length_of(shape), 2), speed, shape, visibility=sees)
 
 
 def find_conflicts(movements: Sequence[Movement]) -> None:

@@ -8,7 +8,7 @@ from clearway.street.network.description import Network
 from clearway.street.network.junction import Junction
 from clearway.street.signals.design import Design
 
-_YELLOW_USED = 1.5  # s of a yellow in which those too close to stop still cross
+YELLOW_USED = 2.0  # s of a yellow in which traffic still flows: the Highway Capacity Manual's default
 _FOLLOW_UP = 2.5  # s between drivers who take the same gap, as in the Highway Capacity Manual
 _MOST_SNEAKERS = 2  # who turn as each permissive green ends, likewise
 
@@ -40,7 +40,7 @@ class Capacity:
         service = junction.service([stage.lights for stage in design.stages])
         self._protected, self._permissive = service == 1, service == 0.5
         self._changes = np.array([stage.change_time for stage in design.stages])
-        self.green_lost = config.lost_time - _YELLOW_USED
+        self.green_lost = config.lost_time - YELLOW_USED
         """Green less effective green."""
         heads = [junction.head_of[each] for each in movements]
         # [stage, movement]: whether its green runs on through the change to the next stage.
