@@ -13,6 +13,7 @@ MAX_GRID, MAX_SECONDS = 32, 86_400
 DEFAULT_SATURATION_FLOW = 1800.0
 
 Lanes = Annotated[int, Field(ge=1, le=5)]
+Width = Annotated[int, Field(ge=0, le=128)]
 
 
 class Retiming(NamedTuple):
@@ -127,6 +128,10 @@ class StreetConfig(Config):
     """Other than agent, the signals run themselves second by second, and ignore the actions."""
     plan: tuple[Retiming, ...] = ()
     """With control=plan, each signal's times, as optimised finds them."""
+    controlled: tuple[str, ...] = ()
+    """The ids of the signals that are controlled, if not all. The rest keep existing, or else fixed-time."""
+    widths: tuple[Width, Width, Width] = (0, 0, 0)
+    """The lanes, exits and phases to pad each junction to, so that networks match. 0 is the network's own."""
 
     w_vehicles: Weight = 1.0
     """Paid per vehicle-second lost."""
@@ -149,6 +154,14 @@ class StreetConfig(Config):
     @classmethod
     def _one_file_or_several(cls, routes: object) -> object:
         return (routes,) if isinstance(routes, str | Path) else routes
+
+    @field_validator("controlled", mode="before")
+    @classmethod
+    def _ids_or_a_list_with_commas(cls, ids: object) -> object:
+        listed = [ids] if isinstance(ids, str | int) else ids
+        if not isinstance(listed, list | tuple):
+            return ids
+        return tuple(each.strip() for text in listed for each in str(text).split(",") if each.strip())
 
     @property
     def source(self) -> str:
