@@ -28,7 +28,7 @@ class Retiming(NamedTuple):
 
 
 class StreetConfig(Config):
-    """A network comes from one source: `counts`, `project`, `utdf`, `sumo`, or else `grid`."""
+    """One source gives the network: `scenario`, `counts`, `project`, `utdf`, `sumo`, `cityflow` or `grid`."""
 
     weights = ("w_vehicles", "w_pedestrians", "w_emergency")
     set_by_controllers = ("control", "plan")
@@ -41,6 +41,11 @@ class StreetConfig(Config):
     """Grid: the flow at each entry."""
     turning: tuple[Annotated[float, Field(ge=0, le=0.4)], Annotated[float, Field(ge=0, le=0.4)]] = (0.1, 0.1)
     """Grid: the shares that turn left and right at each junction."""
+
+    scenario: str | None = None
+    """A generated network: easy, arterial, town, rush-hour, saturated, or varied for any of those kinds."""
+    network_seed: int = Field(0, ge=0, lt=2**32)
+    """Scenario: which network of that kind. An episode's own seed only draws the day's traffic."""
 
     counts: Path | None = None
     """A file of turning counts, for one junction."""
@@ -72,6 +77,11 @@ class StreetConfig(Config):
     nodes: str | None = None
     """UTDF: the part of the model to take, as node numbers such as 94,93,82."""
 
+    cityflow: tuple[Path, ...] = ()
+    """CityFlow's roadnet file and its flow file."""
+    duration: int = Field(3600, ge=1, le=MAX_SECONDS)
+    """CityFlow: how long a run lasts."""
+
     sumo: Path | None = None
     """A .sumocfg file, or a SUMO network to go with `routes`."""
     routes: tuple[Path, ...] = ()
@@ -84,7 +94,7 @@ class StreetConfig(Config):
     speed: float = Field(50, ge=10, le=120)
     """Grid and counts: the speed limit in km/h."""
     cycle: Annotated[int, Field(ge=10, le=300)] = 90
-    """Grid and counts: the cycle that fixed-time splits equally."""
+    """Grid, scenario and counts: the cycle that fixed-time splits equally."""
     max_cycle: Annotated[int, Field(ge=20, le=600)] = 120
     """The longest cycle that webster and optimised may choose, unless the source's own is longer."""
     min_green: Annotated[float, Field(ge=1, le=120)] | None = None
@@ -99,7 +109,7 @@ class StreetConfig(Config):
     """Anyone with a call gets a green within this."""
 
     saturation_flow: Annotated[float, Field(ge=300, le=3600)] | None = None
-    """Of cars, per lane and hour of green: the source's own, or 1800. SUMO sources keep their own drivers."""
+    """Of cars, per lane and hour of green: the source's own, or 1800. SUMO and CityFlow keep theirs."""
     lost_time: float = Field(2.0, ge=0, le=10)
     """The start-up loss: how much later a queue clears than it would at the saturation flow. Likewise."""
     critical_gap: float = Field(4.5, ge=0, le=15)
@@ -110,7 +120,7 @@ class StreetConfig(Config):
     """Vary the demand and the last settings from episode to episode, as training does."""
 
     pedestrians: float = Field(0, ge=0, le=3600)
-    """Grid and counts: per crossing and hour."""
+    """Grid, scenario and counts: per crossing and hour."""
     emergencies: float = Field(0, ge=0, le=3600)
     """The emergency vehicles among each hour's trips, on average."""
     v2x: float = Field(0, ge=0, le=1)
@@ -163,9 +173,18 @@ class StreetConfig(Config):
             return ids
         return tuple(each.strip() for text in listed for each in str(text).split(",") if each.strip())
 
+    @field_validator("cityflow", mode="before")
+    @classmethod
+    def _roadnet_and_flow(cls, files: object) -> object:
+        if not isinstance(files, list | tuple) or len(files) not in (0, 2):
+            raise ValueError("it should be two files, the roadnet and then the flow")
+        return files
+
     @property
     def source(self) -> str:
-        return next((name for name in ("counts", "project", "utdf", "sumo") if getattr(self, name)), "grid")
+        return next(
+            (name for name in SOURCE_SETTINGS if name != "grid" and getattr(self, name) is not None), "grid"
+        )
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
@@ -191,6 +210,7 @@ _FOR_ANY_SOURCE = (
 _LAID_OUT = ("speed", "cycle", "pedestrians", *_FOR_ANY_SOURCE)
 SOURCE_SETTINGS = {
     "grid": ("grid", "block", "demand", "turning", *_LAID_OUT),
+    "scenario": ("scenario", "network_seed", "cycle", "pedestrians", *_FOR_ANY_SOURCE),
     "counts": (
         *("counts", "site", "day", "start", "date_order", "add_repeats", "period"),
         *("lanes", "left_lanes", "right_lanes", "left_turns"),
@@ -199,4 +219,5 @@ SOURCE_SETTINGS = {
     "project": ("project", "period", *_FOR_ANY_SOURCE),
     "utdf": ("utdf", "nodes", *_FOR_ANY_SOURCE),
     "sumo": ("sumo", "routes", "demand_scale"),
+    "cityflow": ("cityflow", "duration", "demand_scale"),
 }
