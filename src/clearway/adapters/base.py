@@ -6,6 +6,7 @@ from types import ModuleType
 from typing import Any
 
 import numpy as np
+from gymnasium import spaces
 from gymnasium.envs.registration import EnvSpec
 
 from clearway.core.batch import Batch
@@ -15,6 +16,14 @@ from clearway.core.errors import InputError
 from clearway.core.picture import Painter
 
 METADATA: dict[str, Any] = {"render_modes": ["rgb_array"], "render_fps": 5}
+
+
+def agent_spaces(batch: Batch) -> list[spaces.Box]:
+    """The space of each agent's row of the observation."""
+    whole, count = batch.observation_space, len(batch.layout.agents)
+    if len(whole.shape) < 2 or whole.shape[0] != count:
+        raise InputError(f"observe() must give each agent a row, {count} in all")
+    return [spaces.Box(low, high) for low, high in zip(whole.low, whole.high, strict=True)]
 
 
 class BatchAdapter:
@@ -33,6 +42,11 @@ class BatchAdapter:
     @property
     def config(self) -> Config:
         return self.batch.config
+
+    @property
+    def network(self) -> Any:
+        """How the task's agents and roads connect, or None if it has one agent."""
+        return getattr(self.batch.state, "network", None)
 
     @property
     def mask_offset(self) -> int | None:

@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import ParallelEnv
 
-from clearway.adapters.base import METADATA
+from clearway.adapters.base import METADATA, agent_spaces
 from clearway.adapters.env import TaskEnv
 from clearway.core.compile import Array
 from clearway.core.errors import InputError
@@ -20,15 +20,13 @@ class TaskParallelEnv(ParallelEnv):  # type: ignore[misc]
     def __init__(self, task: Task[Any], **options: Any) -> None:
         self._env = env = TaskEnv(task, **options)
         self.metadata, self.render_mode = METADATA | {"name": task.id}, env.render_mode
-        self.possible_agents, self.agents = list(env.batch.layout.agents), list[str]()
+        self.config, self.network, layout = env.config, env.network, env.batch.layout
+        self._rows = {name: row for row, name in enumerate(layout.agents) if name not in layout.bystanders}
+        self.possible_agents, self.agents = list(self._rows), list[str]()
+        self.observation_spaces = self._each(agent_spaces(env.batch))
+        self.action_spaces = {agent: spaces.Discrete(layout.n_actions) for agent in self.possible_agents}
         whole = env.batch.observation_space
-        if whole.shape[0] != len(self.possible_agents):
-            raise InputError(f"observe() must give each agent a row, {len(self.possible_agents)} in all")
-        rows = zip(self.possible_agents, whole.low, whole.high, strict=True)
-        self.observation_spaces = {agent: spaces.Box(low, high) for agent, low, high in rows}
-        self.action_spaces = {
-            agent: spaces.Discrete(env.batch.layout.n_actions) for agent in self.possible_agents
-        }
+        self.state_space = spaces.Box(whole.low.ravel(), whole.high.ravel())
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
         return self.observation_spaces[agent]
@@ -41,15 +39,16 @@ class TaskParallelEnv(ParallelEnv):  # type: ignore[misc]
     ) -> tuple[dict[str, Any], ...]:
         """PettingZoo asks that unknown options be ignored, and there are no others."""
         observation, info = self._env.reset(seed=seed)
-        self.agents = list(self.possible_agents)
+        self.agents, self._state = list(self.possible_agents), observation.flatten()
         return self._each(observation), self._infos(info)
 
     def step(self, actions: Mapping[str, Any]) -> tuple[dict[str, Any], ...]:
         for agent in actions.keys() ^ set(self.agents) if self.agents else ():
             raise InputError(f"step() takes an action for each agent and no other; see {agent!r}")
         observation, reward, terminated, truncated, info = self._env.step(
-            [actions[agent] for agent in self.agents]
+            [actions.get(agent, 0) for agent in self._env.batch.layout.agents]
         )
+        self._state = observation.flatten()
         rewards = self._env.batch.rewards_per_agent(
             np.array([reward]), info[self._env.batch.layout.agent_rewards][None]
         )
@@ -58,6 +57,11 @@ class TaskParallelEnv(ParallelEnv):  # type: ignore[misc]
         endings = (dict.fromkeys(self.possible_agents, each) for each in (terminated, truncated))
         return self._each(observation), self._each(rewards[0].tolist()), *endings, self._infos(info)
 
+    def state(self) -> Array:
+        """Every row of the observation, end to end, those of agents that run themselves included."""
+        self._env.batch.require_reset()
+        return self._state.copy()
+
     def close(self) -> None:
         self._env.close()
 
@@ -65,7 +69,7 @@ class TaskParallelEnv(ParallelEnv):  # type: ignore[misc]
         return self._env.render()
 
     def _each(self, values: Array | list[Any]) -> dict[str, Any]:
-        return dict(zip(self.possible_agents, values, strict=True))
+        return {agent: values[row] for agent, row in self._rows.items()}
 
     def _infos(self, info: dict[str, Any]) -> dict[str, Any]:
         return self._each([info | {"action_mask": mask} for mask in self._env.action_masks().astype(np.int8)])

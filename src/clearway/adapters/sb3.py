@@ -24,6 +24,7 @@ class BatchVecEnv(VecEnv):
             raise InputError(f"{id!r} is not a Clearway task")
         self.envs = envs
         super().__init__(num_envs, envs.single_observation_space, envs.single_action_space)
+        self.metadata["render_fps"] = envs.metadata["render_fps"]
         self._returns = np.zeros(num_envs)
 
     def reset(self) -> Array:
@@ -67,6 +68,10 @@ class BatchVecEnv(VecEnv):
 
     def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
         return [False for _ in self._get_indices(indices)]
+
+    def get_images(self) -> list[Array | None]:
+        """A picture per environment, which `render()` tiles. It needs `render_mode="rgb_array"`."""
+        return list(self.envs.render() or [None] * self.num_envs)
 
     def close(self) -> None:
         self.envs.close()

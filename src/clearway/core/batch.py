@@ -1,5 +1,6 @@
 """`Batch`: many episodes of one task, stepped together. Every interface is a view on it."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -58,6 +59,8 @@ class Batch:
         self.actions = self._no_actions = np.zeros((self.size, *self.layout.action_shape), np.int64)
         self._started = False
         self._hooked_shape: tuple[int, ...] | None = None
+        self._own_rewards: Array | None = None  # [episode, agent], if the hook last gave one for each
+        self._told_of_team_reward = False
         self.reconfigure(config)
         self.observation_space = self._observation_space()
 
@@ -66,10 +69,13 @@ class Batch:
         self.config = config
         self.constants = self.task.constants(config)
         self.world: engine.World = (*self.constants, *list(self.arrays.values())[2:])
-        self.state = StateView(config, self.arrays.items())
+        network, self._more = self.task.network(config), self.task.more_state(config, self.arrays)
+        self.state = StateView(config, {**self.arrays, **self._more}.items(), network)
         if self.hooks:  # they see a copy, because a read-only array can be made writeable again
             self._shown = {name: each.copy() for name, each in self.arrays.items() if name[0] != "_"}
-            self._shown_state = StateView(config.model_copy(), self._shown.items())
+            self._more_shown = {name: each.copy() for name, each in self._more.items()}
+            shown = self._shown | self._more_shown
+            self._shown_state = StateView(config.model_copy(), shown.items(), network)
 
     def reset(
         self,
@@ -117,12 +123,17 @@ class Batch:
         return allowed
 
     def rewards_per_agent(self, reward: Array, own: Array) -> Array:
-        """[episode, agent]: each one's `own`, unless a hook has replaced the reward, which all then share."""
-        return (
-            np.repeat(reward[:, None], own.shape[1], 1)
-            if self.hooks and self.hooks.defines("reward")
-            else own
-        )
+        """[episode, agent]: each one's `own`, unless a hook gives one reward for the whole team."""
+        if not (self.hooks and self.hooks.defines("reward")) or self._own_rewards is not None:
+            return own
+        if own.shape[1] > 1 and not self._told_of_team_reward:
+            self._told_of_team_reward = True
+            logging.getLogger("clearway").warning(
+                "reward() gives one number per episode, so all %d agents share it. For a reward each, "
+                "return shape (episodes, %d), as state.%s has.",
+                *(own.shape[1], own.shape[1], self.layout.agent_rewards),
+            )
+        return np.repeat(reward[:, None], own.shape[1], 1)
 
     def check_actions(self, actions: object) -> Array:
         """The actions as the kernel takes them. Whole numbers of any numeric type are accepted."""
@@ -211,6 +222,8 @@ class Batch:
         if hooks.defines("allow") and not masked:  # the kernel has not written over the hook's last answer
             self._masks[...] = True
         _copy_arrays(self.arrays, self._shown)
+        for name, values in self._more.items():
+            self._more_shown[name][...] = values
         if hooks.defines("allow"):
             self._masks[...] = self._shown["mask"][...] = hooks.allow(state, self._masks)
             if masked:
@@ -218,7 +231,12 @@ class Batch:
         reward = frame.reward
         if stepped is not None:
             terms = dict(zip(self.task.terms, frame.report["terms"].T, strict=True))
-            reward = np.where(stepped, hooks.reward(state, terms, reward), 0.0)
+            reward = hooks.reward(state, terms, reward, len(self.layout.agents))
+            self._own_rewards = np.where(stepped[:, None], reward, 0.0) if reward.ndim == 2 else None
+            reward = np.where(stepped, reward.mean(axis=1) if reward.ndim == 2 else reward, 0.0)
+        if self._own_rewards is not None:  # also after a reset of some episodes, which the others sit out
+            self._own_rewards[self.episodes["step"] == 0] = 0.0
+            frame.details[:, self.layout.detail_columns()[self.layout.agent_rewards]] = self._own_rewards
         observation = hooks.observe(state, frame.observation, self._hooked_shape)
         return frame._replace(observation=observation, reward=reward)
 

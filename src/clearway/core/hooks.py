@@ -21,11 +21,14 @@ _NAMES = ("observe", "allow", "reward")
 class StateView:
     """A batch's state as read-only arrays, one attribute per field, each with a row per episode.
 
-    The arrays are live: they change when the batch steps. `settings` holds the task's settings.
+    The arrays are live: they change when the batch steps. `settings` holds the task's settings, and
+    `network`, if the task has one, how its parts connect.
     """
 
-    def __init__(self, settings: Config, arrays: Iterable[tuple[str, Array]]) -> None:
+    def __init__(self, settings: Config, arrays: Iterable[tuple[str, Array]], network: object = None) -> None:
         self.settings: Any = settings
+        if network is not None:
+            self.network: Any = network
         for name, array in arrays:
             if name.startswith("_"):
                 continue
@@ -124,13 +127,18 @@ class Hooks:
             raise InputError(f"observe() must always give the same shape: {shape}, then {own.shape[1:]}")
         return own
 
-    def reward(self, state: StateView, terms: Mapping[str, Array], reward: Array) -> Array:
+    def reward(self, state: StateView, terms: Mapping[str, Array], reward: Array, agents: int = 0) -> Array:
+        """[episode], or if there are several `agents` and the hook tells them apart, [episode, agent]."""
         if "reward" not in self.calls:
             return reward
         terms = {name: read_only(values) for name, values in terms.items()}
         own = _finite("reward", self.calls["reward"](state, terms), np.float64)
-        if own.shape != reward.shape:
-            raise InputError(f"reward() must return one per episode, shape {reward.shape}, not {own.shape}")
+        each = (len(reward), agents)
+        if own.shape != reward.shape and not (agents and own.shape == each):
+            choice = f", or one per agent, shape {each}" if agents else ""
+            raise InputError(
+                f"reward() must return one per episode, shape {reward.shape}{choice}, not {own.shape}"
+            )
         return own
 
 

@@ -39,6 +39,8 @@ class Layout:
     """The `info` arrays whose length depends on the settings, and their lengths."""
     agents: tuple[str, ...] = ()
     """Their names, if there are several. Observations, actions and masks then have a row for each."""
+    bystanders: frozenset[str] = frozenset()
+    """Those of them that run themselves. They keep their rows, and their actions are ignored."""
     agent_rewards: str = ""
     """The detail that holds each one's reward."""
     usual_batch: int = 4096
@@ -56,6 +58,11 @@ class Layout:
     def action_shape(self) -> tuple[int, ...]:
         """Of one episode's action."""
         return (len(self.agents),) if self.agents else ()
+
+    @property
+    def acting(self) -> Array:
+        """For each agent, or for the only one: whether its actions count."""
+        return np.array([name not in self.bystanders for name in self.agents or [""]])
 
     def detail_columns(self) -> dict[str, slice]:
         ends = accumulate(self.details.values())
@@ -82,6 +89,8 @@ class Column:
     """Whether it can be negative. If not, its interval stops at zero."""
     highest: float | None = None
     """The most that one episode can give, either way if it is signed. Its interval stops there."""
+    wanted: Literal["lower", "higher"] | None = None
+    """The good direction of a column that the board does not rank by."""
 
 
 @dataclass(frozen=True)
@@ -126,6 +135,14 @@ class Task(ABC, Generic[C]):
 
         Hooks see the arrays, or their fields, unless the name starts with an underscore.
         """
+
+    def more_state(self, config: C, arrays: Mapping[str, Array]) -> Mapping[str, Array]:
+        """Further fields for hooks, as views on the arrays that they do not see."""
+        return {}
+
+    def network(self, config: C) -> object:
+        """How the task's agents and roads connect, if it has several agents."""
+        return None
 
     def engine(self, config: C, threads: int) -> Engine:
         """What steps one batch."""

@@ -2,12 +2,14 @@
 
 from typing import Any
 
+from clearway.adapters.single import SingleAgentEnv
 from clearway.core.extras import require
 from clearway.street.config import StreetConfig
 from clearway.street.controllers import MaxPressure
 from clearway.street.task import STREET
+from clearway.street.topology import Topology
 
-__all__ = ["MaxPressure", "StreetConfig", "parallel_env"]
+__all__ = ["MaxPressure", "StreetConfig", "Topology", "junction_env", "network_of", "parallel_env"]
 
 
 def parallel_env(**options: Any) -> Any:
@@ -16,3 +18,13 @@ def parallel_env(**options: Any) -> Any:
     from clearway.adapters.pettingzoo import TaskParallelEnv
 
     return TaskParallelEnv(STREET, **options)
+
+
+def junction_env(**options: Any) -> SingleAgentEnv:
+    """A Gymnasium environment with a `Discrete` action, for a lone junction or one `controlled`."""
+    return SingleAgentEnv(STREET, **options)
+
+
+def network_of(**settings: Any) -> Topology:
+    """How the junctions, lanes and movements connect under these settings."""
+    return STREET.network(STREET.configure(settings))

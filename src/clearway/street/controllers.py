@@ -5,6 +5,7 @@ import numpy as np
 from clearway.core.compile import Array
 from clearway.street.config import CAR_SPACE, StreetConfig
 from clearway.street.model import model_of
+from clearway.street.topology import Topology
 
 # How many times the present stage's pressure another must have, to be worth the time that a change loses.
 # Tuned on validation seeds of grids, counts and SUMO networks, where 4 to 6 are much alike.
@@ -13,14 +14,7 @@ _BIAS = 5.0
 
 def downstream_shares(config: StreetConfig) -> Array:
     """[junction, lane, exit]: where each incoming lane's traffic goes."""
-    model = model_of(config)
-    shares = np.zeros((len(model.junctions), model.blocks.lanes, model.blocks.exits), np.float32)
-    for j, junction in enumerate(model.junctions):
-        goes_to = [
-            [each.target.link is link for link in junction.exits] for each in junction.signal.movements
-        ]
-        shares[j, : len(junction.lanes), : len(junction.exits)] = junction.shares @ goes_to
-    return shares
+    return Topology(model_of(config)).exit_shares.copy()
 
 
 class MaxPressure:

@@ -10,7 +10,7 @@ from functools import lru_cache
 import numpy as np
 
 from clearway.core.compile import Array
-from clearway.core.errors import InputError
+from clearway.core.errors import InputError, unknown
 from clearway.street.config import Retiming, StreetConfig
 from clearway.street.network import records
 from clearway.street.network.description import Network
@@ -33,6 +33,7 @@ from clearway.street.traffic.day import MOST_DEMAND
 from clearway.street.traffic.state import Readings, Traffic
 
 _GRIDLOCK_TIME = 300  # s of standing still, after which SUMO would by default have teleported a vehicle
+_MOST_LISTED = 20  # ids in a message
 _SEEN_BY_HOOKS = {"signals.controllers", "signals.groups", "readings.zones", "readings.walkers"}
 
 
@@ -46,6 +47,8 @@ class Model:
     roads: RoadTableMaker
     blocks: Blocks
     tables: Tables
+    controlled: list[bool]
+    """For each signal: false if it keeps its own control."""
 
     @property
     def horizon(self) -> int:
@@ -111,19 +114,20 @@ def allocate(model: Model, size: int) -> dict[str, Array]:
 @lru_cache(maxsize=16)
 def _build(config: StreetConfig, network: Network) -> Model:
     _check(config, network)
+    controlled = _controlled(config, network)
     routes = _routes(network)
     junctions = [Junction(signal, routes.flows) for signal in network.signals]
     designs = [Design(signal, config) for signal in network.signals]
     _tell(config, network, designs)
-    blocks = Blocks.of(
-        lanes=max(len(each.lanes) for each in junctions),
-        exits=max(len(each.exits) for each in junctions),
-        phases=max(len(each.stages) for each in designs),
-        v2x=config.v2x > 0,
-    )
+    blocks = _blocks(config, network, junctions, designs)
     programs = _programs(config, network, junctions, designs)
+    for j, design in enumerate(designs):
+        if not controlled[j]:
+            programs[j] = design.signal.existing or design.program()
     crossings = {crossing: k for k, crossing in enumerate(network.crossings)}
-    signals = SignalTableMaker(junctions, designs, programs, crossings, blocks.lanes, config)
+    signals = SignalTableMaker(
+        junctions, designs, programs, crossings, _controls(config, network), blocks.lanes, config
+    )
     widths = blocks.lanes, blocks.exits
     roads = RoadTableMaker(
         network, routes, junctions, widths, signals.group_of, _Meetings(junctions, designs)
@@ -137,7 +141,39 @@ def _build(config: StreetConfig, network: Network) -> Model:
         storage[j, : len(junction.exits)] = [max(link.length * len(link.lanes), 1) for link in junction.exits]
     settings = Settings(_rules(config, network, programs), serves.reshape(len(junctions), -1), storage)
     tables = Tables(settings, roads.roads, roads.travel, signals.tables)
-    return Model(network, routes, junctions, designs, signals, roads, blocks, tables)
+    return Model(network, routes, junctions, designs, signals, roads, blocks, tables, controlled)
+
+
+def _controlled(config: StreetConfig, network: Network) -> list[bool]:
+    ids = [signal.id for signal in network.signals]
+    for name in config.controlled:
+        if name not in ids:
+            raise unknown("signal", name, ids if len(ids) <= _MOST_LISTED else [*ids[:_MOST_LISTED], "..."])
+    return [not config.controlled or name in config.controlled for name in ids]
+
+
+def _controls(config: StreetConfig, network: Network) -> list[str]:
+    """The setting `control`, as it applies to each signal."""
+    return [
+        config.control if controlled else "existing" if signal.existing else "fixed-time"
+        for signal, controlled in zip(network.signals, _controlled(config, network), strict=True)
+    ]
+
+
+def _blocks(
+    config: StreetConfig, network: Network, junctions: list[Junction], designs: list[Design]
+) -> Blocks:
+    needed = (
+        max(len(each.lanes) for each in junctions),
+        max(len(each.exits) for each in junctions),
+        max(len(each.stages) for each in designs),
+    )
+    if any(0 < given < least for given, least in zip(config.widths, needed, strict=True)):
+        raise InputError(
+            f"widths={config.widths} is too small for {network.title}, which needs at least {needed}"
+        )
+    lanes, exits, phases = map(max, config.widths, needed)
+    return Blocks.of(lanes, exits, phases, v2x=config.v2x > 0)
 
 
 @lru_cache(maxsize=4)
@@ -150,7 +186,8 @@ def _check(config: StreetConfig, network: Network) -> None:
         raise InputError(
             f"{network.title} does not give every signal's timing, so there is no `existing`; try fixed-time"
         )
-    beyond_us = network.only_in_sumo + network.control_only_in_sumo * (config.control == "existing")
+    keeps_existing = "existing" in _controls(config, network)
+    beyond_us = network.only_in_sumo + network.control_only_in_sumo * keeps_existing
     if config.engine == "model" and beyond_us:
         raise InputError(
             f"{network.title} has {beyond_us[0]}, which our engine cannot model; use --engine sumo"
@@ -160,8 +197,8 @@ def _check(config: StreetConfig, network: Network) -> None:
 def notices(config: StreetConfig, network: Network, designs: list[Design]) -> list[str]:
     """What changes the result under these settings."""
     mended = defaultdict(list)
-    for design in designs if config.control not in ("existing", "plan") else ():
-        for notice in design.notices:
+    for design, control in zip(designs, _controls(config, network), strict=True):
+        for notice in design.notices if control not in ("existing", "plan") else ():
             mended[notice].append(design.signal.id)
     return [
         *network.notices,

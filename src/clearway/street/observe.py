@@ -8,6 +8,7 @@ from clearway.core.compile import Array, rule
 from clearway.street.config import FORECAST_BINS
 from clearway.street.network.programs import PERMISSIVE
 from clearway.street.signals.stages import write_mask
+from clearway.street.signals.state import REQUESTS
 from clearway.street.state import Street
 
 
@@ -62,7 +63,10 @@ def write_observation(street: Street, j: int, now: int, out: Array, mask: Array)
         out[at(3 * lanes + k)] = min(street.readings.occupied[at(j * exits + k)] / storage[k], 1.0)
     start = 3 * lanes + exits
     write_mask(signals, j, now + settings.rules[0].interval, mask)
+    runs_itself = signals.tables.signals[j].logic != REQUESTS
     for p in range(phases):
+        if runs_itself:
+            mask[p] = p == controller.target
         out[at(start + p)], out[at(start + phases + 2 + p)] = p == controller.target, 0.0
         out[at(len(out) - phases + p)] = mask[p]
     out[start + phases] = 0 if controller.changing else now - controller.green_since

@@ -6,16 +6,16 @@ from clearway.street.traffic.state import EMERGENCY, PEDESTRIANS, TERMS, VEHICLE
 
 COLUMNS = (
     Column("delay", "mean", "lower", decimals=1),
-    Column("delay_p95", "mean", decimals=1),
-    Column("travel_time", "mean", decimals=1),
-    Column("stops", "mean", decimals=2),
-    Column("throughput", "mean"),
-    Column("longest_queue", "mean", decimals=1),
-    Column("gridlocked", "count"),
-    Column("pedestrian_delay", "mean", decimals=1),
-    Column("emergency_delay", "mean", decimals=1),
+    Column("delay_p95", "mean", decimals=1, wanted="lower"),
+    Column("travel_time", "mean", decimals=1, wanted="lower"),
+    Column("stops", "mean", decimals=2, wanted="lower"),
+    Column("throughput", "mean", wanted="higher"),
+    Column("longest_queue", "mean", decimals=1, wanted="lower"),
+    Column("gridlocked", "count", wanted="lower"),
+    Column("pedestrian_delay", "mean", decimals=1, wanted="lower"),
+    Column("emergency_delay", "mean", decimals=1, wanted="lower"),
 )
-SUMO_COLUMNS = (*COLUMNS, Column("co2", "mean", decimals=1))
+SUMO_COLUMNS = (*COLUMNS, Column("co2", "mean", decimals=1, wanted="lower"))
 _N_TERMS = len(TERMS)
 
 
@@ -39,7 +39,8 @@ def charge(rules: Record, traffic: Traffic, episode: Record) -> float:
     for term in range(_N_TERMS):
         total = 0.0
         for j in range(len(accounts)):
-            accounts[j].reward -= rules.weights[term] * accounts[j].lost[term]
+            accounts[j].terms[term] = 0.0 - rules.weights[term] * accounts[j].lost[term]
+            accounts[j].reward += accounts[j].terms[term]
             total += accounts[j].lost[term]
             accounts[j].lost[term] = 0.0
         run.seconds_lost[term] += total

@@ -69,7 +69,10 @@ class _Episode:
                 zip(model.designs, model.tables.signals.signals["first_group"], strict=True)
             )
         ]
-        left_alone = [own_control or signal.switched_off for signal in model.network.signals]
+        left_alone = [
+            own_control or signal.switched_off or bool(model.network.sumo and not controlled)
+            for signal, controlled in zip(model.network.signals, model.controlled, strict=True)
+        ]
         programs = [design.program() for design in model.designs]
         self.traffic = SumoTraffic(model.network, model.roads, groups, left_alone, programs, timing)
 

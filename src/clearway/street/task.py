@@ -25,6 +25,7 @@ from clearway.street.draw import StreetPainter
 from clearway.street.model import allocate, model_of, programs_for
 from clearway.street.sources import load_network
 from clearway.street.timing.plans import retimable
+from clearway.street.topology import Topology
 from clearway.street.traffic.state import TERMS
 
 _JUNCTIONS_AT_ONCE = 256  # with more, their vehicles fall out of the processor's cache
@@ -51,6 +52,11 @@ class StreetTask(Task[StreetConfig]):
             mask_offset=blocks.mask,
             details={"junction_rewards": count},
             agents=tuple(signal.id for signal in model.network.signals),
+            bystanders=frozenset(
+                signal.id
+                for signal, controlled in zip(model.network.signals, model.controlled, strict=True)
+                if not controlled
+            ),
             agent_rewards="junction_rewards",
             usual_batch=min(os.cpu_count() or 1, 8)
             if in_sumo
@@ -63,6 +69,17 @@ class StreetTask(Task[StreetConfig]):
 
     def allocate(self, config: StreetConfig, size: int) -> dict[str, Array]:
         return allocate(model_of(config), size)
+
+    def more_state(self, config: StreetConfig, arrays: Mapping[str, Array]) -> Mapping[str, Array]:
+        accounts = arrays["_traffic.accounts"]
+        return {
+            "junction_rewards": accounts["reward"],
+            "junction_terms": accounts["terms"],
+            "occupied": arrays["_readings.occupied"],
+        }
+
+    def network(self, config: StreetConfig) -> Topology:
+        return Topology(model_of(config))
 
     def engine(self, config: StreetConfig, threads: int) -> Engine:
         if config.engine == "model":
@@ -103,7 +120,12 @@ class StreetTask(Task[StreetConfig]):
             )
         model = model_of(config)
         signals = [retimable(design, config) for design in model.designs]
-        made = {plan: model.signals.plan_of(programs_for(plan, signals)) for plan in set(options["plans"])}
+        made = {}
+        for plan in set(options["plans"]):
+            choices = zip(programs_for(plan, signals), model.signals.programs, model.controlled, strict=True)
+            made[plan] = model.signals.plan_of(
+                [new if controlled else own for new, own, controlled in choices]
+            )
         for row, plan in zip(rows, options["plans"], strict=True):
             for name, values in made[plan]._asdict().items():
                 arrays[f"_plan.{name}"][row] = values

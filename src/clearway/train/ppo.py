@@ -82,6 +82,7 @@ class PPO:
             if len(rows) == self.options.rollout:
                 return Rollout(*map(torch.stack, zip(*rows, strict=True))), value
             action, live = sample(log_probabilities, torch.rand_like(value)), per_agent(batch.running)
+            live = live & to_device(np.tile(layout.acting, batch.size), self.device)
             frame = batch.step(action.cpu().numpy().reshape(batch.actions.shape), restart=True)
             rewards = frame.reward
             if layout.agents:

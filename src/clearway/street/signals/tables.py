@@ -28,11 +28,13 @@ class SignalTableMaker:
         designs: Sequence[Design],
         programs: Sequence[Program],
         crossings: Mapping[Crossing, int],
+        controls: Sequence[str],
         width: int,
         config: StreetConfig,
     ) -> None:
         self._junctions, self._designs, self._crossings = junctions, designs, crossings
         self._width, self._config, self.programs = width, config, list(programs)
+        self._controls = controls  # the setting `control`, as it applies to each signal
         self._lights: list[int] = []
         self._lists: list[int] = []
         self._placed: dict[object, Row] = {}  # what is already in those two, so that other plans can share it
@@ -73,13 +75,14 @@ class SignalTableMaker:
 
     def _add_signal(self, j: int) -> Row:
         design, program, config = self._designs[j], self.programs[j], self._config
+        control = self._controls[j]
         if len(design.stages) > MAX_STAGES:
             raise InputError(
                 f"signal {design.signal.id} has {len(design.stages)} stages, and the most is {MAX_STAGES}"
             )
         row: Row = {
             "logic": state.RINGS if isinstance(program, RingProgram) else state.STEPS,
-            "guarded": config.control not in ("existing", "plan") and not design.signal.switched_off,
+            "guarded": control not in ("existing", "plan") and not design.signal.switched_off,
             "first_zone": j * self._width,
             "lanes": len(self._junctions[j].lanes),
             "walk": config.walk,
@@ -88,8 +91,8 @@ class SignalTableMaker:
             "first_step": self._steps,
             "first_phase": self._phases,
         }
-        if config.control in ("agent", "actuated") and len(design.stages) > 1:
-            row["logic"] = state.REQUESTS if config.control == "agent" else state.ACTUATED
+        if control in ("agent", "actuated") and len(design.stages) > 1:
+            row["logic"] = state.REQUESTS if control == "agent" else state.ACTUATED
         row |= self._add_groups(design)
         row |= append(self._stages, "stage", self._stage_rows(j))
         row |= append(self._calls, "call", self._call_rows(j))

@@ -52,7 +52,8 @@ def _empty_streets(traffic: Traffic) -> None:
     for term in range(_N_TERMS):
         run.seconds_lost[term] = 0.0
         for k in range(len(traffic.accounts)):
-            traffic.accounts[k].lost[term] = traffic.accounts[k].reward = 0.0
+            account = traffic.accounts[k]
+            account.lost[term] = account.terms[term] = account.reward = 0.0
         for k in range(len(traffic.entrances)):
             traffic.entrances[k].lost[term] = 0.0
     for k in range(len(traffic.entrances)):

@@ -70,7 +70,8 @@ ENTRANCE_STATE = record(
     *fields(np.int32, "front back count emergencies"),
     ("lost", np.float64, (len(TERMS),)),  # since the last reading
 )
-ACCOUNT = record(("lost", np.float64, (len(TERMS),)), ("reward", np.float64))  # of a junction, in this step
+# Of a junction, in this step: the seconds lost so far, and at its end the reward with its terms.
+ACCOUNT = record(*fields((np.float64, (len(TERMS),)), "lost terms"), ("reward", np.float64))
 RUN = record(
     ("key", np.uint64),
     *fields(np.int32, "trips driving waiting due arrived stops emergencies_due pedestrians_due"),
