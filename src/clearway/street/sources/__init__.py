@@ -1,4 +1,4 @@
-"""Where networks come from: a grid, turning counts, a project, a Synchro model or a SUMO scenario."""
+"""Where networks come from: a grid, the generator, counts, a project, Synchro, SUMO or CityFlow."""
 
 from pathlib import Path
 
@@ -7,6 +7,7 @@ from clearway.core.extras import require
 from clearway.street.config import MAX_SECONDS, SOURCE_SETTINGS, StreetConfig
 from clearway.street.network.description import Network
 from clearway.street.sources.corridor import lay_out
+from clearway.street.sources.generated import generated_corridor
 from clearway.street.sources.grid import grid
 
 _KEPT = 8  # networks
@@ -32,6 +33,8 @@ def load_network(config: StreetConfig) -> Network:
 def _read(config: StreetConfig) -> Network:
     if config.source == "grid":
         return grid(config)
+    if config.scenario:
+        return lay_out(generated_corridor(config), config)
     path = getattr(config, config.source)
     for each in (path, *config.routes):
         if not each.is_file():

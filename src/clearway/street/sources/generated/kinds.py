@@ -1,0 +1,67 @@
+"""The named scenarios, and the draws that make one network of a kind."""
+
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, TypeVar
+
+T = TypeVar("T")
+# How a street's left turns are served. `auto` is permissive unless they are heavy, and `split` gives each
+# of the street's two approaches a green of its own.
+Phasing = Literal["auto", "protected-permissive", "protected", "split"]
+
+
+@dataclass(frozen=True)
+class Kind:
+    """What a network is drawn from. A choice that is listed twice is twice as likely."""
+
+    sizes: tuple[tuple[int, int], ...]
+    """The numbers of east-west and of north-south streets."""
+    load: tuple[float, float]
+    """The range of the busiest junction's flow ratio: the share of an hour that its traffic needs green."""
+    peak: tuple[float, float] = (0.2, 0.5)
+    """The range of how far the busiest minutes are above the quietest, as a share of those."""
+    blocks: tuple[float, float] = (120, 400)  # m
+    main_lanes: tuple[int, ...] = (1, 2, 2, 3)
+    side_lanes: tuple[int, ...] = (1, 1, 2)
+    """Through lanes each way, on the east-west streets and on the others."""
+    t_junctions: float = 0.3
+    """The chance that a junction loses a leg."""
+    phasings: tuple[Phasing, ...] = ("auto", "auto", "protected-permissive", "protected", "split")
+    all_reds: tuple[float | None, ...] = (None,)
+    min_greens: tuple[float | None, ...] = (None,)
+    """In seconds, or None for those that a grid has."""
+
+
+KINDS = {
+    "easy": Kind(((1, 2),), (0.3, 0.3), peak=(0, 0), main_lanes=(1, 2), side_lanes=(1,), phasings=("auto",)),
+    "arterial": Kind(((1, 6),), (0.55, 0.55), main_lanes=(2, 3)),
+    "town": Kind(((3, 3),), (0.5, 0.5)),
+    "rush-hour": Kind(((3, 4),), (0.65, 0.65), peak=(1.0, 1.5)),
+    "saturated": Kind(((3, 3),), (0.95, 0.95), blocks=(100, 220)),
+    "varied": Kind(
+        sizes=((1, 1), (1, 2), (1, 3), (1, 4), (1, 6), (2, 2), (2, 3), (3, 3)),
+        load=(0.15, 0.7),
+        peak=(0, 0.7),
+        blocks=(80, 500),
+        phasings=("auto", "auto", "protected-permissive", "protected-permissive", "protected", "split"),
+        all_reds=(None, None, 0, 0, 1),
+        min_greens=(None, 5, 5),
+    ),
+}
+
+
+class Draws:
+    """Built on `random.random` alone, the one stream that Python promises to keep from version to version."""
+
+    def __init__(self, name: str, seed: int) -> None:
+        self._unit = random.Random(f"{name} {seed}").random
+
+    def between(self, low: float, high: float) -> float:
+        return low + (high - low) * self._unit()
+
+    def chance(self, probability: float) -> bool:
+        return self._unit() < probability
+
+    def one_of(self, choices: Sequence[T]) -> T:
+        return choices[int(len(choices) * self._unit())]
