@@ -182,9 +182,7 @@ class StreetConfig(Config):
 
     @property
     def source(self) -> str:
-        return next(
-            (name for name in SOURCE_SETTINGS if name != "grid" and getattr(self, name) is not None), "grid"
-        )
+        return next((name for name in SOURCE_SETTINGS if name != "grid" and getattr(self, name)), "grid")
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
