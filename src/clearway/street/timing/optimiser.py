@@ -34,7 +34,7 @@ from clearway.street.timing.splits import Splitter
 from clearway.street.timing.trials import Plan, Trial, costs, trial_settings
 
 _WORK_PER_SIGNAL, _MOST_WORK = 1.5e8, 1.4e9  # vehicle-seconds to simulate, at an effort of 1
-_TRIALS_PER_SIGNAL, _FEWEST_TRIALS, _MOST_TRIALS = 900, 160, 4000
+_TRIALS_PER_SIGNAL, _FEWEST_TRIALS, _MOST_TRIALS = 500, 160, 6000
 _SHORT_TRIAL = 1200  # s, where the demand is steady
 _CYCLE_STEP = 10  # s
 _SCAN, _HEATS = 0.2, 0.4  # shares of the trials. The rest go to the winner of the heats
@@ -84,7 +84,7 @@ class _Optimiser:
         self._seconds = min(_SHORT_TRIAL, self._span) if is_steady else self._span
         signals = len(self._splitters)
         affordable = min(_WORK_PER_SIGNAL * signals, _MOST_WORK) / self._work(model)
-        trials = min(affordable, _TRIALS_PER_SIGNAL * signals, _MOST_TRIALS)
+        trials = min(affordable, _TRIALS_PER_SIGNAL * (2 * signals - 1), _MOST_TRIALS)
         self.trials = math.ceil(max(trials, _FEWEST_TRIALS) * effort)
 
     def _work(self, model: Model) -> float:

@@ -36,6 +36,10 @@ class Splitter:
     def cycle_of(self, splits: Array) -> int:
         return math.ceil(round(sum(self._side_lengths(splits)), 3))
 
+    def critical_sums(self) -> tuple[float, float]:
+        """Over the rings that take longest to each barrier: the seconds of change, and the flow ratios."""
+        return sum(self._side_lengths(self._changes)), sum(self._side_lengths(self._ratios))
+
     def cycle_for(self, wanted: Array, longest: int) -> int:
         """That of some splits, or the next that has the capacity if any up to `longest` has."""
         cycle = max(min(self.cycle_of(np.maximum(wanted, self._least)), longest), self.shortest_cycle)

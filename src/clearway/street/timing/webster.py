@@ -9,9 +9,12 @@ from clearway.core.compile import Array
 from clearway.street.config import StreetConfig
 from clearway.street.network.description import Network
 from clearway.street.network.junction import Junction
-from clearway.street.network.programs import StepProgram
+from clearway.street.network.programs import RingProgram, StepProgram
+from clearway.street.signals.cycle import fixed_cycle
 from clearway.street.signals.design import Design
 from clearway.street.timing.capacity import Capacity, peak_saturation
+from clearway.street.timing.plans import retimable
+from clearway.street.timing.splits import Splitter
 
 _SHARPNESS = 12  # loads are compared by this norm: nearly the greatest, but with ties broken by the others
 
@@ -41,25 +44,41 @@ class Webster:
         lost = self._changes + self.capacity.green_lost * len(self._steps[0])
         for cycle in range(self.shortest_cycle, self._longest):
             flow_ratios = self.capacity.loads(self.greens(cycle)).max() * (1 - lost / cycle)
-            if cycle * (1 - flow_ratios) >= 1.5 * lost + 5:
+            if cycle >= _websters_cycle(lost, flow_ratios):
                 return cycle
         return max(self._longest, self.shortest_cycle)
+
+
+def _for_rings(junction: Junction, design: Design, config: StreetConfig, saturation: float) -> StepProgram:
+    """A controller that is on the street keeps its own phases, with their minimum and pedestrian times."""
+    splitter = Splitter(retimable(design, config), junction, saturation)
+    lost, flow_ratios = splitter.critical_sums()
+    wanted = _websters_cycle(lost, flow_ratios)
+    cycle = max(math.ceil(min(wanted, config.max_cycle)), splitter.shortest_cycle)
+    program = splitter.signal.program(splitter.retiming(splitter.by_flow(cycle), 0))
+    return StepProgram(tuple(fixed_cycle(program, design.signal.heads)[0]))
+
+
+def _websters_cycle(lost: float, flow_ratios: float) -> float:
+    return (1.5 * lost + 5) / (1 - flow_ratios) if flow_ratios < 1 else math.inf
 
 
 def webster_programs(
     network: Network, junctions: Sequence[Junction], designs: Sequence[Design], config: StreetConfig
 ) -> list[StepProgram]:
     """Coordinated signals share the longest of their cycles. One with a single stage keeps its own."""
-    methods = [
-        Webster(junction, design, config, peak_saturation(network, j, config))
-        for j, (junction, design) in enumerate(zip(junctions, designs, strict=True))
-    ]
-    cycles = [method.cycle() for method in methods]
+    programs, methods = {}, {}
+    for j, (junction, design) in enumerate(zip(junctions, designs, strict=True)):
+        inputs = junction, design, config, peak_saturation(network, j, config)
+        if len(design.stages) == 1:
+            programs[j] = design.program()
+        elif isinstance(design.signal.existing, RingProgram):
+            programs[j] = _for_rings(*inputs)
+        else:
+            methods[j] = Webster(*inputs)
+    cycles = {j: method.cycle() for j, method in methods.items()}
     if any(design.signal.wave for design in designs):
-        cycles = [max(cycles)] * len(cycles)
-    return [
-        design.program(method.greens(cycle).tolist(), design.signal.wave)
-        if len(design.stages) > 1
-        else design.program()
-        for design, method, cycle in zip(designs, methods, cycles, strict=True)
-    ]
+        cycles = dict.fromkeys(cycles, max(cycles.values(), default=0))
+    for j, method in methods.items():
+        programs[j] = designs[j].program(method.greens(cycles[j]).tolist(), designs[j].signal.wave)
+    return [programs[j] for j in range(len(designs))]
