@@ -6,10 +6,21 @@ from clearway.core.agent import Agent, Controller
 from clearway.core.errors import InputError
 from clearway.evaluate.board import Board
 from clearway.evaluate.contract import ContractError, check_contract
+from clearway.jobs.compare import compare
 from clearway.jobs.score import score
 from clearway.tasks import TASKS, register_tasks
 
 __version__ = version("clearway")
-__all__ = ["TASKS", "Agent", "Board", "ContractError", "Controller", "InputError", "check_contract", "score"]
+__all__ = [
+    "TASKS",
+    "Agent",
+    "Board",
+    "ContractError",
+    "Controller",
+    "InputError",
+    "check_contract",
+    "compare",
+    "score",
+]
 
 register_tasks()

@@ -1,6 +1,7 @@
 """Turns what a user calls an agent into a controller."""
 
 import inspect
+import sys
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from numbers import Real
@@ -135,11 +136,20 @@ def load_agent(task: Task[Any], config: Config, agent: object, options: AgentOpt
 
 def _guard(task: Task[Any], agent: object, code: UserCode, options: AgentOptions) -> Controller:
     def wrap() -> Controller:  # even reading an attribute can run the user's code
-        controller = as_controller(agent)
+        controller = _sb3_controller(agent) or as_controller(agent)
         guarded = Guarded(task, controller, code, gets_batch=isinstance(agent, Controller))
         return _give_hooks(guarded, Hooks.of(controller.hooks or None, code), options)
 
     return code.call(wrap)
+
+
+def _sb3_controller(agent: object) -> Controller | None:
+    sb3 = sys.modules.get("stable_baselines3.common.base_class")  # loaded already, if this is one of its
+    if sb3 is None or not isinstance(agent, sb3.BaseAlgorithm):
+        return None
+    from clearway.train.sb3 import ModelAgent
+
+    return ModelAgent(agent)
 
 
 def _load_zip(task: Task[Any], path: Path, options: AgentOptions) -> Controller:

@@ -9,6 +9,7 @@ import clearway
 from clearway.cli import (
     bench,
     calibrate,
+    compare,
     counts,
     fidelity,
     infer,
@@ -27,6 +28,7 @@ from clearway.core.files import protecting_inputs
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(tasks.tasks)
 app.command(context_settings=TAKES_SETTINGS)(score.score)
+app.command(context_settings=TAKES_SETTINGS)(compare.compare)
 app.command(context_settings=TAKES_SETTINGS)(render.render)
 app.command()(serve.serve)
 app.command()(infer.infer)

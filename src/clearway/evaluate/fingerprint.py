@@ -42,9 +42,8 @@ def checksums(contents: Iterable[bytes]) -> Array:
     return np.array([zlib.crc32(content) / 2**32 for content in contents])
 
 
-def distinct(first: Mapping[str, Array], second: Mapping[str, Array] | None = None) -> Array:
-    """The places of the seeds that repeat no earlier seed's episode, or pair of episodes."""
-    second = first if second is None else second
-    if FINGERPRINT not in first or FINGERPRINT not in second:
-        return np.arange(len(next(iter(first.values()))))
-    return np.sort(np.unique(first[FINGERPRINT] + 1j * second[FINGERPRINT], return_index=True)[1])
+def distinct(*agents: Mapping[str, Array]) -> Array:
+    """The places of the seeds that do not repeat, for all of these agents, an earlier seed's episode."""
+    if any(FINGERPRINT not in each for each in agents):
+        return np.arange(len(next(iter(agents[0].values()))))
+    return np.sort(np.unique([each[FINGERPRINT] for each in agents], axis=1, return_index=True)[1])

@@ -27,9 +27,14 @@ def interval(column: Column, values: Array, distinct: Array | None = None) -> li
         return None
     scale = len(values) if column.kind == "total" else 1
     half = special.stdtrit(len(evidence) - 1, 1 - SIGNIFICANCE / 2) * _standard_error(evidence) * scale
-    highest = math.inf if column.highest is None else column.highest * scale
+    return within_range(column, summarise(column, values), half, scale)
+
+
+def within_range(column: Column, figure: float, half: float, episodes: int) -> list[float]:
+    """`half` either side of a figure that sums so many episodes, as far as the column can go."""
+    most = 1 if column.kind == "count" else column.highest
+    highest = math.inf if most is None else most * episodes
     lowest = -highest if column.signed else 0.0
-    figure = summarise(column, values)
     return [float(max(figure - half, lowest)), float(min(figure + half, highest))]
 
 

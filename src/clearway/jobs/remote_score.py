@@ -25,6 +25,7 @@ from clearway.jobs.cluster import Parcel, files_in, settings_here, spread_jobs
 from clearway.jobs.contest import Contest, attempt
 from clearway.llm.settings import usable_variables
 from clearway.tasks import get_task
+from clearway.train.normalising import places_for_statistics
 
 _MOST_JOBS = 64  # per agent
 
@@ -104,6 +105,8 @@ def _files_of(source: object, agent: Controller) -> Iterator[Path]:
         file = Path(source) if Path(source).suffix == ".zip" else Path(str(source).rpartition(":")[0])
         if file.is_file():
             yield file
+            if file.suffix == ".zip":
+                yield from (each for each in places_for_statistics(file) if each.is_file())
             folder = file.resolve().parent  # on the worker a link is a file, and looks for modules beside it
             yield from (
                 path
