@@ -22,6 +22,7 @@ from clearway.street.task import STREET
 from clearway.tasks import get_task
 
 _ONE_RUN = "It has one run, so its tests speak of that run, and not of how training varies."
+_TWO_RUNS = "Two runs say little of how training varies, so its p-values may be too small."
 
 
 def compare(
@@ -197,6 +198,8 @@ def _play(contest: Contest, progress: bool) -> Entry | str:
     notes = list(dict.fromkeys(row["note"] for row in board.rows if "note" in row))
     if len(sources) == 1 and (sources[0] == "ppo" or not _is_built_in(task, sources[0])):
         notes.append(_ONE_RUN)
+    if len(sources) == 2:
+        notes.append(_TWO_RUNS)
     if clairvoyant := any(row.get("clairvoyant") for row in board.rows):
         notes.append("It knows the future, so it is never marked as the best.")
     junctions = [each.by_junction() for each in tallies.values()]
