@@ -200,6 +200,10 @@ def notices(config: StreetConfig, network: Network, designs: list[Design]) -> li
     for design, control in zip(designs, _controls(config, network), strict=True):
         for notice in design.notices if control not in ("existing", "plan") else ():
             mended[notice].append(design.signal.id)
+        by_stages = config.control in ("agent", "actuated") and len(design.stages) > 1
+        if by_stages and design.longest_round > config.longest_wait:
+            notice = f"serving every stage can take more than the longest wait of {config.longest_wait} s"
+            mended[notice].append(design.signal.id)
     return [
         *network.notices,
         *(
@@ -240,7 +244,7 @@ def _programs(
         return [design.signal.existing or design.program() for design in designs]
     if config.control == "webster":
         return list(webster_programs(network, junctions, designs, config))
-    return [design.program() for design in designs]
+    return [design.fixed_time() if config.control == "fixed-time" else design.program() for design in designs]
 
 
 class _Meetings:

@@ -60,6 +60,7 @@ class _Episode:
 
     def __init__(self, model: Model, config: StreetConfig, b: int) -> None:
         self._network, self._config, self._b = model.network, config, b
+        self._clock = config.decision_interval, model.network.span
         own_control, timing = runs_in_sumo(config, model.network), None
         if own_control and config.control == "plan":
             timing = timing_xml(model.network, model.signals.programs)
@@ -123,10 +124,13 @@ class _Episode:
         self.traffic.show(self._street.signals.state.groups["light"], self._street.traffic, now)
 
     def _read(self, now: int) -> None:
-        street = self._street
-        sightings = self.traffic.look(
-            street.signals.state.groups["light"], street.traffic, street.readings.walkers
-        )
+        """Between decisions only the signals read the detectors, and they need far less."""
+        street, (interval, span) = self._street, self._clock
+        if now % interval and now < span:
+            sightings = self.traffic.glance(street.traffic, street.readings.walkers)
+        else:
+            lights = street.signals.state.groups["light"]
+            sightings = self.traffic.look(lights, street.traffic, street.readings.walkers, now)
         _take_readings(self._world, self._b, sightings, now)
 
 

@@ -116,6 +116,10 @@ class RoadTableMaker:
             for k, link in enumerate(junction.exits):
                 for lane in link.lanes:
                     self._lanes[self.row_of[lane]]["exit"] = j * exits + k
+        for row in self._lanes:
+            row["zone_behind"] = NONE
+        for movement in (each for junction in junctions for each in junction.signal.movements):
+            self._lanes[self.row_of[movement]]["zone_behind"] = zones[movement.source]["zone"]
         frontier = deque(lane for junction in junctions for lane in junction.lanes)
         owners = {lane.link: zones[lane]["owner"] for lane in frontier}
         while frontier:

@@ -76,6 +76,14 @@ class Design:
         steps = tuple(step for stage in stages for step in (*stage.green, *stage.change))
         return StepProgram(steps, self.offset if offset is None else offset)
 
+    def fixed_time(self) -> StepProgram:
+        """The safety layer rounds minimum greens and changes up to whole seconds, so the cycle must have room
+        for that. Without it, the lights would fall ever further behind the program."""
+        least = [_rounded_up(self.min_green(each)) + _rounded_up(each.change_time) for each in self.stages]
+        if len(self.stages) == 1 or self.program().cycle >= sum(least) - 1e-6:
+            return self.program()
+        return self.program([time - each.change_time for time, each in zip(least, self.stages, strict=True)])
+
     def min_green(self, stage: Stage) -> float:
         if self._config.min_green is not None:
             return self._config.min_green
@@ -91,6 +99,25 @@ class Design:
         shown = {light for head, light in self._shown(stage.flexible.lights) if head.crossings}
         kept = math.inf if "y" in shown else self._config.walk if shown & set(GREENS) else 0
         return max(self.min_green(stage), stage.fixed_time + min(kept, stage.flexible.duration))
+
+    def longest_hold(self, stage: Stage) -> float:
+        """The longest that a stage can be held against a request: its minimum green, or a whole walk."""
+        walks = (each for each in self.groups if not each.movements and stage.lights[each.heads[0]] in GREENS)
+        return max(
+            [_rounded_up(self.min_green(stage)), *(self._config.walk + each.yellow + 1 for each in walks)]
+        )
+
+    @property
+    def longest_change(self) -> float:
+        driven = [group for group in self.groups if group.movements]
+        red = max(max(group.red_clearance, group.waiting_clearance) for group in driven)
+        worked_out = max(group.yellow for group in driven) + red
+        return _rounded_up(max([worked_out, *(stage.change_time for stage in self.stages)])) + 1
+
+    @property
+    def longest_round(self) -> float:
+        """How long it can take to serve every stage once, each as briefly as is safe."""
+        return sum(self.longest_hold(stage) + self.longest_change for stage in self.stages)
 
     def _shown(self, lights: str) -> Iterable[tuple[Head, str]]:
         return zip(self.signal.heads, lights, strict=True)
@@ -181,6 +208,8 @@ class Design:
         if isinstance(self.signal.program, RingProgram) and config.min_green is None and group.movements:
             phases = (each for each in self.signal.program.phases if each.lights[head] in GREENS)
             group.min_green = min([*(each.min_green for each in phases), *own_greens], default=0)
+        if not group.movements:
+            group.min_green = min([config.walk, *own_greens])
         own_yellows = _stretches(steps, head, "y")
         group.own_yellow = min(own_yellows, default=0)
         if not group.movements:
@@ -194,6 +223,10 @@ class Design:
             group.own_yellow = group.own_yellow or group.yellow
         others = [self.groups[k].heads[0] for k in group.conflicts]
         group.own_red_clearance = min([group.red_clearance, *_red_clearances(steps, head, others)])
+
+
+def _rounded_up(seconds: float) -> int:
+    return math.ceil(seconds - 1e-6)
 
 
 def _head_conflicts(signal: Signal) -> tuple[list[set[int]], list[set[int]]]:

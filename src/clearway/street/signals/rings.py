@@ -30,20 +30,22 @@ def open_rings(signals: Signals, j: int) -> int:
 def run_rings(signals: Signals, j: int, now: int) -> None:
     signal, state = signals.tables.signals[j], signals.state
     _take_calls(signals, j, now)
-    barrier_reached = 1.0 * now
+    all_cleared, longest_clearance = 1.0 * now, 0.0  # if the rings were to cross the barrier
     for r in range(signal.first_ring, signal.last_ring):
         ring = state.rings[r]
         if ring.next_starts < now + _SECOND:
             _start_phase(signals, j, ring)
+        _walk_again(signals, j, ring, now)
         ends = _may_end_at(signals, j, r, now)
         if ends < now + _SECOND and ring.phase != NONE:
             onward = _first_called(signals, r, ring.phase + 1, state.controllers[j].barrier)
             if onward != NONE:
                 ring.green_ends, ring.next = ends, onward
-                ring.next_starts, ends = _cleared_at(signals, ring), NEVER
-        barrier_reached = max(barrier_reached, ends)
-    if barrier_reached < now + _SECOND:
-        _cross_barrier(signals, j, barrier_reached)
+                ring.next_starts, ends = ends + _clearance(signals, ring), NEVER
+        all_cleared = max(all_cleared, ends + _clearance(signals, ring))
+        longest_clearance = max(longest_clearance, _clearance(signals, ring))
+    if all_cleared - longest_clearance < now + _SECOND:
+        _cross_barrier(signals, j, now, all_cleared)
     _want_lights(signals, j, now)
 
 
@@ -52,9 +54,8 @@ def _take_calls(signals: Signals, j: int, now: int) -> None:
     """Note which phases have a call that could be served. One that is green has none."""
     signal, timing = signals.tables.signals[j], signals.plan.timings[j]
     for r in range(signal.first_ring, signal.last_ring):
-        ring, clearance = signals.state.rings[r], 0.0
-        if ring.phase != NONE:
-            clearance = signals.plan.phases[ring.phase].yellow + signals.plan.phases[ring.phase].red_clearance
+        ring = signals.state.rings[r]
+        clearance = _clearance(signals, ring)
         for p in range(signals.tables.rings[r].first_phase, signals.tables.rings[r].last_phase):
             phase = signals.plan.phases[p]
             detected = _is_occupied(signals, phase)
@@ -96,11 +97,25 @@ def _start_phase(signals: Signals, j: int, ring: Record) -> None:
         return
     phase = signals.plan.phases[ring.phase]
     signals.state.called[ring.phase] = False
-    ring.walking = _walk_is_wanted(signals, j, phase)
+    ring.walking, ring.walk_since = _walk_is_wanted(signals, j, phase), ring.since
     ring.gap_out, ring.max_out = ring.since, ring.since + phase.max_green
     if timing.cycle:
         left = (timing.offset + phase.force_off - ring.since) % timing.cycle
         ring.forced_off = ring.since + (left if phase.coordinated or left <= phase.window + 1 else 0.0)
+
+
+@rule
+def _walk_again(signals: Signals, j: int, ring: Record, now: int) -> None:
+    """A green that rests, with no call for another, gives a new walk to those who have come since."""
+    if ring.phase == NONE or ring.green_ends < NEVER:
+        return
+    phase = signals.plan.phases[ring.phase]
+    if not phase.walk or (ring.walking and now <= ring.walk_since + phase.walk + phase.pedestrian_clearance):
+        return
+    if _walk_is_wanted(signals, j, phase) and not _anyone_calls(signals, j):
+        fits = now + phase.walk + phase.pedestrian_clearance <= ring.forced_off
+        if fits or now >= ring.forced_off:
+            ring.walking, ring.walk_since = True, now
 
 
 @rule
@@ -120,8 +135,9 @@ def _may_end_at(signals: Signals, j: int, r: int, now: int) -> float:
         if not cycle and not _anyone_calls(signals, j):  # the maximum runs from the first call by another
             ring.max_out = now + phase.max_green
         ends = min(ring.max_out, ring.forced_off, NEVER if phase.recall == MAX_RECALL else ring.gap_out)
-    least = max(phase.min_green, (phase.walk + phase.pedestrian_clearance) * ring.walking)
-    return float(max(ends, ring.since + least, now))
+    if ring.walking:
+        ends = max(ends, ring.walk_since + phase.walk + phase.pedestrian_clearance)
+    return float(max(ends, ring.since + phase.min_green, now))
 
 
 @rule
@@ -142,14 +158,16 @@ def _first_called(signals: Signals, r: int, start: int, barrier: int) -> int:
 
 
 @rule
-def _cleared_at(signals: Signals, ring: Record) -> float:
-    phase = signals.plan.phases[ring.phase]
-    return float(ring.green_ends + phase.yellow + phase.red_clearance)
+def _clearance(signals: Signals, ring: Record) -> float:
+    """The yellow and the red clearance of the phase that a ring is in."""
+    if ring.phase == NONE:
+        return 0.0
+    return float(signals.plan.phases[ring.phase].yellow + signals.plan.phases[ring.phase].red_clearance)
 
 
 @rule
-def _cross_barrier(signals: Signals, j: int, time: float) -> None:
-    """Go to the next side that has a call, if any has."""
+def _cross_barrier(signals: Signals, j: int, now: int, all_cleared: float) -> None:
+    """Go to the next side that has a call, if any has. The rings' clearances end together."""
     signal, controller = signals.tables.signals[j], signals.state.controllers[j]
     steps_ahead = signal.barriers
     for p in range(signal.first_phase, signal.last_phase):
@@ -158,15 +176,14 @@ def _cross_barrier(signals: Signals, j: int, time: float) -> None:
             steps_ahead = min(steps_ahead, ahead)
     if steps_ahead == signal.barriers:
         return
-    controller.barrier, starts = (controller.barrier + steps_ahead + 1) % signal.barriers, time
+    controller.barrier, starts = (controller.barrier + steps_ahead + 1) % signal.barriers, 1.0 * now
     for r in range(signal.first_ring, signal.last_ring):
         ring, rows = signals.state.rings[r], signals.tables.rings[r]
         ring.next = _first_called(signals, r, rows.first_phase, controller.barrier)
         if ring.next == NONE:
             ring.next = _through_phase(signals, r, controller.barrier)
         if ring.phase != NONE and ring.next != ring.phase:
-            ring.green_ends = time
-            starts = max(starts, _cleared_at(signals, ring))
+            ring.green_ends, starts = all_cleared - _clearance(signals, ring), all_cleared
     for r in range(signal.first_ring, signal.last_ring):
         ring = signals.state.rings[r]
         if ring.next != ring.phase or ring.phase == NONE:
@@ -175,9 +192,10 @@ def _cross_barrier(signals: Signals, j: int, time: float) -> None:
 
 @rule
 def _through_phase(signals: Signals, r: int, barrier: int) -> int:
-    """The phase that a ring runs on a side where it has no call: the one marked for dual entry, or NONE."""
+    """The phase that a ring runs on a side where it has no call: coordinated, or for dual entry. Or NONE."""
     for p in range(int(signals.tables.rings[r].first_phase), int(signals.tables.rings[r].last_phase)):
-        if signals.plan.phases[p].barrier == barrier and signals.plan.phases[p].dual_entry:
+        phase = signals.plan.phases[p]
+        if phase.barrier == barrier and (phase.dual_entry or phase.coordinated):
             return p
     return NONE
 
@@ -209,9 +227,9 @@ def _light_from(signals: Signals, ring: Record, g: int, place: int, now: int) ->
     if light < PERMISSIVE:
         return light
     if signals.tables.groups[g].crossing != NONE and phase.walk:
-        if not ring.walking or ring.since + phase.walk + phase.pedestrian_clearance < passed:
+        if not ring.walking or ring.walk_since + phase.walk + phase.pedestrian_clearance < passed:
             return RED
-        return YELLOW if ring.since + phase.walk < passed else light
+        return YELLOW if ring.walk_since + phase.walk < passed else light
     if ring.green_ends >= passed:
         return light
     if ring.next != NONE and signals.tables.lights[signals.plan.phases[ring.next].lights + place] >= light:

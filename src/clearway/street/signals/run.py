@@ -44,12 +44,8 @@ def open_signals(signals: Signals) -> None:
     for g in range(len(state.groups)):
         group = state.groups[g]
         group.light = group.wanted = RED
-        group.lit_since, group.yellow_ends, group.clear_at, group.may_wait_inside = (
-            -NEVER,
-            -NEVER,
-            -NEVER,
-            False,
-        )
+        group.lit_since = group.yellow_ends = group.clear_at = -NEVER
+        group.may_wait_inside = group.ended_by_program = False
     for k in range(len(state.waiting_since)):
         state.waiting_since[k] = 0
     for j in range(len(state.controllers)):

@@ -56,7 +56,7 @@ def show_safely(signals: Signals, j: int, now: int) -> None:
 @rule
 def _end_green(signals: Signals, g: int, own_change: bool, now: int) -> None:
     times, group = signals.tables.groups[g], signals.state.groups[g]
-    if now < group.lit_since + times.min_green - 0.999:
+    if now < group.lit_since + times.min_green - 1e-6:
         return
     others_go_on = others_start = False
     for k in range(times.first_conflict, times.last_conflict):
@@ -71,16 +71,18 @@ def _end_green(signals: Signals, g: int, own_change: bool, now: int) -> None:
         yellow, red_clearance = times.yellow, times.red_clearance
         if group.light == PERMISSIVE:
             red_clearance = max(red_clearance, times.waiting_clearance)
-    group.may_wait_inside = group.light == PERMISSIVE and others_go_on
+    group.may_wait_inside, group.ended_by_program = group.light == PERMISSIVE and others_go_on, own_change
     group.light, group.yellow_ends = YELLOW, now + yellow
     group.clear_at = now + yellow + red_clearance
     for k in range(times.first_conflict, times.last_conflict):
         # Those who were left waiting inside for this traffic can leave only now.
         waiting = signals.tables.lists[k]
         other = signals.state.groups[waiting]
-        if other.may_wait_inside and other.light < PERMISSIVE and not own_change:
-            leaves = group.yellow_ends + signals.tables.groups[waiting].waiting_clearance
-            other.clear_at, other.may_wait_inside = max(other.clear_at, leaves), False
+        if other.may_wait_inside and other.light < PERMISSIVE:
+            other.may_wait_inside = False
+            if not (own_change and other.ended_by_program):  # or else the program's times allow for them
+                leaves = group.yellow_ends + signals.tables.groups[waiting].waiting_clearance
+                other.clear_at = max(other.clear_at, leaves)
 
 
 @rule

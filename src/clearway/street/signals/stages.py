@@ -171,12 +171,34 @@ def watch_calls(signals: Signals, j: int, now: int, until_next_reading: int) -> 
     controller.forced = NONE
     if first == NONE:
         return
-    # The last of them may have to wait for the present stage to end, and for all the others.
+    # The present stage may yet start a walk. Or it may be left, before the next reading, for any other.
     stages = signals.tables.stages[signal.first_stage : signal.last_stage]
-    latest = max(now + until_next_reading, controller.held_until) + signal.longest_change + 1
-    latest += stages[controller.target].longest_hold - stages[controller.target].min_green
+    present, next_reading = stages[controller.target], now + until_next_reading
+    released = max(next_reading, controller.held_until) + present.longest_hold - present.min_green
     for p in range(len(stages)):
-        if owed >> p & 1 and p != first:
-            latest += stages[p].longest_hold + signal.longest_change
-    if latest - earliest >= signal.longest_wait:
-        controller.forced = first
+        released = max(released, next_reading + signal.longest_change + stages[p].longest_hold)
+    if _served_by(signals, j, released, owed, until_next_reading) - earliest < signal.longest_wait:
+        return  # even if the first to call were served last
+    for k in range(signal.first_call, signal.last_call):
+        since, ahead = signals.state.waiting_since[k], 0
+        for other in range(signal.first_call, signal.last_call):
+            if signals.state.waiting_since[other] <= min(since, now - 1):
+                ahead |= 1 << signals.tables.calls[other].stage
+        ahead &= ~(1 << signals.tables.calls[k].stage)
+        if (
+            since < now
+            and _served_by(signals, j, released, ahead, until_next_reading) - since >= signal.longest_wait
+        ):
+            controller.forced = first
+
+
+@rule
+def _served_by(signals: Signals, j: int, released: float, ahead: int, reading_interval: int) -> float:
+    """The latest that a green can start, if it must wait for the stages that have a bit in `ahead`."""
+    signal = signals.tables.signals[j]
+    latest = released + signal.longest_change + 1
+    for p in range(signal.last_stage - signal.first_stage):
+        if ahead >> p & 1:
+            hold = signals.tables.stages[signal.first_stage + p].longest_hold
+            latest += max(hold + signal.longest_change, reading_interval)
+    return float(latest)

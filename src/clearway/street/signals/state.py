@@ -97,12 +97,13 @@ CONTROLLER = record(
 GROUP_STATE = record(
     *fields(np.int8, "light wanted"),
     ("may_wait_inside", np.bool_),  # its green has ended, but not that of the traffic which it yields to
+    ("ended_by_program", np.bool_),  # in one of the program's own changes
     *fields(np.float64, "lit_since yellow_ends clear_at"),
 )
 RING_STATE = record(
     *fields(np.int32, "phase next"),  # rows of the plan's phases, or NONE
     ("walking", np.bool_),
-    *fields(np.float64, "since green_ends next_starts gap_out max_out forced_off"),
+    *fields(np.float64, "since walk_since green_ends next_starts gap_out max_out forced_off"),
 )
 
 

@@ -1,6 +1,5 @@
 """The signals' tables, made from their designs and the programs in force."""
 
-import math
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -12,7 +11,6 @@ from clearway.street.network.programs import GREENS, LETTERS, Program, RingProgr
 from clearway.street.network.records import NEVER, NONE, Row, append, table
 from clearway.street.network.roads import Crossing, Movement
 from clearway.street.signals import state
-from clearway.street.signals.cycle import Stage
 from clearway.street.signals.design import Design
 from clearway.street.signals.state import Plan, SignalTables
 
@@ -87,7 +85,7 @@ class SignalTableMaker:
             "lanes": len(self._junctions[j].lanes),
             "walk": config.walk,
             "longest_wait": config.longest_wait,
-            "longest_change": _longest_change(design),
+            "longest_change": design.longest_change,
             "first_step": self._steps,
             "first_phase": self._phases,
         }
@@ -132,15 +130,9 @@ class SignalTableMaker:
                 lights
                 | {"first_change": step - len(stage.change), "last_change": step}
                 | {"min_green": design.min_green(stage), "max_green": design.max_green(stage)}
-                | {"longest_hold": self._longest_hold(design, stage)}
+                | {"longest_hold": design.longest_hold(stage)}
             )
         return rows
-
-    def _longest_hold(self, design: Design, stage: Stage) -> float:
-        walks = (
-            each for each in design.groups if not each.movements and stage.lights[each.heads[0]] in GREENS
-        )
-        return max([design.min_green(stage), *(self._config.walk + each.yellow + 1 for each in walks)])
 
     def _call_rows(self, j: int) -> list[Row]:
         """One for each set of stages that serves some of a lane's traffic, and one for each crossing."""
@@ -216,15 +208,6 @@ def _outline(program: Program) -> object:
     if isinstance(program, RingProgram):
         return [sorted((phase.barrier, phase.lights) for phase in ring) for ring in program.rings]
     return [(step.lights, step.next) for step in program.steps], program.actuated
-
-
-def _longest_change(design: Design) -> float:
-    worked_out = (
-        group.yellow + max(group.red_clearance, group.waiting_clearance)
-        for group in design.groups
-        if group.movements
-    )
-    return math.ceil(max([*worked_out, *(stage.change_time for stage in design.stages)])) + 1
 
 
 def _bits(flags: Sequence[bool] | np.ndarray) -> int:

@@ -13,6 +13,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 _STANDING = 0.1  # m/s
+# The lights that change in a second, by signal, and the turns that pedestrians hold up in it.
+Second = tuple[Mapping[str, str], Sequence[tuple[str, str]]]
 _TYPE_GETTERS = {
     "vehicle_class": "getVehicleClass",
     "length": "getLength",
@@ -121,12 +123,14 @@ class Worker:
         entrances: Mapping[tuple[str, ...], int],
         turning_lanes: Mapping[tuple[str, str], int],
         crossings: Sequence[str],
+        detected: Mapping[int, float],
         chances: tuple[int, float, float],
         unroutable: frozenset[str],
         numbered: bool,
     ) -> None:
         """Take our row for each of SUMO's names, and the seed and the shares of emergency and connected.
 
+        `detected` has the position from which detectors see each row that they see at all.
         With no route and no teleporting a vehicle would block its lane for good, so those are taken off.
         If vehicles are `numbered`, each one's name is its trip's number.
         """
@@ -140,6 +144,9 @@ class Worker:
                     self._places[inside] = paths[id, target], before
                     before += self._sumo.lane.getLength(inside)
                     inside = self._sumo.lane.getLinks(inside)[0][4]
+        self._detected = [
+            (id, *place, detected[place[0]]) for id, place in self._places.items() if place[0] in detected
+        ]
         self._entrances, self._turning_lanes, self._chances = entrances, turning_lanes, chances
         self._crossings = {id.rpartition("_")[0]: k for k, id in enumerate(crossings)}  # by edge
         self._traits: dict[str, Traits] = {}
@@ -150,28 +157,30 @@ class Worker:
         self._walkers: set[tuple[str, int]] = set()
         self._counts: Counter[str] = Counter()
 
-    def advance(
-        self, seconds: Sequence[tuple[Mapping[str, str], Sequence[tuple[str, str]]]], watched: Sequence[str]
-    ) -> dict[str, Any]:
-        """Play each second, with the lights that change in it and the turns that pedestrians hold up.
+    def glance(self, seconds: Sequence[Second]) -> tuple[list[float], list[int]]:
+        """Play these seconds, and return just what the signals' detectors need.
 
-        Returns what is then to be seen, with the lights of the signals in `watched`.
+        That is the lane, position, speed and length of each vehicle in reach, and those on each kerb.
         """
+        self._play(seconds)
+        vehicle, vehicles_on, seen = self._sumo.vehicle, self._sumo.lane.getLastStepVehicleIDs, list[float]()
+        for lane, row, before, start in self._detected:
+            for id in reversed(vehicles_on(lane)):
+                if (position := before + vehicle.getLanePosition(id)) < start:
+                    break
+                seen += row, position, vehicle.getSpeed(id), self._traits_of(id).length
+        return seen, self._on_kerb()
+
+    def advance(self, seconds: Sequence[Second], watched: Sequence[str], elapsed: int) -> dict[str, Any]:
+        """Play these seconds, and return all that is to be seen, with the lights of the signals in `watched`.
+
+        `elapsed` is the seconds since this was last called.
+        """
+        self._play(seconds)
         sumo = self._sumo
-        for lights, held in seconds:
-            for id, state in lights.items():
-                sumo.trafficlight.setRedYellowGreenState(id, state)
-            self._hold(held)
-            self._pass_a_second()
-            for id in sumo.simulation.getDepartedIDList() if self._unroutable else ():
-                if self._unroutable & {id, id.rpartition(".")[0]}:  # the second is a flow's name
-                    sumo.vehicle.remove(id)
-                    self._removed.add(id)
-            self._counts["arrived"] += sumo.simulation.getArrivedNumber()
-            self._counts["travelled"] += sumo.vehicle.getIDCount()
         pending = [self._traits_of(id) for id in sumo.simulation.getPendingVehicles()]
         outside = Counter((each.entrance, each.emergency) for each in pending)
-        self._counts["travelled"] += len(pending) * len(seconds)
+        self._counts["travelled"] += len(pending) * elapsed
         return {
             "vehicles": self._sightings(),
             "outside": [(*key, count) for key, count in outside.items()],
@@ -191,6 +200,22 @@ class Worker:
         numbers = {id: traits.number for id, traits in self._traits.items()}
         emergencies = {id for id, traits in self._traits.items() if traits.emergency}
         return numbers, emergencies, self._removed, list(self._routes.values())
+
+    def _play(self, seconds: Sequence[Second]) -> None:
+        sumo = self._sumo
+        for lights, held in seconds:
+            for id, state in lights.items():
+                sumo.trafficlight.setRedYellowGreenState(id, state)
+            self._hold(held)
+            self._pass_a_second()
+            self._counts["arrived"] += sum(
+                id not in self._removed for id in sumo.simulation.getArrivedIDList()
+            )
+            for id in sumo.simulation.getDepartedIDList() if self._unroutable else ():
+                if self._unroutable & {id, id.rpartition(".")[0]}:  # the second is a flow's name
+                    sumo.vehicle.remove(id)
+                    self._removed.add(id)
+            self._counts["travelled"] += sumo.vehicle.getIDCount()
 
     def _pass_a_second(self) -> None:
         self._sumo.simulationStep(self._sumo.simulation.getTime() + 1)

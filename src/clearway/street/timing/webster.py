@@ -24,7 +24,8 @@ class Webster:
         self.capacity, self._longest = Capacity(junction, design, config, saturation), config.max_cycle
         self._changes = sum(stage.change_time for stage in design.stages)
         self._steps = [np.ceil([design.shortest_green(stage) for stage in design.stages])]
-        self.shortest_cycle = math.ceil(self._steps[0].sum() + self._changes)
+        rounded_up = sum(math.ceil(stage.change_time - 1e-6) for stage in design.stages)  # as they are shown
+        self.shortest_cycle = int(self._steps[0].sum()) + rounded_up
 
     def greens(self, cycle: int) -> Array:
         """Each second beyond the minimums goes to the stage where it does most for the fullest lanes."""

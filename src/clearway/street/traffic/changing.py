@@ -3,6 +3,8 @@
 The motives and their order follow Erdmann (2015), "SUMO's lane-changing model". A change takes no time.
 """
 
+import numpy as np
+
 from clearway.core.compile import Record, rule
 from clearway.street.network.records import NEVER, NONE
 from clearway.street.network.tables import Roads
@@ -46,8 +48,8 @@ def _glances(vehicle: Record, now: int) -> bool:
 def change_lane(roads: Roads, traffic: Traffic, number: int, now: int) -> None:
     vehicle = traffic.vehicles[number]
     choice = roads.choices[vehicle.choice]
-    side = (choice.shift > 0) - (choice.shift < 0)
-    urgent = side != 0 and _is_urgent(traffic, vehicle, choice, side, vehicle.lane + side, 0)
+    side = int(np.sign(choice.shift))
+    urgent = side != 0 and _is_urgent(traffic, vehicle, choice, side, np.int64(vehicle.lane) + side, 0)
     if not urgent:
         passing = _side_to_pass_on(roads, traffic, vehicle) if vehicle.hindered else 0
         side = passing if passing or vehicle.hindered else side
@@ -56,7 +58,7 @@ def change_lane(roads: Roads, traffic: Traffic, number: int, now: int) -> None:
             side = -1
     if side == 0 or vehicle.dwells_until < NEVER:
         return
-    lane = vehicle.lane + side
+    lane = np.int64(vehicle.lane) + side
     ahead, behind = neighbours(traffic, lane, vehicle.position)
     to_leader = traffic.vehicles[ahead].position - vehicle.position if ahead != NONE else NEVER
     to_follower = vehicle.position - traffic.vehicles[behind].position if behind != NONE else NEVER
@@ -97,16 +99,18 @@ def _side_to_pass_on(roads: Roads, traffic: Traffic, vehicle: Record) -> int:
     here = NEVER  # until it is needed
     for side in (1, -1):
         if 0 <= lane.place + side < lane.siblings:
-            other = roads.choices[vehicle.choice + side]
+            other = roads.choices[np.int64(vehicle.choice) + side]
             ends_soon = other.shift != 0 and other.reach - vehicle.position < _WORTH_PASSING * vehicle.speed
             if not other.allowed or ends_soon:
                 continue
-            back = (other.shift > 0) - (other.shift < 0)
+            back = int(np.sign(other.shift))
             if back and _is_urgent(traffic, vehicle, other, back, vehicle.lane, 1):
                 continue
             if here == NEVER:
                 here = _speed_on(traffic, vehicle, vehicle.ahead)
-            there = _speed_on(traffic, vehicle, neighbours(traffic, vehicle.lane + side, vehicle.position)[0])
+            there = _speed_on(
+                traffic, vehicle, neighbours(traffic, np.int64(vehicle.lane) + side, vehicle.position)[0]
+            )
             gain = (there - here) / max(there, _SLOW)
             if gain > best_gain:
                 best_side, best_gain = side, gain

@@ -17,6 +17,14 @@ _QUEUED = 1.4  # m/s. Slower than walking pace, a vehicle is part of a queue
 _ONE = np.float32(1)  # vehicle, in the type of a zone's counts
 
 
+def detected_from(lanes: Array, detector_range: float) -> dict[int, float]:
+    """For each lane and path that the signals' detectors see, the position from which they do."""
+    reach = np.maximum(max(detector_range, _PRESENCE), PASSAGE * lanes["speed"])
+    starts = np.where(lanes["zone"] != NONE, lanes["offset"] + lanes["length"] - reach, np.inf)
+    starts[lanes["zone_behind"] != NONE] = 0
+    return {int(row): float(starts[row]) for row in np.flatnonzero(starts <= lanes["length"])}
+
+
 @rule
 def clear_readings(readings: Readings) -> None:
     for k in range(len(readings.zones)):
@@ -44,6 +52,8 @@ def read_detectors(
             readings.occupied[np.uint32(lane.exit)] += vehicle.length + vehicle.min_gap
         if lane.zone != NONE:
             _detect(rules, lane, zones[np.uint32(lane.zone)], vehicle)
+        elif lane.zone_behind != NONE and vehicle.position < vehicle.length:
+            zones[np.uint32(lane.zone_behind)].present += _ONE  # its tail is still on the detector
         if vehicle.connected and not lane.is_path:
             _foresee(rules, roads, zones, vehicle, now)
     for k in range(len(traffic.entrances)):

@@ -2,6 +2,7 @@
 
 import shutil
 import tempfile
+import weakref
 from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
@@ -17,6 +18,7 @@ from clearway.street.network.road_tables import RoadTableMaker
 from clearway.street.network.roads import Movement
 from clearway.street.sumo.process import SumoProcess
 from clearway.street.sumo.tools import COMMON_OPTIONS, OUR_LETTERS, outputs_into
+from clearway.street.traffic.detectors import detected_from
 from clearway.street.traffic.routes import TripRoutes
 from clearway.street.traffic.state import EMERGENCY, PEDESTRIANS, VEHICLES, Traffic
 from clearway.street.traffic.sumo.net_file import export_network
@@ -64,8 +66,8 @@ class SumoTraffic:
         crossed = [] if network.sumo else [path for each in network.crossings for path in each.conflicts]
         self._crossed_rows = [roads.row_of[each] for each in crossed]
         self._crossed_turns = [(each.source.id, each.target.link.id) for each in crossed]
-        self._scratch = tempfile.TemporaryDirectory()
-        self._folder = Path(self._scratch.name)
+        self._folder = Path(tempfile.mkdtemp())
+        self._remove_folder = weakref.finalize(self, shutil.rmtree, self._folder, ignore_errors=True)
         if not network.sumo:
             export_network(network, programs, self._folder / "net.xml")
         self.process = SumoProcess(network.sumo.folder if network.sumo else self._folder)
@@ -101,10 +103,11 @@ class SumoTraffic:
         emergency_share = float(rules.emergency_share) if scenario else 0.0  # our own trips say which are
         chances = seed, emergency_share, float(rules.v2x)
         unroutable = scenario.unroutable if scenario else frozenset()
-        self.process.call("wire", *self._names(), chances, unroutable, not scenario)
+        detected = detected_from(self._roads.roads.lanes, float(rules.detector_range))
+        self.process.call("wire", *self._names(), detected, chances, unroutable, not scenario)
         self._shown: dict[str, str] = {}
         self._last_lights = b""
-        self._seconds, self.is_empty = [], False
+        self._seconds, self._last_look, self.is_empty = [], 0, False
 
     def show(self, lights: Array, traffic: Traffic, now: int) -> None:
         """Queue the second that starts at `now`. It is played when the detectors are next read."""
@@ -119,13 +122,23 @@ class SumoTraffic:
             held = [self._crossed_turns[k] for k in np.flatnonzero(now < until)]
         self._seconds.append((changes, held))
 
-    def look(self, lights: Array, traffic: Traffic, walkers: Array) -> Array:
+    def glance(self, traffic: Traffic, walkers: Array) -> Array:
+        """Play the queued seconds, and return just the vehicles that the signals' detectors can see."""
+        seconds, self._seconds = self._seconds, []
+        seen, on_kerb = self.process.call("glance", seconds)
+        self._count_walkers(traffic, walkers, on_kerb, len(seconds))
+        sightings, columns = np.zeros(len(seen) // 4, SIGHTING), np.array(seen).reshape(-1, 4).T
+        sightings["lane"], sightings["position"], sightings["speed"], sightings["length"] = columns
+        return sightings
+
+    def look(self, lights: Array, traffic: Traffic, walkers: Array, now: int) -> Array:
         """Play the queued seconds, and bring the counts and any lights that SUMO runs up to date.
 
         Returns the vehicles to be seen.
         """
         seconds, self._seconds = self._seconds, []
-        seen = self.process.call("advance", seconds, [id for id, _ in self._watched])
+        elapsed, self._last_look = now - self._last_look, now
+        seen = self.process.call("advance", seconds, [id for id, _ in self._watched], elapsed)
         run, counts = traffic.run[0], seen["counts"]
         run.due, run.arrived, run.stops = counts["due"], counts["arrived"], counts["stops"]
         run.emergencies_due, run.seconds_travelled = counts.get("emergencies", 0), counts["travelled"]
@@ -134,15 +147,20 @@ class SumoTraffic:
         for index, emergency, count in seen["outside"] if len(traffic.entrances) else ():
             entrance = traffic.entrances[index]
             entrance["count"] += count
-            entrance["lost"][VEHICLES] += count * len(seconds)
-            entrance["lost"][EMERGENCY] += count * len(seconds) * emergency
-        if self._network.sumo and len(walkers):
-            walkers["on_kerb"], run.pedestrians_due = seen["on_kerb"], counts["pedestrians"]
-            owners, waited = self._roads.travel.crossings["owner"], walkers["on_kerb"] * len(seconds)
-            np.add.at(traffic.accounts["lost"][:, PEDESTRIANS], owners, waited)
+            entrance["lost"][VEHICLES] += count * elapsed
+            entrance["lost"][EMERGENCY] += count * elapsed * emergency
+        self._count_walkers(traffic, walkers, seen["on_kerb"], len(seconds))
+        if self._network.sumo:
+            run.pedestrians_due = counts["pedestrians"]
         for (_, heads), state in zip(self._watched, seen["lights"], strict=True):
             lights[heads] = [LETTERS.index(letter) for letter in state.translate(OUR_LETTERS)[: len(heads)]]
         return np.array(seen["vehicles"], SIGHTING)
+
+    def _count_walkers(self, traffic: Traffic, walkers: Array, on_kerb: list[int], seconds: int) -> None:
+        """A SUMO source has pedestrians of its own."""
+        if self._network.sumo and len(walkers):
+            walkers["on_kerb"], owners = on_kerb, self._roads.travel.crossings["owner"]
+            np.add.at(traffic.accounts["lost"][:, PEDESTRIANS], owners, walkers["on_kerb"] * seconds)
 
     def finish(self, traffic: Traffic, keep_in: Path | None) -> dict[str, float]:
         """End the run, fill in its trips, and return its figures. `keep_in` is a folder for its outputs."""
@@ -180,7 +198,7 @@ class SumoTraffic:
 
     def close(self) -> None:
         self.process.close()
-        self._scratch.cleanup()
+        self._remove_folder()
 
     def _names(self) -> tuple[Any, ...]:
         """Our rows by SUMO's names, as `Worker.wire` takes them."""
