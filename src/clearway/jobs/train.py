@@ -84,7 +84,7 @@ def resume(
     """A new limit counts from the start of the run. `settings` can say where its files have moved to."""
     run = read_run(task, folder)
     stored_id, config = run.id, task.configure(task.current_settings(run.id, run.settings))
-    free = _FREE_ON_RESUME | {name for name, value in config if isinstance(value, Path)}
+    free = _FREE_ON_RESUME | _absolute_paths(config).keys()
     for name in (options.keys() | settings.keys()) - free:
         raise InputError(f"a resumed run keeps its {name}; only {', '.join(sorted(free))} can change")
     changes = {"settings": _stored(config.replace(settings)), "options": _changed(run.options, options)}
@@ -124,8 +124,18 @@ def run(trainer: Trainer, folder: Path, report: Callable[[Trainer], None]) -> bo
 
 def _stored(config: Config) -> dict[str, Any]:
     """With absolute paths, so that the run can be resumed from any folder."""
-    paths = {name: value.absolute() for name, value in config if isinstance(value, Path)}
-    return config.replace(paths).model_dump(mode="json")
+    return config.replace(_absolute_paths(config)).model_dump(mode="json")
+
+
+def _absolute_paths(config: Config) -> dict[str, object]:
+    """For the settings that name a file, or several."""
+    paths: dict[str, object] = {}
+    for name, value in config:
+        if isinstance(value, Path):
+            paths[name] = value.absolute()
+        elif isinstance(value, tuple) and value and isinstance(value[0], Path):
+            paths[name] = tuple(each.absolute() for each in value)
+    return paths
 
 
 def _changed(options: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:

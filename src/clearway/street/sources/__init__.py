@@ -6,6 +6,7 @@ from clearway.core.errors import InputError
 from clearway.core.extras import require
 from clearway.street.config import MAX_SECONDS, SOURCE_SETTINGS, StreetConfig
 from clearway.street.network.description import Network
+from clearway.street.sources.cityflow import read_cityflow
 from clearway.street.sources.corridor import lay_out
 from clearway.street.sources.generated import generated_corridor
 from clearway.street.sources.grid import grid
@@ -36,9 +37,12 @@ def _read(config: StreetConfig) -> Network:
     if config.scenario:
         return lay_out(generated_corridor(config), config)
     path = getattr(config, config.source)
-    for each in (path, *config.routes):
+    for each in config.cityflow or (path, *config.routes):
         if not each.is_file():
             raise InputError(f"there is no file {str(each)!r}")
+    if config.cityflow:
+        roadnet, flow = config.cityflow
+        return read_cityflow(roadnet, flow, config.duration, config.demand_scale)
     require("streets", f"--{config.source}")
     if config.source == "sumo":
         from clearway.street.sources.sumo import read_sumo

@@ -11,6 +11,7 @@ from clearway.street.sources.generated.kinds import Draws, Kind, Phasing
 
 # NEMA's phases that run together: each street's through phases, and then its left turns.
 _STAGES = {("NB", "SB"): ((2, 6), (1, 5)), ("EB", "WB"): ((4, 8), (3, 7))}
+MOST_STAGES = 6  # those four, and on each street one in which an approach has the road to itself
 # Vehicles an hour. For each such flow that it must cross, a permissive left uses one more car's green.
 # That is near the Highway Capacity Manual's through-car equivalents for planning.
 _OPPOSING_FLOW = 300.0
