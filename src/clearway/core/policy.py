@@ -32,6 +32,10 @@ class Policy(nn.Module, ABC):
     def greedy(self, log_probabilities: Tensor) -> Tensor:
         return log_probabilities.argmax(-1)
 
+    def fitted(self, name: str, stored: Tensor) -> Tensor:
+        """A checkpoint's tensor for a parameter, in the shape that the parameter has now."""
+        return stored
+
 
 def layer(inputs: int, outputs: int, gain: float = 2**0.5) -> nn.Linear:
     linear = nn.Linear(inputs, outputs)
@@ -79,6 +83,8 @@ class Recipe:
     """Easier settings for a stage from 0 to 1, with the same spaces."""
     settings: Mapping[str, Any] = field(default_factory=dict)
     """Changes to the task for training, and not for validation."""
+    vary: Callable[[Any, int, int], Config] | None = None
+    """The settings of another network of the same kind, from the run's seed and a serial number."""
     validation_seeds: int = 200
 
 

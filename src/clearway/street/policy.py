@@ -1,75 +1,44 @@
 """The street network's policy: one for junctions of any shape."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from clearway.core.compile import Array
+from clearway.core.errors import InputError
+from clearway.core.hooks import StateView
 from clearway.core.policy import Policy, Recipe, layer, masked_log_softmax
-from clearway.street.config import FORECAST_BINS, StreetConfig
-from clearway.street.controllers import downstream_shares
-from clearway.street.model import model_of
+from clearway.street.config import StreetConfig
+from clearway.street.features import OBSERVED, USUALLY_ZERO, WIDTH, Features
+from clearway.street.sources.generated.signals import MOST_STAGES
 
-_PER_LANE = 7 + FORECAST_BINS
-_WIDTH, _HIDDEN = 3 * _PER_LANE + 9, 48
+_HIDDEN = 48
+_BUSY = 12.0  # vehicles that stand at a junction. Beyond that, each counts for ever less in training
+_TRAINING_NETWORKS = 2**31  # the network seeds from here up are for training
 
 
 class StreetPolicy(Policy):
-    """Scores each phase from the lanes that it would serve, gain and lose.
-
-    Phases and junctions share weights.
-    """
+    """Scores each phase from its `Features`. Phases and junctions share weights."""
 
     def __init__(self, config: StreetConfig) -> None:
         super().__init__()
-        self._blocks, self._downstream = model_of(config).blocks, downstream_shares(config)
-        self.encode = nn.Sequential(layer(_WIDTH, _HIDDEN), nn.ReLU())
+        self._features, first = Features(config), layer(WIDTH, _HIDDEN)
+        with torch.no_grad():  # so that an input which training never shows has no effect later
+            first.weight[:, USUALLY_ZERO] = 0
+        self.encode = nn.Sequential(first, nn.ReLU())
         self.own, self.context = layer(_HIDDEN, _HIDDEN, 1.0), layer(_HIDDEN, _HIDDEN, 1.0)
         self.head = layer(_HIDDEN, 2, 0.01)  # its logit, and its share of the value
 
-    def features(self, observation: Array) -> Array:
-        """[episode and junction, phase, _WIDTH]"""
-        at = self._blocks
-        blocked = np.einsum("jle,bje->bjl", self._downstream, observation[..., at.occupancy : at.phase])
-        seen = torch.from_numpy(observation.reshape(-1, at.length))
-        stopped, moving, urgent = seen[:, : at.occupancy].split(at.lanes, 1)  # type: ignore[no-untyped-call]
-        count, full = stopped + moving, torch.from_numpy(blocked).flatten(0, 1)
-        forecast = (
-            seen[:, at.forecast : at.mask]
-            if at.mask > at.forecast
-            else seen.new_zeros(len(seen), FORECAST_BINS * at.lanes)
-        )
-        lanes = [
-            stopped / 6,
-            moving / 3,
-            urgent * 2,
-            count.clamp(max=1) / 2,
-            count.square() / 100,
-            full * count / 6,
-            moving.clamp(max=1) / 2,
-        ]
-        per_lane = torch.cat([*lanes, forecast / 3], 1).reshape(len(seen), _PER_LANE, at.lanes)
+    def fitted(self, name: str, stored: Tensor) -> Tensor:
+        """A network that was trained on the observation alone gives the other inputs no weight."""
+        if name == "encode.0.weight" and stored.shape == (_HIDDEN, OBSERVED):
+            return nn.functional.pad(stored, (0, WIDTH - OBSERVED))
+        return stored
 
-        serves = seen[:, at.serves : at.forecast].reshape(-1, at.phases, at.lanes)
-        current = seen[:, at.phase : at.age, None]
-        now = (serves * current).sum(1, keepdim=True)
-        weights = torch.cat([serves, (serves - now).relu(), (now - serves).relu()], 2).reshape(
-            len(seen), -1, at.lanes
-        )
-        pooled = (weights @ per_lane.mT).reshape(len(seen), at.phases, -1)
-        age = seen[:, None, at.age : at.changing]
-        whole = torch.cat(
-            [(age / 20).clamp(max=3), 5 / (5 + age), seen[:, None, at.changing : at.pedestrians]], 2
-        )
-        own = [
-            serves.amax(2, keepdim=True).gt(0).float(),  # 0 for padding
-            current,
-            seen[:, at.mask :, None],
-            seen[:, at.pedestrians : at.serves, None],
-            (serves * count[:, None]).amax(2, keepdim=True) / 6,
-            serves.sum(2, keepdim=True) / 4,
-        ]
-        return torch.cat([*own, whole.expand(-1, at.phases, -1), pooled], 2).numpy()
+    def features(self, observation: Array) -> Array:
+        return self._features(observation)
 
     def forward(self, features: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
         real = features[..., :1]
@@ -78,16 +47,40 @@ class StreetPolicy(Policy):
         return masked_log_softmax(out[..., 0], mask), (out[..., 1:] * real).sum((1, 2))
 
 
+def softened_losses(state: StateView, terms: Mapping[str, Array], progress: float) -> Array:
+    """Each junction's own reward, growing only as a logarithm once it is large.
+
+    A jam reaches far beyond the detectors, so its size is mostly noise to the policy. The constant centres
+    the reward, and changes no choice, as no episode ends early for its sake.
+    """
+    busy = _BUSY * state.settings.decision_interval
+    reward: Array = busy * (0.4 - np.log1p(np.maximum(-state.junction_rewards, 0) / busy))
+    return reward
+
+
+def _another_network(config: StreetConfig, seed: int, number: int) -> StreetConfig:
+    """They are padded to one number of phases, so that their steps fit in one minibatch."""
+    if not config.scenario:
+        raise InputError("--networks draws them from the generator, so it needs a --scenario, such as varied")
+    lanes, exits, phases = config.widths
+    drawn = int(np.random.default_rng([seed, config.network_seed, number]).integers(_TRAINING_NETWORKS))
+    widths = lanes, exits, max(phases, MOST_STAGES)
+    return config.replace({"network_seed": _TRAINING_NETWORKS + drawn, "widths": widths})
+
+
 RECIPE = Recipe(
     StreetPolicy,
     {
-        "steps": 14_000_000,
+        "steps": 8_000_000,
         "n_envs": 512,
-        "minibatch": 2048,
-        "gamma": 0.96,
-        "gae_lambda": 0.85,
+        "minibatch": 1024,
+        "gamma": 0.95,
+        "gae_lambda": 0.8,
         "target_entropy": 0.25,
+        "value_weight": 0.05,
     },
+    reward=softened_losses,
     settings={"randomise": True},
+    vary=_another_network,
     validation_seeds=2,
 )

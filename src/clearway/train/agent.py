@@ -19,7 +19,7 @@ from clearway.core.hooks import Hooks
 from clearway.core.policy import PlainPolicy, Policy, Recipe, to_device
 from clearway.core.task import Task
 from clearway.train.checkpoint import HOOKS, Run, read_run, unpack
-from clearway.train.ppo import inputs, sample
+from clearway.train.ppo import Arena, sample
 
 
 class PolicyAgent(Controller):
@@ -37,7 +37,8 @@ class PolicyAgent(Controller):
     @torch.no_grad()
     def act(self, batch: Batch, observation: Array) -> Array:
         device = next(self.policy.parameters()).device
-        log_probabilities, _ = self.policy(*inputs(self.policy, batch, observation, device))
+        inputs = Arena(batch, self.policy.features).inputs(observation)
+        log_probabilities, _ = self.policy(*(to_device(each, device) for each in inputs))
         if self.greedy:
             actions = self.policy.greedy(log_probabilities)
         else:
@@ -78,6 +79,7 @@ def load_weights(policy: Policy, tensors: Mapping[str, Tensor], folder: Path) ->
     weights = {
         name.removeprefix("policy."): each for name, each in tensors.items() if name.startswith("policy.")
     }
+    weights = {name: policy.fitted(name, each) for name, each in weights.items()}
     if {name: each.shape for name, each in weights.items()} != {
         name: each.shape for name, each in policy.state_dict().items()
     }:

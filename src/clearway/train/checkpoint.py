@@ -37,6 +37,7 @@ class Standing(BaseModel):
     """How far a run has got."""
 
     steps: int = 0
+    updates: int = 0
     seconds: float = 0.0
     entropy_weight: float
     reward_scale: float = 0.0

@@ -15,25 +15,26 @@ from torch import Tensor
 from clearway.core.batch import Batch
 from clearway.core.errors import InputError
 
-_PREFIX = "episodes."
-
 
 def digest_files(batch: Batch) -> bytes:
     """Of the files that the batch has just been made from."""
     return b"".join(hashlib.sha256(path.read_bytes()).digest() for path in batch.task.files(batch.config))
 
 
-def pack_episodes(batch: Batch, files: bytes, device: torch.device) -> dict[str, Tensor]:
+def pack_episodes(batch: Batch, place: int, files: bytes, device: torch.device) -> dict[str, Tensor]:
     tensors = {name: _tensor(zlib.compress(array.tobytes(), 1)) for name, array in batch.arrays.items()}
     tensors |= {"origin": _origin(batch, files), "draws.cpu": torch.get_rng_state()}
     if device.type == "cuda":
         tensors["draws.cuda"] = torch.cuda.get_rng_state(device)
-    return {_PREFIX + name: tensor for name, tensor in tensors.items()}
+    return {_prefix(place) + name: tensor for name, tensor in tensors.items()}
 
 
-def restore_episodes(batch: Batch, files: bytes, device: torch.device, tensors: Mapping[str, Tensor]) -> bool:
+def restore_episodes(
+    batch: Batch, place: int, files: bytes, device: torch.device, tensors: Mapping[str, Tensor]
+) -> bool:
     """Returns False, and changes nothing, if the checkpoint has no episodes that fit this batch."""
-    saved = {name.removeprefix(_PREFIX): each for name, each in tensors.items() if name.startswith(_PREFIX)}
+    prefix = _prefix(place)
+    saved = {name.removeprefix(prefix): each for name, each in tensors.items() if name.startswith(prefix)}
     if "origin" not in saved or not torch.equal(saved["origin"], _origin(batch, files)):
         return False
     snapshot = batch.snapshot()
@@ -50,11 +51,20 @@ def restore_episodes(batch: Batch, files: bytes, device: torch.device, tensors: 
     return True
 
 
+def _prefix(place: int) -> str:
+    """Of the tensors of one of a run's batches."""
+    return f"episodes{place or ''}."
+
+
 def _origin(batch: Batch, files: bytes) -> Tensor:
     """A digest of all that gives the state its meaning. Compiled code trusts the indices in it."""
-    settings = {name: value for name, value in batch.config if not isinstance(value, Path)}
+    settings = {name: value for name, value in batch.config if not _names_files(value)}
     arrays = [(name, array.dtype.descr, array.shape) for name, array in batch.arrays.items()]
     return _tensor(hashlib.sha256(repr((batch.task.id, settings, arrays, files)).encode()).digest())
+
+
+def _names_files(value: object) -> bool:
+    return any(isinstance(each, Path) for each in (value if isinstance(value, tuple) else [value]))
 
 
 def _tensor(content: bytes) -> Tensor:

@@ -20,6 +20,8 @@ class TrainOptions(Config):
     """The task's documented training reward, or its standard one. Giving a reward weight means standard."""
     n_envs: int = Field(512, ge=1)
     """Episodes played side by side. Here and in steps, each of an episode's agents counts as one."""
+    networks: int = Field(1, ge=1, le=64)
+    """For street with --scenario: share the episodes among this many networks, which keep changing."""
     rollout: int = Field(32, ge=2)
     """Steps of each between updates."""
     minibatch: int = Field(1024, ge=2)
@@ -32,6 +34,8 @@ class TrainOptions(Config):
     """The discount per step."""
     gae_lambda: float = Field(0.9, ge=0, le=1)
     """How far an advantage trusts later rewards over the critic."""
+    value_weight: float = Field(0.5, gt=0, le=10)
+    """The weight of the critic's error, against the policy's gain."""
     clip: float = Field(0.2, gt=0, le=1)
     """PPO's limit on the change in an action's probability."""
     target_kl: float = Field(0.05, gt=0)

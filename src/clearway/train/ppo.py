@@ -1,6 +1,7 @@
 """Proximal policy optimisation on the compiled batch, for every task."""
 
 import math
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,8 +13,36 @@ from clearway.core.compile import Array
 from clearway.core.policy import Policy, to_device
 from clearway.train.options import TrainOptions
 
-_VALUE_WEIGHT, _MAX_GRADIENT = 0.5, 1.0
+_MAX_GRADIENT = 1.0
 _NEVER = -60.0  # a log-probability that no draw can reach
+
+
+class Arena(NamedTuple):
+    """A batch of episodes, and how the policy reads their observations."""
+
+    batch: Batch
+    features: Callable[[Array], Array]
+
+    @property
+    def rows(self) -> int:
+        """One for each agent of each episode."""
+        return self.batch.size * (len(self.batch.layout.agents) or 1)
+
+    def inputs(self, observation: Array) -> tuple[Array, Array]:
+        """The features and the mask."""
+        return self.features(observation), self.batch.action_masks().reshape(-1, self.batch.layout.n_actions)
+
+    def step(self, actions: Array) -> tuple[Array, tuple[Array, Array, Array]]:
+        """The next observation, and the last three fields of a `Rollout`."""
+        batch, layout = self.batch, self.batch.layout
+        agents = len(layout.agents) or 1
+        live = batch.running.repeat(agents) & np.tile(layout.acting, batch.size)
+        frame = batch.step(actions.reshape(batch.actions.shape), restart=True)
+        rewards = frame.reward
+        if layout.agents:
+            own = frame.details[:, layout.detail_columns()[layout.agent_rewards]]
+            rewards = batch.rewards_per_agent(rewards, own)
+        return frame.observation, (rewards.astype(np.float32).ravel(), frame.terminated.repeat(agents), live)
 
 
 class Rollout(NamedTuple):
@@ -50,17 +79,17 @@ class PPO:
         self.entropy_weight = options.entropy
         self.reward_scale = 0.0  # set by the first rollout, so that values are near 1 whatever the task
 
-    def iterate(self, batch: Batch, progress: float) -> dict[str, float]:
+    def iterate(self, arenas: Sequence[Arena], progress: float) -> dict[str, float]:
         """Collect a rollout and learn from it. `progress` is the share of the run that is done."""
         options = self.options
-        rollout, last_value = self._collect(batch)
+        rollout, last_value = self._collect(arenas)
         mean_reward = rollout.rewards[rollout.live].mean().item()
         if not self.reward_scale:
             self.reward_scale = (rollout.rewards.std().item() or 1.0) / math.sqrt(1 - options.gamma**2) / 4
         rollout = rollout._replace(rewards=rollout.rewards / self.reward_scale)
         estimates = advantages(rollout, last_value, options.gamma, options.gae_lambda)
         self.optimiser.param_groups[0]["lr"] = options.learning_rate * (1 - progress)
-        figures = self._update(rollout, estimates)
+        figures = self._update(rollout, estimates, [arena.rows for arena in arenas])
         if options.auto_entropy:
             target = options.target_entropy * 0.1**progress
             nudge = math.exp(0.1 * np.clip(1 - figures["entropy"] / target, -1, 1))
@@ -68,38 +97,34 @@ class PPO:
         return figures | {"reward": mean_reward, "entropy_weight": self.entropy_weight}
 
     @torch.no_grad()
-    def _collect(self, batch: Batch) -> tuple[Rollout, Tensor]:
+    def _collect(self, arenas: Sequence[Arena]) -> tuple[Rollout, Tensor]:
         """Where an episode has several agents, each one's row is an episode of its own."""
         rows: list[tuple[Tensor, ...]] = []
-        observation, layout = batch.look().observation, batch.layout
+        observations = [arena.batch.look().observation for arena in arenas]
+        ends = np.cumsum([arena.rows for arena in arenas])
 
-        def per_agent(values: Array) -> Tensor:
-            return to_device(values.repeat(len(layout.agents) or 1), self.device)
+        def joined(per_arena: Iterable[tuple[Array, ...]]) -> list[Tensor]:
+            return [to_device(np.concatenate(each), self.device) for each in zip(*per_arena, strict=True)]
 
         while True:
-            features, mask = inputs(self.policy, batch, observation, self.device)
+            features, mask = joined(map(Arena.inputs, arenas, observations))
             log_probabilities, value = self.policy(features, mask)
             if len(rows) == self.options.rollout:
                 return Rollout(*map(torch.stack, zip(*rows, strict=True))), value
-            action, live = sample(log_probabilities, torch.rand_like(value)), per_agent(batch.running)
-            live = live & to_device(np.tile(layout.acting, batch.size), self.device)
-            frame = batch.step(action.cpu().numpy().reshape(batch.actions.shape), restart=True)
-            rewards = frame.reward
-            if layout.agents:
-                rewards = batch.rewards_per_agent(
-                    rewards, frame.details[:, layout.detail_columns()[layout.agent_rewards]]
-                )
-            reward = to_device(rewards.astype(np.float32).ravel(), self.device)
+            action = sample(log_probabilities, torch.rand_like(value))
+            steps = list(map(Arena.step, arenas, np.split(action.cpu().numpy(), ends[:-1])))
+            observations = [observation for observation, _ in steps]
             taken = log_probabilities.gather(-1, action[..., None])[..., 0]
-            rows.append((features, mask, action, taken, value, reward, per_agent(frame.terminated), live))
-            observation = frame.observation
+            rows.append((features, mask, action, taken, value, *joined(outcome for _, outcome in steps)))
 
-    def _update(self, rollout: Rollout, estimates: Tensor) -> dict[str, float]:
+    def _update(self, rollout: Rollout, estimates: Tensor, sizes: list[int]) -> dict[str, float]:
+        """`sizes` are the numbers of episodes from each arena."""
         options = self.options
         flat = Rollout(*(field.flatten(0, 1) for field in rollout))
-        rows, estimates = flat.live.nonzero()[:, 0], estimates.flatten(0, 1)
-        targets = estimates + flat.values
-        estimates = (estimates - estimates[rows].mean()) / (estimates[rows].std(correction=0) + 1e-8)
+        rows, targets = flat.live.nonzero()[:, 0], estimates.flatten(0, 1) + flat.values
+        estimates, value_weights = (
+            each.flatten(0, 1) for each in standardised(estimates, rollout.live, sizes)
+        )
         count = max(len(rows) // options.minibatch, 1)
         minibatches = [
             part
@@ -119,23 +144,34 @@ class PPO:
             gain = torch.min(
                 ratio * advantage, ratio.clamp(1 - options.clip, 1 + options.clip) * advantage
             ).mean()
-            value_loss = (values - targets[part]).square().mean()
+            value_loss = ((values - targets[part]).square() * value_weights[part]).mean()
             entropy = -(_chances(log_probabilities) * log_probabilities.clamp(min=_NEVER)).sum(-1).mean()
             divergence = (ratio - 1 - change).mean()
             figures.append([value_loss.item(), entropy.item(), divergence.item()])
             if divergence > options.target_kl:
                 break
             self.optimiser.zero_grad()
-            (_VALUE_WEIGHT * value_loss - gain - self.entropy_weight * entropy).backward()
+            (options.value_weight * value_loss - gain - self.entropy_weight * entropy).backward()
             torch.nn.utils.clip_grad_norm_(self.policy.parameters(), _MAX_GRADIENT, foreach=True)
             self.optimiser.step()
         return dict(zip(("value_loss", "entropy", "kl"), np.mean(figures, axis=0).tolist(), strict=True))
 
 
-def inputs(policy: Policy, batch: Batch, observation: Array, device: torch.device) -> tuple[Tensor, Tensor]:
-    """The features and the mask, with a row for each agent of each episode."""
-    mask = batch.action_masks().reshape(-1, batch.layout.n_actions)
-    return to_device(policy.features(observation), device), to_device(mask, device)
+def standardised(estimates: Tensor, live: Tensor, sizes: list[int]) -> tuple[Tensor, Tensor]:
+    """Advantages with a mean of 0 and a spread of 1 in each arena, and weights for the critic's errors.
+
+    A jammed network's rewards dwarf a quiet one's, and would otherwise be all that is learned from.
+    """
+    parts, spreads = [], []
+    for own, counted in zip(estimates.split(sizes, 1), live.split(sizes, 1), strict=True):
+        spreads.append(own[counted].std(correction=0) + 1e-8)
+        parts.append((own - own[counted].mean()) / spreads[-1])
+    usual = torch.stack(spreads).median()
+    weights = [
+        (usual / spread).clamp(max=1).square().expand_as(part)
+        for spread, part in zip(spreads, parts, strict=True)
+    ]
+    return torch.cat(parts, 1), torch.cat(weights, 1)
 
 
 def sample(log_probabilities: Tensor, uniforms: Tensor) -> Tensor:

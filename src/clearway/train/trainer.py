@@ -10,17 +10,16 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from clearway.core.batch import Batch
 from clearway.core.compile import Array
 from clearway.core.errors import InputError
 from clearway.core.files import write_whole
 from clearway.core.hooks import Hooks, StateView
-from clearway.core.seeds import DRAWN_FROM, DRAWN_TO, VALIDATION
+from clearway.core.seeds import VALIDATION
 from clearway.core.task import Task
 from clearway.evaluate.play import play
 from clearway.train.agent import load_weights, make_agent, recipe_of
+from clearway.train.arenas import Arenas
 from clearway.train.checkpoint import CHECKPOINT, Run, Standing, pack, unpack
-from clearway.train.episodes import digest_files, pack_episodes, restore_episodes
 from clearway.train.options import TrainOptions
 from clearway.train.ppo import PPO
 
@@ -37,10 +36,7 @@ class Trainer:
         self.ppo = PPO(self.agent.policy, self.options, device)
         self.standing = Standing(entropy_weight=self.options.entropy)
         self._training = self.config.replace(self.recipe.settings)
-        self._agents = len(task.layout(self.config).agents) or 1
-        size = max(self.options.n_envs // self._agents, 1)
-        self.batch = Batch(task, self._training, size, hooks=self._training_hooks())
-        self._files = digest_files(self.batch)
+        self._arenas = Arenas(task, self._training, self.options, self._training_hooks(), own)
         self._loaded: Mapping[str, Tensor] = {}  # the checkpoint that it resumes from
 
     @property
@@ -55,15 +51,15 @@ class Trainer:
         rng = np.random.default_rng([options.seed, standing.steps])
         torch.manual_seed(int(rng.integers(2**63)))
         self._set_stage()
-        if not restore_episodes(self.batch, self._files, self.ppo.device, self._loaded):
-            self.batch.reset(seeds=rng.integers(DRAWN_FROM, DRAWN_TO, self.batch.size))
+        self._arenas.start(self._loaded, self.ppo.device, rng)
         saved = last = time.monotonic()
         while (before := self.progress) < 1:
             self._set_stage()
-            figures = self.ppo.iterate(self.batch, before)
+            figures = self.ppo.iterate(self._arenas.current, before)
             if not np.isfinite(list(figures.values())).all():
                 raise InputError("training diverged; lower --learning-rate, or scale the hooks' results down")
-            standing.steps += self.batch.size * self._agents * options.rollout
+            standing.steps += self._arenas.episodes * options.rollout
+            standing.updates += 1
             standing.seconds += (now := time.monotonic()) - last
             last = now
             if int(self.progress * _VALIDATIONS) > int(before * _VALIDATIONS):
@@ -85,7 +81,7 @@ class Trainer:
             tensors |= {f"optimiser.{index}.{name}": each for name, each in moments.items()}
         if 0 < self.progress < 1:
             self._set_stage()  # as the next update would, and as a resumed run does before it restores
-            tensors |= pack_episodes(self.batch, self._files, self.ppo.device)
+            tensors |= self._arenas.pack(self.ppo.device)
         return pack(self.task, tensors, self.standing)
 
     def save(self, folder: Path) -> None:
@@ -100,10 +96,12 @@ class Trainer:
             self.standing.reward_scale,
         )
         optimiser = self.ppo.optimiser.state_dict()
+        policy = self.agent.policy
+        parameters = {str(index): name for index, (name, _) in enumerate(policy.named_parameters())}
         for key, tensor in tensors.items():
             if key.startswith("optimiser."):
                 _, index, name = key.split(".")
-                optimiser["state"].setdefault(int(index), {})[name] = tensor
+                optimiser["state"].setdefault(int(index), {})[name] = policy.fitted(parameters[index], tensor)
         self.ppo.optimiser.load_state_dict(optimiser)
 
     def _training_hooks(self) -> object:
@@ -119,12 +117,14 @@ class Trainer:
         return SimpleNamespace(**calls) if calls else None
 
     def _set_stage(self) -> None:
+        self._arenas.move_on(self.standing.updates)
         if self.options.curriculum and self.recipe.curriculum:
             config = self.recipe.curriculum(
                 self._training, min(self.progress / self.options.curriculum_frac, 1.0)
             )
-            if config != self.batch.config:
-                self.batch.reconfigure(config)
+            for batch, _ in self._arenas.current:
+                if config != batch.config:
+                    batch.reconfigure(config)
 
     def _validate(self) -> dict[str, float]:
         """The board's figures for the greedy policy. Totals are per 100 episodes."""
