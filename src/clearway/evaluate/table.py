@@ -1,6 +1,7 @@
 """The board as a table for people."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from rich import box
@@ -69,7 +70,9 @@ def title(task: Task[Any], config: Config, seeds: Array) -> str:
     first, last = int(seeds[0]), int(seeds[-1])
     pools = {"held-out ": HELD_OUT, "validation ": VALIDATION}
     kind = "".join(name for name, pool in pools.items() if first in pool and last in pool)
-    changed = "".join(f", {name}={value}" for name, value in config if value != getattr(task.defaults, name))
+    changed = "".join(
+        f", {name}={_setting(value)}" for name, value in config if value != getattr(task.defaults, name)
+    )
     versions = "".join(f" ({name.upper()} {version})" for name, version in task.provenance(config).items())
     some = f"{len(seeds)} of the " * (len(seeds) != last - first + 1)
     return f"{task.name}{changed}: {some}{kind}seeds {first}..{last}{versions}"
@@ -98,3 +101,10 @@ def _verdict(test: Row | None) -> str:
     p_value = "p<0.001" if test["p_value"] < 0.001 else f"p={test['p_value']:.3f}"
     answer = "yes" if test["ahead"] else "behind" if test["differs"] else "unclear"
     return f"{answer}, {p_value}\n[dim]{test['column']}"
+
+
+def _setting(value: object) -> object:
+    """Several files are shown as they are typed."""
+    if isinstance(value, tuple) and value and isinstance(value[0], Path):
+        return " ".join(map(str, value))
+    return value

@@ -71,13 +71,15 @@ def _another_network(config: StreetConfig, seed: int, number: int) -> StreetConf
 RECIPE = Recipe(
     StreetPolicy,
     {
-        "steps": 8_000_000,
-        "n_envs": 512,
+        "steps": 7_000_000,
+        "n_envs": 960,
+        "rollout": 16,
+        "epochs": 2,
         "minibatch": 1024,
-        "gamma": 0.95,
+        "gamma": 0.96,
         "gae_lambda": 0.8,
-        "target_entropy": 0.25,
-        "value_weight": 0.05,
+        "target_entropy": 0.35,
+        "reward_growth": 10,  # the streets start empty
     },
     reward=softened_losses,
     settings={"randomise": True},

@@ -34,8 +34,8 @@ class TrainOptions(Config):
     """The discount per step."""
     gae_lambda: float = Field(0.9, ge=0, le=1)
     """How far an advantage trusts later rewards over the critic."""
-    value_weight: float = Field(0.5, gt=0, le=10)
-    """The weight of the critic's error, against the policy's gain."""
+    reward_growth: float = Field(1.0, ge=1, le=1000)
+    """How many times larger rewards get than in the first rollout, which sets the critic's scale."""
     clip: float = Field(0.2, gt=0, le=1)
     """PPO's limit on the change in an action's probability."""
     target_kl: float = Field(0.05, gt=0)

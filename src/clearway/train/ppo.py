@@ -13,7 +13,7 @@ from clearway.core.compile import Array
 from clearway.core.policy import Policy, to_device
 from clearway.train.options import TrainOptions
 
-_MAX_GRADIENT = 1.0
+_VALUE_WEIGHT, _MAX_GRADIENT = 0.5, 1.0
 _NEVER = -60.0  # a log-probability that no draw can reach
 
 
@@ -85,7 +85,8 @@ class PPO:
         rollout, last_value = self._collect(arenas)
         mean_reward = rollout.rewards[rollout.live].mean().item()
         if not self.reward_scale:
-            self.reward_scale = (rollout.rewards.std().item() or 1.0) / math.sqrt(1 - options.gamma**2) / 4
+            spread = (rollout.rewards.std().item() or 1.0) * options.reward_growth
+            self.reward_scale = spread / math.sqrt(1 - options.gamma**2) / 4
         rollout = rollout._replace(rewards=rollout.rewards / self.reward_scale)
         estimates = advantages(rollout, last_value, options.gamma, options.gae_lambda)
         self.optimiser.param_groups[0]["lr"] = options.learning_rate * (1 - progress)
@@ -151,7 +152,7 @@ class PPO:
             if divergence > options.target_kl:
                 break
             self.optimiser.zero_grad()
-            (options.value_weight * value_loss - gain - self.entropy_weight * entropy).backward()
+            (_VALUE_WEIGHT * value_loss - gain - self.entropy_weight * entropy).backward()
             torch.nn.utils.clip_grad_norm_(self.policy.parameters(), _MAX_GRADIENT, foreach=True)
             self.optimiser.step()
         return dict(zip(("value_loss", "entropy", "kl"), np.mean(figures, axis=0).tolist(), strict=True))

@@ -32,7 +32,11 @@ def generated_corridor(config: StreetConfig) -> Corridor:
             turning.bins = tuple(turning.volume * share for share in shares)
         for approach in node.approaches.values():
             approach.pedestrians = config.pedestrians
-    drawn = {"all_red": draws.one_of(kind.all_reds), "min_green": draws.one_of(kind.min_greens)}
+    drawn = {
+        "yellow": draws.one_of(kind.yellows),
+        "all_red": draws.one_of(kind.all_reds),
+        "min_green": draws.one_of(kind.min_greens),
+    }
     times = config.replace({name: value for name, value in drawn.items() if getattr(config, name) is None})
     controllers = [
         Controller(node.id, (node.id,), draw_timing(node, times, draws), on_the_street=False)

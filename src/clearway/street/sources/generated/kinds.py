@@ -27,7 +27,12 @@ class Kind:
     """Through lanes each way, on the east-west streets and on the others."""
     t_junctions: float = 0.3
     """The chance that a junction loses a leg."""
+    left_lanes: tuple[float, ...] = (0.7,)
+    """The chance that a street has left-turn lanes at a junction."""
+    heaviest_turn: float = 0.5
+    """The most traffic that a turn draws, against 1 for going straight on, between streets that are alike."""
     phasings: tuple[Phasing, ...] = ("auto", "auto", "protected-permissive", "protected", "split")
+    yellows: tuple[float | None, ...] = (None,)
     all_reds: tuple[float | None, ...] = (None,)
     min_greens: tuple[float | None, ...] = (None,)
     """In seconds, or None for those that a grid has."""
@@ -40,12 +45,18 @@ KINDS = {
     "rush-hour": Kind(((3, 4),), (0.65, 0.65), peak=(1.0, 1.5)),
     "saturated": Kind(((3, 3),), (0.95, 0.95), blocks=(100, 220)),
     "varied": Kind(
-        sizes=((1, 1), (1, 2), (1, 3), (1, 4), (1, 6), (2, 2), (2, 3), (3, 3)),
-        load=(0.15, 0.7),
+        sizes=((1, 1), (1, 1), (1, 2), (1, 2), (1, 3), (1, 5), (2, 2), (2, 3)),
+        load=(0.25, 0.75),
         peak=(0, 0.7),
         blocks=(80, 500),
-        phasings=("auto", "auto", "protected-permissive", "protected-permissive", "protected", "split"),
-        all_reds=(None, None, 0, 0, 1),
+        main_lanes=(1, 2, 2, 2, 3),
+        side_lanes=(1, 1, 2, 2),
+        t_junctions=0.25,
+        left_lanes=(0.1, 0.1, 0.6, 1),
+        heaviest_turn=1.2,
+        phasings=("auto", *("protected-permissive",) * 4, "protected", "protected", "split"),
+        yellows=(None, None, None, 5),
+        all_reds=(None, 0, 0),
         min_greens=(None, 5, 5),
     ),
 }

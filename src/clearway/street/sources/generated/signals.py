@@ -62,10 +62,12 @@ def _phase_ratios(node: Node) -> dict[int, float]:
         opposing = (
             sum(each.volume for turn, each in opposite.turnings.items() if turn != "L") if opposite else 0
         )
-        cars = {
-            turn: each.volume * (1 if each.protected else 1 + opposing / _OPPOSING_FLOW)
-            for turn, each in approach.turnings.items()
-        }
+        cars = {turn: each.volume for turn, each in approach.turnings.items()}
+        if (left := approach.turnings.get("L")) and left.permitted:
+            if not left.protected:
+                cars["L"] *= 1 + opposing / _OPPOSING_FLOW
+            elif not _has_own_lane(approach, "L"):  # only some of them are first in line for their own phase
+                cars["L"] *= 1 + min(opposing / _OPPOSING_FLOW, 1)
         through_lanes = [lane for lane in approach.lanes if "T" in lane.turns]
         for lane in approach.lanes:
             group = through_lanes if "T" in lane.turns else [lane]  # drivers spread over the through lanes
