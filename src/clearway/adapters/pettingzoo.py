@@ -23,7 +23,7 @@ class TaskParallelEnv(ParallelEnv):  # type: ignore[misc]
         self.config, self.network, layout = env.config, env.network, env.batch.layout
         self._rows = {name: row for row, name in enumerate(layout.agents) if name not in layout.bystanders}
         self.possible_agents, self.agents = list(self._rows), list[str]()
-        self.observation_spaces = self._each(agent_spaces(env.batch))
+        self.observation_spaces: dict[str, spaces.Box] = self._each(agent_spaces(env.batch))
         self.action_spaces = {agent: spaces.Discrete(layout.n_actions) for agent in self.possible_agents}
         whole = env.batch.observation_space
         self.state_space = spaces.Box(whole.low.ravel(), whole.high.ravel())

@@ -135,7 +135,7 @@ class Comparison:
         pairs = list(combinations(scenario.entries.items(), 2))
         evidence = [distinct(*ours.runs.values(), *theirs.runs.values()) for (_, ours), (_, theirs) in pairs]
         for column in self.task.columns_for(scenario.config):
-            tests = []
+            tests: list[dict[str, Any]] = []
             for ((method, ours), (versus, theirs)), seeds in zip(pairs, evidence, strict=True):
                 first, second = ours.values(column), theirs.values(column)
                 gap = figures_of_runs(column, first).mean() - figures_of_runs(column, second).mean()

@@ -11,6 +11,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
+import numpy as np
 import torch
 from gymnasium import spaces
 from stable_baselines3.common.base_class import BaseAlgorithm
@@ -62,9 +63,8 @@ class _SB3Agent(Controller):
             options["action_masks"] = batch.action_masks().reshape(len(rows), -1)
         if self._memory is not None:  # of a recurrent policy
             options["state"] = self._memory
-        actions: Array
         actions, self._memory = self._predict(rows, deterministic=True, **options)
-        return actions.reshape(batch.actions.shape)
+        return np.asarray(actions).reshape(batch.actions.shape)
 
 
 class ModelAgent(_SB3Agent):
