@@ -81,6 +81,12 @@ def test_trips_routes_and_flows_are_read_and_the_rest_is_named(source, caplog):
     ]
 
 
+def test_an_option_that_sumo_ignores_is_named(source, caplog):
+    with_options(source, '<scale value="lots"/>')
+    model_of(STREET.configure({"sumo": source}))
+    assert "'lots' is not a valid float" in caplog.text
+
+
 def test_both_engines_agree_where_left_turns_face_an_even_stream(source):
     model, sumo = delays(["fixed-time"], 2, sumo=source)["fixed-time"]
     assert model == pytest.approx(sumo, rel=0.25)
@@ -134,9 +140,8 @@ def demand(old, new):
         (packed(lambda data: data[:-8] + bytes(8)), "demand.xml.gz' is a damaged .gz file"),
         (lambda folder: (folder / "road.sumocfg").write_bytes(bytes(range(256))), "broken XML"),
         (lambda folder: (folder / "road.sumocfg").write_text(DEMAND), "road.sumocfg'"),
-        (lambda folder: with_options(folder / "road.sumocfg", '<scale value="lots"/>'), "lots"),
         (lambda folder: with_options(folder / "road.sumocfg", '<begin value="soon"/>'), "soon"),
-        (demand('period="7"', 'period="often"'), "often"),
+        (demand('period="7"', 'period="often"'), "'period' in definition of flow 'main'"),
         (demand(DEMAND, "<routes/>"), "no vehicle leaves"),
         (lambda folder: (folder / "demand.xml").unlink(), "demand.xml', which is not there"),
         (lambda folder: (folder / "road.sumocfg").write_text("<configuration>"), "broken XML"),
@@ -218,7 +223,7 @@ def test_identical_episodes_are_no_evidence(source):
     )
     first, _ = clearway.score("street", ["fixed-time", "actuated"], 20, sumo=source).rows
     assert (first["distinct"], first["intervals"]["delay"]) == (1, None)
-    assert not first["versus_next"]["significant"]
+    assert not first["versus_next"]["differs"]
 
 
 def test_sumos_state_cannot_be_restored():

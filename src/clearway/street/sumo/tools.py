@@ -48,6 +48,7 @@ def run_tool(name: str, *arguments: object, folder: Path | None = None) -> subpr
 def cause_in(log: str) -> str:
     """A log from its first error on, as one line."""
     errors = log.partition("Error: ")[2].replace("Quitting (on error).", "")
+    errors = errors.replace("Error: Process Error", "")
     return " ".join(errors.split())[:_LONGEST_CAUSE]
 
 

@@ -49,6 +49,7 @@ class Worker:
     def start(self, arguments: Sequence[str]) -> None:
         self.close()
         self._sumo.start(["sumo", *arguments])
+        self._clock: float = self._sumo.simulation.getTime()
 
     def close(self) -> None:
         if self._sumo.simulation.isLoaded():
@@ -74,9 +75,13 @@ class Worker:
             }
         return found
 
-    def run_to(self, time: float) -> None:
-        if time > self._sumo.simulation.getTime():
+    def run_to(self, time: float) -> bool:
+        """Returns whether SUMO moved. Its clock runs ahead of ours if its steps do not divide a second."""
+        self._clock = max(self._clock, time)
+        moves: bool = time > self._sumo.simulation.getTime() + 1e-6
+        if moves:
             self._sumo.simulationStep(time)
+        return moves
 
     def watch_lights(self, ids: Sequence[str], seconds: int) -> dict[str, list[tuple[str, str]]]:
         """For each of these signals, its program and its lights in each second from now."""
@@ -155,7 +160,7 @@ class Worker:
         self._standing: set[str] = set()
         self._held: set[str] = set()
         self._walkers: set[tuple[str, int]] = set()
-        self._counts: Counter[str] = Counter()
+        self._counts: Counter[str] = Counter(arrived=0)
 
     def glance(self, seconds: Sequence[Second]) -> tuple[list[float], list[int]]:
         """Play these seconds, and return just what the signals' detectors need.
@@ -207,7 +212,9 @@ class Worker:
             for id, state in lights.items():
                 sumo.trafficlight.setRedYellowGreenState(id, state)
             self._hold(held)
-            self._pass_a_second()
+            self._counts["travelled"] += sumo.vehicle.getIDCount()
+            if not self._pass_a_second():
+                continue
             self._counts["arrived"] += sum(
                 id not in self._removed for id in sumo.simulation.getArrivedIDList()
             )
@@ -215,10 +222,9 @@ class Worker:
                 if self._unroutable & {id, id.rpartition(".")[0]}:  # the second is a flow's name
                     sumo.vehicle.remove(id)
                     self._removed.add(id)
-            self._counts["travelled"] += sumo.vehicle.getIDCount()
 
-    def _pass_a_second(self) -> None:
-        self._sumo.simulationStep(self._sumo.simulation.getTime() + 1)
+    def _pass_a_second(self) -> bool:
+        return self.run_to(self._clock + 1)
 
     def _traits_of(self, id: str) -> Traits:
         if id not in self._traits:

@@ -17,7 +17,7 @@ import sumolib
 
 from clearway.core.errors import InputError
 from clearway.street.network.description import Network
-from clearway.street.sumo.tools import run_tool
+from clearway.street.sumo.tools import cause_in, run_tool
 
 MAX_BYTES = 200 * 2**20  # of one file, unpacked
 _HARMLESS_SECTIONS = {"input", "output", "report", "gui_only", "random_number", "traci_server", "emissions"}
@@ -53,6 +53,8 @@ class Scenario:
     """The options that it sets, by SUMO's own names for them."""
     scale: float = 1.0
     """Of its demand: its own option, times ours."""
+    complaint: str = ""
+    """What SUMO says of options that it cannot read, and runs without."""
     files: list[Path] = field(default_factory=list)
     tags: Counter[str] = field(default_factory=Counter)
     """Of the elements in all its files."""
@@ -83,6 +85,12 @@ class Scenario:
         return self.folder / self.net_name
 
     def list_unmodelled(self, network: Network) -> None:
+        if self.is_on("mesosim"):
+            network.notices.append(
+                "the mesoscopic model has no lanes to detect on, so only plans mean anything"
+            )
+        if self.complaint:
+            network.notices.append(f"SUMO ignores an option ({self.complaint})")
         for section, options in self.sections.items():
             for name, value in options.items():
                 if value in ("false", "-1") or (name, value.rstrip(".0")) == ("step-length", "1"):
@@ -145,9 +153,10 @@ def open_scenario(path: Path, routes: tuple[Path, ...]) -> Scenario:
     if not is_network:
         scenario.scan(path.absolute())
     try:
-        saved = run_tool("sumo", *scenario.arguments, "--save-configuration=stdout", folder=folder).stdout
+        done = run_tool("sumo", *scenario.arguments, "--save-configuration=stdout", folder=folder)
     except InputError as error:
         raise InputError(f"{str(path)!r}: {error}") from None
+    saved, scenario.complaint = done.stdout, cause_in(done.stderr)
     for section in ElementTree.fromstring(saved[saved.index("<") : saved.rindex(">") + 1]):
         scenario.sections[section.tag] = {option.tag: option.get("value", "") for option in section}
     if len(scenario.names("net-file")) != 1:
@@ -162,7 +171,10 @@ def open_scenario(path: Path, routes: tuple[Path, ...]) -> Scenario:
 
 def seconds(text: str) -> float:
     """A time as SUMO writes it: in seconds, or as h:m:s or d:h:m:s."""
-    return float(sumolib.miscutils.parseTime(text))
+    try:
+        return float(sumolib.miscutils.parseTime(text))
+    except (ValueError, TypeError):
+        raise InputError(f"{text!r} is not a time, in seconds or as h:m:s") from None
 
 
 @contextmanager
