@@ -65,7 +65,14 @@ def stop_after(cli, monkeypatch, steps, line):
 
 
 @pytest.mark.parametrize(
-    "task", ["flight4d --curriculum-frac 0.8", "dynamic_scenarios", "fair_hard", "street --grid 1x2"]
+    "task",
+    [
+        "flight4d --curriculum-frac 0.8",
+        "dynamic_scenarios",
+        "fair_hard",
+        "street --grid 1x2",
+        "street --scenario easy --networks 2 --max-steps 30",
+    ],
 )
 def test_a_resumed_run_ends_as_an_unbroken_one(cli, tmp_path, monkeypatch, task):
     monkeypatch.chdir(tmp_path)

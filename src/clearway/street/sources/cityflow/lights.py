@@ -5,6 +5,7 @@ from clearway.street.network.programs import Head, Signal, Step, StepProgram, ch
 from clearway.street.network.roads import Movement
 from clearway.street.signals.clearance import yellow_time
 from clearway.street.sources.cityflow.files import Intersection
+from clearway.street.sources.layout import wait_inside
 
 _LONGEST_CHANGE = 5.0  # s. A phase this short, which turns nothing green, stands for a yellow
 
@@ -23,10 +24,21 @@ def signal_of(intersection: Intersection, paths: list[list[Movement]]) -> Signal
     if all(len(each) == len(heads) for each in greens):
         return None
     movements = [movement for each in paths for movement in each]
+    _keep_foes_who_meet(heads, greens)
     states = _states(heads, greens)
-    steps = _steps(states, [each.time for each in phases], max(map(yellow_time, movements)))
+    program = _program(states, [each.time for each in phases], max(map(yellow_time, movements)))
     place = intersection.point.x, intersection.point.y
-    return Signal(intersection.id, place, list(heads.values()), movements, StepProgram(tuple(steps)))
+    return Signal(intersection.id, place, list(heads.values()), movements, program)
+
+
+def _keep_foes_who_meet(heads: dict[int, Head], greens: list[set[int]]) -> None:
+    """Drivers yield only to those who can have a green with them, and wait for them inside the junction."""
+    for number, head in heads.items():
+        together = {other for each in greens if number in each for other in each}
+        met = {movement for other in together for movement in heads[other].movements}
+        for movement in head.movements:
+            movement.yields_to = [foe for foe in movement.yields_to if foe in met]
+            wait_inside(movement)
 
 
 def _states(heads: dict[int, Head], greens: list[set[int]]) -> list[str]:
@@ -40,9 +52,9 @@ def _states(heads: dict[int, Head], greens: list[set[int]]) -> list[str]:
     return ["".join(state) for state in zip(*columns, strict=True)]
 
 
-def _steps(states: list[str], times: list[float], yellow: float) -> list[Step]:
+def _program(states: list[str], times: list[float], yellow: float) -> StepProgram:
     """A yellow takes the start of a phase that stands for one, or else the end of its green."""
-    left, changes = list(times), []
+    left, changes, offset = list(times), [], 0.0
     for k, before in enumerate(states):
         following = (k + 1) % len(states)
         pairs = list(enumerate(zip(before, states[following], strict=True)))
@@ -52,8 +64,10 @@ def _steps(states: list[str], times: list[float], yellow: float) -> list[Step]:
         payer = following if is_a_change else k
         seconds = min(yellow, left[payer] if is_a_change else left[payer] / 2) if ending else 0
         left[payer] -= seconds
+        if payer < k:  # the last yellow runs into the next cycle
+            offset = seconds
         changes.append(change_steps(before, states[following], ending, seconds, 0))
     steps = []
     for state, seconds, change in zip(states, left, changes, strict=True):
         steps += [Step(state, round(seconds, 3)), *change]
-    return [step for step in steps if step.duration]
+    return StepProgram(tuple(step for step in steps if step.duration), offset)

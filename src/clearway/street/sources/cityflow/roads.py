@@ -9,9 +9,10 @@ from clearway.core.errors import InputError
 from clearway.street.network.geometry import length_of
 from clearway.street.network.roads import Lane, Link, Movement, Point, Turn
 from clearway.street.sources.cityflow.files import MAX_LANE_LINKS, Intersection, Place, Road, RoadLink
-from clearway.street.sources.layout import PRECEDENCE, connect, find_conflicts
+from clearway.street.sources.layout import connect, find_conflicts
 
 _TURNS: dict[str, Turn] = {"go_straight": "through", "turn_left": "left", "turn_right": "right"}
+_PRECEDENCE = ("through", "left", "right")
 _SHORTEST_PATH = 0.1  # m
 _MOST_OF_A_ROAD = 0.45  # that an intersection at one end may cover
 
@@ -46,7 +47,7 @@ def link_of(road: Road, intersections: dict[str, Intersection]) -> Link:
 def paths_of(
     intersection: Intersection, roads: dict[str, Road], links: dict[str, Link]
 ) -> list[list[Movement]]:
-    """For each road link. Through traffic goes before right turns, and those before left turns."""
+    """For each road link. Through traffic goes before left turns, and those before right turns."""
     if sum(len(each.lane_links) for each in intersection.road_links) > MAX_LANE_LINKS:
         raise InputError(f"intersection {intersection.id!r} has over {MAX_LANE_LINKS} lane links")
     paths = []
@@ -62,7 +63,7 @@ def paths_of(
         paths.append(_movements(each, links[each.start_road], links[each.end_road], where))
     movements = [movement for each in paths for movement in each]
     find_conflicts(movements)
-    rank = {movement: (PRECEDENCE.index(movement.turn), k) for k, movement in enumerate(movements)}
+    rank = {movement: (_PRECEDENCE.index(movement.turn), k) for k, movement in enumerate(movements)}
     for movement in movements:
         movement.yields_to = [foe for foe in movement.conflicts if rank[foe] < rank[movement]]
     return paths

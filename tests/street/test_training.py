@@ -1,0 +1,64 @@
+import numpy as np
+import pytest
+import torch
+
+import clearway
+from clearway.core.batch import Batch
+from clearway.street.features import OBSERVED, WIDTH, Features
+from clearway.street.policy import StreetPolicy
+from clearway.train.arenas import Arenas
+from clearway.train.options import TrainOptions
+from clearway.train.ppo import standardised
+
+STREET = clearway.TASKS["street"]
+
+
+def test_features_pool_the_lanes_that_a_phase_serves_gains_and_loses():
+    config = STREET.configure({"grid": "1x1", "demand": 0})
+    observation = Batch(STREET, config, 1).reset(seeds=[0]).observation
+    observation[0, 0, :4] = 6, 0, 12, 0  # stopped on the northbound and eastbound through lanes
+    rows = Features(config)(observation)[0]
+    served, gained, lost = rows[:, [9, 19, 29]].T * 6
+    assert (served.tolist(), gained.tolist(), lost.tolist()) == ([6, 0, 12, 0], [0, 0, 12, 0], [0, 6, 6, 6])
+    assert rows[0, OBSERVED] == 0 < rows[1:, OBSERVED].min()  # only a change takes time
+
+
+def test_a_network_that_was_trained_on_the_observation_alone_ignores_the_rest():
+    policy, stored = StreetPolicy(STREET.configure({"grid": "1x1"})), torch.rand(48, OBSERVED)
+    inputs = torch.rand(WIDTH)
+    assert torch.allclose(policy.fitted("encode.0.weight", stored) @ inputs, stored @ inputs[:OBSERVED])
+
+
+def test_networks_give_way_to_new_ones_in_turn_and_are_never_those_that_are_scored():
+    config = STREET.configure({"scenario": "easy", "max_steps": 8})
+    arenas, seeds = Arenas(STREET, config, TrainOptions(networks=2, n_envs=4, rollout=2), None, None), []
+    for update in range(5):
+        arenas.move_on(update)
+        seeds.append([arena.batch.config.network_seed for arena in arenas.current])
+    assert (np.diff(seeds, axis=0) != 0).tolist() == [[0, 0], [0, 1], [0, 0], [1, 0]]
+    assert len(np.unique(seeds)) == 4
+    assert np.min(seeds) >= 2**31
+
+
+def test_a_jammed_network_counts_no_more_than_a_quiet_one():
+    quiet = torch.tensor([[1.0], [-1.0]])
+    estimates = torch.cat([quiet, quiet, 100 * quiet - 500], 1)
+    advantages, weights = standardised(estimates, torch.ones(2, 3, dtype=torch.bool), [1, 1, 1])
+    assert torch.allclose(advantages, quiet.expand(2, 3))
+    assert weights[0].tolist() == pytest.approx([1, 1, 1e-4])
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [("street --networks 2", "needs a --scenario"), ("fair_easy --networks 2", "--networks is for street")],
+)
+def test_networks_need_the_generator(cli, tmp_path, line, message):
+    result = cli(f"train {line} --out", tmp_path / "run")
+    assert (result.status, message in result.err, (tmp_path / "run").exists()) == (2, True, False)
+
+
+def test_an_observation_of_ones_own_needs_one_width_on_every_network(cli, tmp_path):
+    (tmp_path / "hooks.py").write_text("def observe(state, observation):\n    return observation\n")
+    line = f"train street --scenario easy --networks 2 --max-steps 8 --n-envs 4 --steps 64 --hooks {tmp_path}/hooks.py"
+    assert "set --widths" in cli(f"{line} --out", tmp_path / "run").err
+    assert cli(f"{line} --widths 20 4 6 --out", tmp_path / "run").status == 0
