@@ -59,6 +59,7 @@ def test_networks_need_the_generator(cli, tmp_path, line, message):
 
 def test_an_observation_of_ones_own_needs_one_width_on_every_network(cli, tmp_path):
     (tmp_path / "hooks.py").write_text("def observe(state, observation):\n    return observation\n")
-    line = f"train street --scenario easy --networks 2 --max-steps 8 --n-envs 4 --steps 64 --hooks {tmp_path}/hooks.py"
+    line = "train street --scenario easy --networks 2 --max-steps 8 --n-envs 4 --steps 64"
+    line += f" --hooks {tmp_path}/hooks.py"
     assert "set --widths" in cli(f"{line} --out", tmp_path / "run").err
     assert cli(f"{line} --widths 20 4 6 --out", tmp_path / "run").status == 0

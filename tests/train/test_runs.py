@@ -71,7 +71,7 @@ def stop_after(cli, monkeypatch, steps, line):
         "dynamic_scenarios",
         "fair_hard",
         "street --grid 1x2",
-        "street --scenario easy --networks 2 --max-steps 30",
+        "street --scenario easy --networks 2",
     ],
 )
 def test_a_resumed_run_ends_as_an_unbroken_one(cli, tmp_path, monkeypatch, task):
