@@ -18,7 +18,7 @@ from clearway.street.signals.cycle import Stage
 from clearway.street.signals.design import Design
 
 # A row: the phase's own inputs | lanes served, gained and lost | two times | more of the same lanes
-_OWN, _PER_LANE, _TIMES, _MORE_PER_LANE = 9, 7 + FORECAST_BINS, 2, 4
+_OWN, _PER_LANE, _TIMES, _MORE_PER_LANE = 9, 7 + FORECAST_BINS, 2, 5
 OBSERVED = _OWN + 3 * _PER_LANE  # the inputs up to here need only the observation
 WIDTH = OBSERVED + _TIMES + 3 * _MORE_PER_LANE
 _PEDESTRIANS, _URGENT, _FORECAST = 3, 2, 7  # places among the phase's inputs, and among a lane's
@@ -26,6 +26,7 @@ USUALLY_ZERO = [
     _PEDESTRIANS,
     *(_OWN + lanes * _PER_LANE + k for lanes in range(3) for k in (_URGENT, *range(_FORECAST, _PER_LANE))),
 ]
+_TIME_TO_START = 15.0  # s of green, by which a queue as long as the detectors' range is all moving
 _TOWN_SPEED = 14.0  # m/s
 
 
@@ -86,9 +87,9 @@ def _write_rows(
             row[OBSERVED] = min(times[j, current, p, 0] / 5, 3)
             row[OBSERVED + 1] = min(times[j, current, p, 1] / 10, 3)
         for k in range(at.lanes):
-            _describe_lane(at, seen, k, downstream[j, k], lanes[j, k], lane)
             count = seen[at.stopped + k] + seen[at.moving + k]
             served_now = seen[at.serves + current * at.lanes + k]
+            _describe_lane(at, seen, k, served_now, downstream[j, k], lanes[j, k], lane)
             for p in range(at.phases):
                 row, served = out[b, p], seen[at.serves + p * at.lanes + k]
                 if served:
@@ -101,7 +102,9 @@ def _write_rows(
 
 
 @rule
-def _describe_lane(at: Blocks, seen: Array, k: int, downstream: Array, facts: Array, out: Array) -> None:
+def _describe_lane(
+    at: Blocks, seen: Array, k: int, served: float, downstream: Array, facts: Array, out: Array
+) -> None:
     stopped, moving, blocked = seen[at.stopped + k], seen[at.moving + k], 0.0
     count, speed_limit, flow = stopped + moving, facts[0], facts[1]
     for way_out in range(at.exits):
@@ -113,8 +116,10 @@ def _describe_lane(at: Blocks, seen: Array, k: int, downstream: Array, facts: Ar
         out[_FORECAST + ahead] = seen[at.forecast + ahead * at.lanes + k] / 3 if at.mask > at.forecast else 0
     more = out[_PER_LANE:]
     more[0] = min(stopped, 1) / 2
-    more[1] = 0 if moving else stopped / 6  # on a green, a queue that waits behind a driver who cannot turn
-    more[2], more[3] = moving / 3 * speed_limit / _TOWN_SPEED, flow / 800
+    # A queue that stands on a green is behind a driver who needs another phase.
+    more[1] = stopped / 6 * served * min(seen[at.age] / _TIME_TO_START, 1)
+    more[2] = 0 if moving else more[1]
+    more[3], more[4] = moving / 3 * speed_limit / _TOWN_SPEED, flow / 800
 
 
 @rule

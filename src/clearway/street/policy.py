@@ -71,7 +71,7 @@ def _another_network(config: StreetConfig, seed: int, number: int) -> StreetConf
 RECIPE = Recipe(
     StreetPolicy,
     {
-        "steps": 7_000_000,
+        "steps": 6_000_000,
         "n_envs": 960,
         "rollout": 16,
         "epochs": 2,

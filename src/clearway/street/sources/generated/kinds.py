@@ -22,6 +22,7 @@ class Kind:
     peak: tuple[float, float] = (0.2, 0.5)
     """The range of how far the busiest minutes are above the quietest, as a share of those."""
     blocks: tuple[float, float] = (120, 400)  # m
+    bays: tuple[float, float] = (30, 90)  # m
     main_lanes: tuple[int, ...] = (1, 2, 2, 3)
     side_lanes: tuple[int, ...] = (1, 1, 2)
     """Through lanes each way, on the east-west streets and on the others."""
@@ -49,6 +50,7 @@ KINDS = {
         load=(0.25, 0.75),
         peak=(0, 0.7),
         blocks=(80, 500),
+        bays=(10, 50),
         main_lanes=(1, 2, 2, 2, 3),
         side_lanes=(1, 1, 2, 2),
         t_junctions=0.25,

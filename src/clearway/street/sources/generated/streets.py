@@ -19,7 +19,6 @@ from clearway.street.sources.generated.kinds import Draws, Kind
 _COMES_FROM = {"NB": (0, -1), "EB": (-1, 0), "SB": (0, 1), "WB": (1, 0)}  # in columns and rows
 _SPEEDS = {1: (30, 40, 50, 50), 2: (50, 50, 60), 3: (50, 60, 70)}  # km/h, by a street's lanes each way
 _SATURATION_FLOWS = {30: 1600, 40: 1700, 50: 1800, 60: 1900, 70: 1900}  # by speed
-_BAYS = 30.0, 90.0  # m
 _LIGHTEST_TURN = 0.07  # against 1 for going straight on
 
 
@@ -61,7 +60,7 @@ def draw_streets(kind: Kind, draws: Draws) -> dict[str, Node]:
             _close_a_side_street(node, by_id, draws)
     left_lanes = draws.one_of(kind.left_lanes)
     for node in by_id.values():
-        _add_turns(node, streets, left_lanes, kind.heaviest_turn, draws)
+        _add_turns(node, streets, left_lanes, kind, draws)
     _spread_traffic(by_id, streets, draws)
     return by_id
 
@@ -83,9 +82,7 @@ def _close_a_side_street(node: Node, nodes: dict[str, Node], draws: Draws) -> No
     del node.approaches[bound]
 
 
-def _add_turns(
-    node: Node, streets: dict[str, _Street], left_lanes: float, heaviest: float, draws: Draws
-) -> None:
+def _add_turns(node: Node, streets: dict[str, _Street], left_lanes: float, kind: Kind, draws: Draws) -> None:
     """For now, a turn's volume is its share of the approach's."""
     has_left_lane = {name: draws.chance(left_lanes) for name in _street_names(node)}
     for bound, approach in node.approaches.items():
@@ -93,20 +90,22 @@ def _add_turns(
         exits = {turn: usual_exit(bound, turn, _COMES_FROM) for turn in "LTR"}
         for turn in (turn for turn, leg in exits.items() if leg in node.approaches):
             busier = streets[node.approaches[exits[turn]].street].traffic / street.traffic
-            drawn = _LIGHTEST_TURN * (heaviest / _LIGHTEST_TURN) ** draws.between(0, 1)  # most are light
+            drawn = _LIGHTEST_TURN * (kind.heaviest_turn / _LIGHTEST_TURN) ** draws.between(
+                0, 1
+            )  # most are light
             appeal[turn] = 1.0 if turn == "T" else drawn * busier**0.5
         total = sum(appeal.values())
         approach.turnings = {turn: Turning(exits[turn], each / total) for turn, each in appeal.items()}
-        approach.lanes = _lanes("".join(appeal), street.lanes, has_left_lane[street.name], draws)
+        approach.lanes = _lanes("".join(appeal), street.lanes, has_left_lane[street.name], kind, draws)
 
 
 def _street_names(node: Node) -> list[str]:
     return list(dict.fromkeys(approach.street for approach in node.approaches.values()))
 
 
-def _lanes(turns: str, count: int, has_left_lane: bool, draws: Draws) -> list[ApproachLane]:
+def _lanes(turns: str, count: int, has_left_lane: bool, kind: Kind, draws: Draws) -> list[ApproachLane]:
     def turn_lane(turn: str) -> ApproachLane:
-        return ApproachLane((turn,), round(draws.between(*_BAYS)) if draws.chance(0.6) else None)
+        return ApproachLane((turn,), round(draws.between(*kind.bays)) if draws.chance(0.6) else None)
 
     if "T" not in turns:  # the stem of a T-junction
         if count == 1 and not has_left_lane:
