@@ -28,7 +28,7 @@ class Route(NamedTuple):
 
 
 def arterial(model: Model) -> tuple[Route, Route | None]:
-    """The second is the other direction, if traffic can take it."""
+    """The second is the other direction, if traffic can take it. Of the two, the first goes north or east."""
     finder = _Finder(model)
     paths = [(path, j) for j, signal in enumerate(model.network.signals) for path in signal.movements]
     busiest = sorted(
@@ -43,9 +43,11 @@ def arterial(model: Model) -> tuple[Route, Route | None]:
         if j in signals and path.turn == "through" and math.cos(_heading(path) - heading[j]) < -0.7
     ]
     routes = map(finder.through, opposed[:_TRIED])
-    return ahead, max(
+    back = max(
         routes, key=lambda route: sum(each.signal in signals for each in route.stop_lines), default=None
     )
+    goes_north_or_east = math.cos(_heading(ahead.stop_lines[0].path) - math.pi / 4) > 0
+    return (ahead, back) if goes_north_or_east or back is None else (back, ahead)
 
 
 def _heading(path: Movement) -> float:

@@ -34,7 +34,7 @@ class AgentResult:
         if config.control in _PLANS:
             model = model_of(config)
             self.programs = model.signals.programs
-            self.analyses = _analyses(model, self.programs, config)
+            self.analyses = analyses_of(model, config)
             self.v_c = _loads(model, self.programs, config, movements, self.analyses)
 
 
@@ -113,8 +113,9 @@ def _figures(movement: NamedMovement, served: Served, v_c: float | None) -> dict
     }
 
 
-def _analyses(model: Model, programs: Sequence[Program], config: StreetConfig) -> dict[str, Analysis]:
-    network, found = model.network, {}
+def analyses_of(model: Model, config: StreetConfig) -> dict[str, Analysis]:
+    """Of the plan that is in force under these settings."""
+    network, programs, found = model.network, model.signals.programs, {}
     if not network.corridor:
         return {}
     for controller, junction, program in zip(

@@ -1,0 +1,197 @@
+"""Project files: what they say, the capacity analysis of them, and the command that writes one."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+import clearway
+from clearway import InputError
+from clearway.street.model import model_of
+from clearway.street.network.corridor import FOOT
+from clearway.street.report.results import analyses_of
+
+STREET = clearway.TASKS["street"]
+DATA = Path(__file__).parents[1] / "data"
+HCM = Path(__file__).parents[3] / "shared/data/hcm/example1.json"
+PROJECT = """\
+title = "Peña Road"
+units = "metres"
+
+[[junction]]
+name = "Tee"
+
+[junction.NB]
+speed = 50
+lanes = "L(40) R"
+protected = { L = 4 }
+
+[junction.EB]
+speed = 50
+lanes = "T TR"
+protected = { T = 2 }
+
+[junction.WB]
+speed = 50
+lanes = "LT"
+protected = { T = 6 }
+
+[junction.period.AM]
+volumes = { NBL = 100, NBR = 80, EBT = 600, EBR = 50, WBL = 20, WBT = 400 }
+control = "pretimed"
+cycle = 60.5
+phases = [2, 4, 6]
+split = [35.5, 25, 35.5]
+min_green = 7
+yellow = 3.5
+red = 2
+"""
+
+
+def saved(folder, text, encoding="utf-8"):
+    (folder / "own.toml").write_bytes(text.encode(encoding))
+    return folder / "own.toml"
+
+
+def model(path, **settings):
+    return model_of(STREET.configure({"project": path, "control": "existing"} | settings))
+
+
+def analysis(path):
+    config = STREET.configure({"project": path, "control": "existing"})
+    (found,) = analyses_of(model_of(config), config).values()
+    return found
+
+
+def delay(agent="existing", **settings):
+    return clearway.score("street", agent, 2, max_steps=180, **settings).rows[0]["delay"]
+
+
+def test_the_example_has_two_periods_and_its_junctions_in_a_line(examples):
+    busiest, morning = (
+        model(examples / "corridor/elm.toml", **more).network.corridor for more in ({}, {"period": "am"})
+    )
+    assert (busiest.period, morning.period, morning.periods) == ("PM", "AM", ("AM", "PM"))
+    assert [each.timing.cycle for each in morning.controllers] == [110] * 4
+    eastbound = morning.nodes["Market"].approaches["EB"]
+    assert (eastbound.neighbour, eastbound.length) == ("Second", pytest.approx(1200 * FOOT))
+
+
+def test_a_turn_with_no_phase_goes_with_its_lane_and_a_left_yields(tmp_path):
+    (node,) = model(saved(tmp_path, PROJECT)).network.corridor.nodes.values()
+    phases = {bound + turn: (each.protected, each.permitted) for bound, turn, each in node.turnings()}
+    assert (phases["NBR"], phases["EBR"], phases["WBL"]) == (((4,), ()), ((2,), ()), ((), (6,)))
+
+
+@pytest.mark.parametrize(
+    ("change", "encoding"),
+    [
+        (lambda text: text.replace("\n", "\r\n"), "windows-1252"),
+        (lambda text: text, "utf-8-sig"),
+        (lambda text: text, "utf-16"),
+        (
+            lambda text: text.replace("L(40) R", "l (40), r").replace(".EB", ".eb").replace("EBT", "ebt"),
+            "utf-8",
+        ),
+        (lambda text: text.replace("metres", "Meters").replace("pretimed", "Pretimed"), "utf-8"),
+    ],
+)
+def test_a_file_as_people_type_it_reads_the_same(tmp_path, change, encoding):
+    clean = model(saved(tmp_path, PROJECT)).network.corridor
+    (tmp_path / "other").mkdir()
+    assert model(saved(tmp_path / "other", change(PROJECT), encoding)).network.corridor == clean
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ('lanes = "T TR"', 'lanse = "T TR"', "line 14: 'lanse' is not a key"),
+        ('"T TR"', '"TR T"', "line 14: the lanes 'TR T' cross"),
+        ('"T TR"', '"T X"', "line 14: lanes are like"),
+        ("{ T = 2 }", "{ L = 2 }", "line 15: protected names the turn L"),
+        ("{ T = 2 }", "{ T = 3 }", "EBT has phase 3, which has no timing"),
+        ("cycle = 60.5", "cycle = 60", "line 27: the splits add up to 60.5 s, and the cycle is 60 s"),
+        ("yellow = 3.5", "yellow = [3.5, 4]", "line 29: yellow needs one value, or one for each of the 3"),
+        ("min_green = 7", "min_green = 25", "line 27: the split of phase 4 is shorter"),
+        ("NBL = 100", "NBT = 100", "line 23: volumes names NBT, which no lane has"),
+        ("NBL = 100", "NBL = -1", "line 23: NBL is '-1'"),
+        ('units = "metres"', "", "needs 'units'"),
+        ('name = "Tee"', 'name = "Tee"\ncounts = "none.csv"', "line 6: cannot read .*none.csv"),
+        ('"Tee"', "Tee", "not valid TOML.*line 5"),
+    ],
+)
+def test_a_fault_is_named_with_its_line(tmp_path, old, new, cause):
+    with pytest.raises(InputError, match=f"own.toml.*{cause}"):
+        model(saved(tmp_path, PROJECT.replace(old, new)))
+
+
+def test_crossing_greens_are_doubted(tmp_path):
+    (doubt,) = model(saved(tmp_path, PROJECT.replace("{ L = 4 }", "{ L = 6 }"))).network.doubts
+    assert "NBL and EBT cross and are protected together" in doubt
+
+
+def test_a_lane_with_every_turn_is_one_lane_and_a_measured_flow_is_kept(tmp_path):
+    text = PROJECT.replace('"L(40) R"', '"LR"').replace('"T TR"', '"T TR"\nsaturation_flow = 1600')
+    groups = {(each.bound, each.turns): each for each in analysis(saved(tmp_path, text)).groups}
+    assert list(groups) == [("NB", "LR"), ("EB", "T"), ("EB", "TR"), ("WB", "LT")]
+    assert groups["EB", "T"].saturation_flow == pytest.approx(1600)
+    assert groups["NB", "LR"].v_c == pytest.approx((100 * 1.05 + 80 * 1.18) / (1900 * 19.5 / 60.5), rel=0.05)
+
+
+@pytest.mark.skipif(not HCM.exists(), reason="the manual's example is not part of this project")
+def test_the_highway_capacity_manuals_first_example(tmp_path):
+    given, text, volumes, heavy, people, phases = json.loads(HCM.read_text()), "", {}, {}, {}, {}
+    for each in given["approaches"]:
+        bound, through, left = each["direction"], each["through_phase"], each["left_phase"]
+        own = f"L = {left['phase_no']}, " if left else ""
+        text += f'{bound} = {{ speed = 35, lanes = "L(200) T TR", lane_width = {each["lane_width_ft"]}, '
+        text += "parking = 5, " * each["parking_present"]
+        text += f"protected = {{ {own}T = {through['phase_no']} }}, permitted = {{ L = {through['phase_no']} }} }}\n"
+        turns = {
+            "L": each["volume_left"],
+            "T": each["volume_through"],
+            "R": each["volume_right"] - each["volume_rtor"],
+        }
+        volumes |= {bound + turn: volume for turn, volume in turns.items()}
+        heavy |= {bound + turn: each["pct_heavy_vehicles_through"] for turn in turns}
+        people[{"EB": "S", "WB": "N", "NB": "E", "SB": "W"}[bound]] = each["ped_flow_ph"]
+        phases |= {phase["phase_no"]: phase for phase in (through, left) if phase}
+    tables = {"volumes": volumes, "heavy": heavy, "pedestrians": people}
+    columns = {"split": "duration_s", "walk": "walk_s", "pedestrian_clearance": "ped_clear_s"}
+    text += "\n".join(
+        [
+            f'[junction.period.PM]\ncontrol = "actuated"\nphases = {list(phases)}',
+            "min_green = 5\nyellow = 4\nred = 0\npassage = 2",
+            *(
+                f"{name} = {{ {', '.join(f'{k} = {v}' for k, v in table.items())} }}"
+                for name, table in tables.items()
+            ),
+            *(f"{name} = {[phase[key] or 0 for phase in phases.values()]}" for name, key in columns.items()),
+        ]
+    )
+    found = analysis(saved(tmp_path, f'units = "feet"\n[[junction]]\nname = "5th"\ndowntown = true\n{text}'))
+    print(found.delay)
+    assert found.delay == pytest.approx(45.9, rel=0.05)
+
+
+def test_a_project_from_counts_marks_its_guesses_and_means_the_same(cli, examples, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "job").mkdir()
+    shutil.copy(examples / "corridor/market.csv", tmp_path)
+    assert cli("project --counts market.csv --lanes 1 2 --out job/own.toml").status == 0
+    text = Path("job/own.toml").read_text()
+    assert 'lanes = "L TR"  # a guess' in text
+    for period in ("AM", "PM"):
+        assert delay("fixed-time", project="job/own.toml", period=period) == delay(
+            "fixed-time", counts="market.csv", lanes=(1, 2), period=period
+        )
+    with pytest.raises(InputError, match="no `existing`"):
+        delay(project="job/own.toml")
+    assert "exists" in cli("project --counts market.csv --out job/own.toml").err
+
+
+def test_a_project_from_synchro_means_the_same(cli, tmp_path):
+    source = DATA / "utdf/two-signals.csv"
+    assert cli("project --utdf", source, "--out", tmp_path / "own.toml").status == 0
+    assert delay(project=tmp_path / "own.toml") == pytest.approx(delay(utdf=source), rel=0.01)
