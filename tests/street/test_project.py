@@ -171,7 +171,6 @@ def test_the_highway_capacity_manuals_first_example(tmp_path):
         ]
     )
     found = analysis(saved(tmp_path, f'units = "feet"\n[[junction]]\nname = "5th"\ndowntown = true\n{text}'))
-    print(found.delay)
     assert found.delay == pytest.approx(45.9, rel=0.05)
 
 

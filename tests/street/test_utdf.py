@@ -157,11 +157,12 @@ def test_impossible_volumes_are_said_first(tmp_path):
 
 @needs_real
 def test_saturation_flows_differ_from_synchros_only_by_method():
-    """The manual's 7th edition has one factor for trucks and grade, and gives a shared lane a group of its own.
+    """Synchro follows the manual's 2000 edition, which has one group for the through lanes and a shared one.
 
-    So groups with no shared lane are compared as they are. In the others Synchro's lane utilisation and
-    right-turn factors, which are those of the 2000 edition, are put on our flow for an unshared lane.
+    So its factors for right turns, and its own for the use of four and five lanes, go on our flow for lanes
+    that are not shared.
     """
+    fewer_used = {4: 0.86 / 0.908, 5: 0.81 / 0.908}
     file, network = (
         UtdfFile(REAL / "tempe.csv"),
         model_of(STREET.configure({"utdf": REAL / "tempe.csv"})).network,
@@ -197,7 +198,7 @@ def test_saturation_flows_differ_from_synchros_only_by_method():
                 turning = right.volume / max(right.volume + through.volume, 1) if shares else 0
                 theirs = file.sections["lanes"][node.id]["SatFlow"].number(bound + "T")
                 if analysis and theirs and through.volume:
-                    misses.append(analysis.groups[0].saturation_flow * (1 - 0.15 * turning) / theirs - 1)
-    print(len(misses), np.mean(np.abs(misses) < 0.02), np.quantile(misses, [0.02, 0.1, 0.5, 0.9, 0.98]))
+                    factors = (1 - 0.15 * turning) * fewer_used.get(len(lanes), 1)
+                    misses.append(analysis.groups[0].saturation_flow * factors / theirs - 1)
     assert len(misses) > 500
     assert np.mean(np.abs(misses) < 0.02) >= 0.95
