@@ -4,6 +4,7 @@ import logging
 import runpy
 from pathlib import Path
 from types import SimpleNamespace
+from xml.etree import ElementTree
 
 import gymnasium as gym
 import numpy as np
@@ -18,6 +19,7 @@ from clearway.street.model import model_of
 
 ID = "clearway/Street-v1"
 EXAMPLES = Path(__file__).parents[2] / "examples"
+COLOGNE = Path(__file__).parents[3] / "shared" / "data" / "sumo" / "cologne8" / "cologne8.sumocfg"
 SOURCES = [
     {"grid": "2x3"},
     {"project": EXAMPLES / "corridor" / "elm.toml"},
@@ -251,3 +253,15 @@ def test_in_sumo_the_other_signals_keep_their_own_control_too():
         observation = held(env, 12)[0]
     phases = observation[:, env.network.parts["phase"]].argmax(axis=1)
     assert phases.tolist() == [0, 2]  # after 60 s of a 90 s cycle of four
+
+
+@pytest.mark.skipif(not COLOGNE.exists(), reason="it needs the shared networks")
+def test_sumo_itself_runs_the_other_signals_of_its_own_network(tmp_path):
+    settings = {"sumo": COLOGNE, "engine": "sumo", "sumo_output": tmp_path, "max_steps": 30}
+    chosen = network_of(sumo=COLOGNE).junctions[2]
+    clearway.score("street", ["noop", "existing"], 1, controlled=chosen, **settings)
+    ours, theirs = (
+        {tuple(map(each.get, ("id", "time", "state"))) for each in ElementTree.parse(path).getroot()}
+        for path in tmp_path.rglob("signals.xml")
+    )
+    assert {id for id, _, _ in ours ^ theirs} == {chosen}
