@@ -16,6 +16,7 @@ import clearway
 from clearway import InputError
 from clearway.street import junction_env, network_of, parallel_env
 from clearway.street.model import model_of
+from clearway.train.ppo import Arena
 
 ID = "clearway/Street-v1"
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -88,9 +89,14 @@ QUEUES = SimpleNamespace(reward=lambda state, terms: -state.network.by_junction(
 
 def test_a_hook_gives_each_junction_its_own_reward():
     env = parallel_env(grid="1x3", hooks=QUEUES)
-    observations, rewards, *_ = held(env, 30)
-    queues = {name: -row[env.network.parts["stopped"]].sum() for name, row in observations.items()}
-    assert rewards == queues and len(set(rewards.values())) > 1
+    env.reset(seed=1)
+    unequal = 0
+    for _ in range(30):
+        observations, rewards, *_ = env.step(dict.fromkeys(env.agents, 0))
+        queues = {name: -row[env.network.parts["stopped"]].sum() for name, row in observations.items()}
+        assert rewards == queues
+        unequal += len(set(rewards.values())) > 1
+    assert unequal > 10
     _, reward, _, _, info = held(gym.make(ID, grid="1x3", hooks=QUEUES), 30)
     assert info["junction_rewards"].tolist() == list(queues.values())
     assert reward == pytest.approx(np.mean(list(queues.values())))
@@ -128,18 +134,11 @@ def test_a_reward_of_another_shape_is_refused():
 
 
 def test_the_trainer_learns_from_each_junctions_own_reward():
-    import torch
-
-    from clearway.train.agent import make_agent
-    from clearway.train.options import TrainOptions
-    from clearway.train.ppo import PPO
-
     hooks = SimpleNamespace(reward=lambda state, terms: np.tile([1.0, 2.0, 3.0], (len(state.step), 1)))
     batch = gym.make_vec(ID, 2, grid="1x3", controlled="J_0_0,J_2_0", hooks=hooks).batch
     batch.reset(seeds=[1, 2])
-    policy = make_agent(batch.task, batch.config, None).policy
-    rollout, _ = PPO(policy, TrainOptions(rollout=4), torch.device("cpu"))._collect(batch)
-    assert rollout.rewards[rollout.live].tolist() == [1, 3] * 8
+    _, (rewards, _, live) = Arena(batch, np.asarray).step(np.zeros(6, int))
+    assert rewards[live].tolist() == [1, 3] * 2
 
 
 def test_padding_gives_networks_one_width_and_changes_no_result():
