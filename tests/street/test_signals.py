@@ -5,6 +5,7 @@ program's cycle. They do not use the signal groups or their times.
 """
 
 import math
+import shutil
 from itertools import groupby, product
 from pathlib import Path
 from xml.etree import ElementTree
@@ -173,6 +174,51 @@ def test_the_checks_find_each_fault(damage, fault):
     ((design, record),) = records(case("right-on-red"), "fixed-time", 300, size=1)
     record[1] = damage(record[1])
     assert any(fault in each for each in faults(design, record, 5, 3))
+
+
+def test_those_who_wait_inside_get_time_to_leave_when_their_protected_left_is_skipped():
+    spare = []
+    for design, record in records(SOURCES["counts"][0], "random"):
+        heads = design.signal.heads
+        for left, cross in product(range(len(heads)), repeat=2):
+            path = next((each for each in heads[left].movements if each.waits_at), None)
+            together = any(each.lights[left] in "gG" and each.lights[cross] in "gG" for each in design.stages)
+            if path and path.turn == "left" and are_foes(heads[left], heads[cross]) and not together:
+                from_a_stand = math.sqrt(path.length + 6.1)  # at 2 m/s²
+                spare.append(least_gap(record[left].replace("G", "r"), record[cross]) - 3.3 - from_a_stand)
+    assert -0.1 < min(spare) < 1
+
+
+def with_program(folder, steps):
+    """Settings for the crossroads of the cases, under a program of (seconds, lights)."""
+    phases = "".join(f'<phase duration="{time}" state="{lights}"/>' for time, lights in steps)
+    program = f'<tlLogic id="C" type="static" programID="own">{phases}</tlLogic>'
+    (folder / "own.xml").write_text(f"<additional>{program}</additional>")
+    for name in ("net2.net.xml", "nema.rou.xml"):
+        shutil.copy(CASES / name, folder)
+    files = '<n value="net2.net.xml"/><r value="nema.rou.xml"/><a value="own.xml"/>'
+    (folder / "own.sumocfg").write_text(f'<configuration>{files}<end value="600"/></configuration>')
+    return {"sumo": folder / "own.sumocfg"}
+
+
+def test_a_sliver_of_green_is_no_stage_and_a_long_red_with_tenths_is_kept(tmp_path):
+    steps = [
+        (10, "rrrGrrrrrrrGrrrr"),
+        (3, "rrrGrrrrrrryrrrr"),
+        (0.1, "GGGGrrrrrrrrrrrr"),
+        (3, "GGGyrrrrrrrrrrrr"),
+        (20, "GGGrrrrrGGGrrrrr"),
+        (3, "yyyrrrrryyyrrrrr"),
+        (2.8, "r" * 16),
+        (20.3, "rrrrGGGgrrrrGGGg"),
+        (3, "rrrryyyyrrrryyyy"),
+        (2.8, "r" * 16),
+    ]
+    for agent in "random", "fixed-time":
+        for design, record in records(with_program(tmp_path, steps), agent):
+            assert len(design.stages) == 3
+            assert list(faults(design, record, 5, 3)) == []
+    assert least_gap(record[1], record[5]) == 6
 
 
 @pytest.mark.parametrize("agent", ["random", "pressure", "actuated"])

@@ -5,7 +5,7 @@ from itertools import groupby, pairwise
 
 from clearway.street.network.programs import GREENS, LETTERS, Head, Phase, Program, RingProgram, Step
 
-_BRIEF = 5.0  # s. A shorter step that only holds over, or leads into, a stage's greens is part of a change
+_BRIEF = 5.0  # s. A shorter step that only holds over, or leads into, others' greens is part of a change
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,8 @@ def find_stages(steps: list[Step], heads: list[Head]) -> tuple[list[Stage], floa
     for k in list(greens):
         place = greens.index(k)
         neighbours = {greens[place - 1], greens[(place + 1) % len(greens)]} - {k}
-        if runs[k][1].green_time < _BRIEF and any(_within(runs[k][1], runs[each][1]) for each in neighbours):
+        around = combined([runs[each][1].lights for each in neighbours])
+        if neighbours and runs[k][1].green_time < _BRIEF and _within(runs[k][1].lights, around):
             greens.remove(k)
     stages = []
     for start, end in pairwise([*greens, greens[0] + len(runs)]):
@@ -108,9 +109,9 @@ def find_stages(steps: list[Step], heads: list[Head]) -> tuple[list[Stage], floa
     return stages, lead + sum(run.green_time for _, run in runs[: greens[0]])
 
 
-def _within(stage: Stage, other: Stage) -> bool:
-    """Whether the other stage gives every head at least the green that this one does."""
-    pairs = zip(stage.lights, other.lights, strict=True)
+def _within(lights: str, others: str) -> bool:
+    """Whether the other lights give every head at least the green that these do."""
+    pairs = zip(lights, others, strict=True)
     return all(own not in GREENS or LETTERS.index(own) <= LETTERS.index(theirs) for own, theirs in pairs)
 
 

@@ -222,7 +222,9 @@ class Design:
                 group.red_clearance = group.waiting_clearance = config.all_red
             group.own_yellow = group.own_yellow or group.yellow
         others = [self.groups[k].heads[0] for k in group.conflicts]
-        group.own_red_clearance = min([group.red_clearance, *_red_clearances(steps, head, others)])
+        least = min(_red_clearances(steps, head, others), default=math.inf)
+        within_a_change = least <= max(stage.change_time for stage in self.stages)
+        group.own_red_clearance = least if within_a_change else min(least, group.red_clearance)
 
 
 def _rounded_up(seconds: float) -> int:
