@@ -43,7 +43,7 @@ def drivers_for(
 
 def truck_like(car: VehicleType) -> VehicleType:
     """A truck that takes the green of two such cars, as in the Highway Capacity Manual."""
-    slower = {"acceleration": round(0.6 * car.acceleration, 2), "reaction_time": car.reaction_time + 0.7}
+    slower = {"acceleration": round(0.6 * car.acceleration, 2), "reaction_time": car.reaction_time + 1.2}
     return replace(car, vehicle_class="truck", length=12.0, **slower)
 
 

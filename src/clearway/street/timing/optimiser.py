@@ -34,8 +34,9 @@ from clearway.street.timing.splits import Splitter
 from clearway.street.timing.trials import Plan, Trial, costs, trial_settings
 
 _WORK_PER_SIGNAL, _MOST_WORK = 1.5e8, 1.4e9  # vehicle-seconds to simulate, at an effort of 1
-_TRIALS_PER_SIGNAL, _FEWEST_TRIALS, _MOST_TRIALS = 500, 160, 6000
+_TRIALS_PER_SIGNAL, _FEWEST_TRIALS, _MOST_TRIALS = 900, 160, 6000
 _SHORT_TRIAL = 1200  # s, where the demand is steady
+_EMPTY_WAIT = 15  # s at a signal with little traffic
 _CYCLE_STEP = 10  # s
 _SCAN, _HEATS = 0.2, 0.4  # shares of the trials. The rest go to the winner of the heats
 _FINALISTS = 3
@@ -84,17 +85,18 @@ class _Optimiser:
         self._seconds = min(_SHORT_TRIAL, self._span) if is_steady else self._span
         signals = len(self._splitters)
         affordable = min(_WORK_PER_SIGNAL * signals, _MOST_WORK) / self._work(model)
-        trials = min(affordable, _TRIALS_PER_SIGNAL * (2 * signals - 1), _MOST_TRIALS)
+        trials = min(affordable, _TRIALS_PER_SIGNAL * signals, _MOST_TRIALS)
         self.trials = math.ceil(max(trials, _FEWEST_TRIALS) * effort)
 
     def _work(self, model: Model) -> float:
-        """The vehicle-seconds of a trial, roughly: free flow, and half a minute at each signal."""
+        """The vehicle-seconds of a trial, roughly: free flow, and a wait that grows with each signal's load."""
         flows = model.routes.flows
         driving = sum(
             flow * (each.length + each.target.link.length) / each.target.speed for each, flow in flows.items()
         )
-        waiting = 30 * sum(sum(junction.flows.values()) for junction in model.junctions)
-        return max((driving + waiting) * self._seconds / 3600, 1)
+        waits = (_EMPTY_WAIT / max(1 - each.critical_sums()[1], 0.15) for each in self._splitters)
+        waiting = sum(wait * each.lane_flows.sum() for wait, each in zip(waits, model.junctions, strict=True))
+        return max(float(driving + waiting) * self._seconds / 3600, 1)
 
     def run(self, advance: Callable[[int], None]) -> None:
         self._advance = advance

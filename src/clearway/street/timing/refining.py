@@ -18,6 +18,7 @@ from clearway.street.timing.trials import Plan
 POPULATION = 16
 _OFFSET_STEP = 0.06  # of the cycle. Steps are the standard deviations that a search starts with
 _SPLIT_STEP = 1.2, 0.06  # seconds, and a share of the split
+_STRETCH_STEP = 0.15  # of the cycle
 _SWAP_BEYOND = 0.6  # steps, at which a leading turn lags or a lagging one leads
 
 
@@ -71,6 +72,8 @@ class Refiner:
     def _retiming(self, splitter: Splitter, draft: Draft, steps: Array) -> Retiming:
         count = len(draft.splits)
         wanted = draft.splits + steps[:count] * (_SPLIT_STEP[0] + _SPLIT_STEP[1] * draft.splits)
+        if not draft.cycle:  # it has no offset to find, so that step stretches all its greens together
+            wanted *= max(1 + steps[count] * _STRETCH_STEP, 0)
         cycle = draft.cycle or splitter.cycle_for(wanted, self._longest)
         swapped = [
             pair for k, pair in enumerate(splitter.signal.lead_or_lag) if steps[count + 1 + k] > _SWAP_BEYOND
