@@ -258,7 +258,7 @@ def test_the_time_limit_is_for_one_call_and_holds_in_any_thread():
         ("calibrate flight4d --seeds 2", "noop"),
         ("render flight4d --ext png", "noop.png"),
         ("render flight4d --ext png --side-by-side", "seed900000-noop.png"),
-        ("study --grid 1x1 --max-steps 10 --seeds 2", "The least delay is with noop"),
+        ("study --grid 1x1 --max-steps 10 --seeds 2", "Only noop was run"),
     ],
     ids=["calibrate", "render", "side by side", "street study"],
 )

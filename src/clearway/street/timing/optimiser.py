@@ -39,6 +39,7 @@ _SHORT_TRIAL = 1200  # s, where the demand is steady
 _EMPTY_WAIT = 15  # s at a signal with little traffic
 _CYCLE_STEP = 10  # s
 _SCAN, _HEATS = 0.2, 0.4  # shares of the trials. The rest go to the winner of the heats
+_SHIFTS = 0.2  # more trials, as a share, for one signal with fixed trips
 _FINALISTS = 3
 _GAIN_KEPT = 0.6  # of the most that coordination with each neighbour could save, since they cannot all be had
 
@@ -81,6 +82,7 @@ class _Optimiser:
         own_cycles = (each.cycle_of(each.own_splits) for each in self._splitters if len(each.own_splits) > 1)
         self._longest = max(config.max_cycle, *own_cycles, 0)
         demand, self._span = model.network.demand, model.horizon * config.decision_interval
+        self._has_fixed_trips = bool(demand.trips)
         is_steady = not demand.trips and all(f.begin <= 0 and f.end >= self._span for f in demand.flows)
         self._seconds = min(_SHORT_TRIAL, self._span) if is_steady else self._span
         signals = len(self._splitters)
@@ -111,7 +113,26 @@ class _Optimiser:
         self.best = self._winner([self.best, leader.plan()], seeds=2)
         self._refine(leader, 1 - _SCAN - _HEATS)
         finalists = [self._own, self.best, leader.plan(), leader.plan(0.1), leader.plan(0.5)]
+        if self._has_fixed_trips:
+            finalists += self._shifted(leader.plan())
         self.best = self._winner(finalists, seeds=min(max(self.trials // 300, 2), 10), seconds=self._span)
+
+    def _shifted(self, plan: Plan) -> list[Plan]:
+        """Fixed trips come in platoons at fixed times, so when the cycle starts matters. These are the best starts."""
+        plans, count = [], round(_SHIFTS * self.trials / len(plan))
+        for shift, more in self._random.integers(
+            (0, -_CYCLE_STEP), (self._longest, _CYCLE_STEP), (count, 2)
+        ).tolist():
+            if len(plan) == 1:  # with no neighbour, the cycle can suit the platoons too
+                plans.append((self._splitters[0].shifted(plan[0], shift, more, self._longest),))
+            else:
+                plans.append(
+                    tuple(
+                        each.shifted(times, shift) for each, times in zip(self._splitters, plan, strict=True)
+                    )
+                )
+        totals = self._costs(plans).sum(axis=1) if plans else np.zeros(0)
+        return [plans[k] for k in totals.argsort(kind="stable")[:_FINALISTS]]
 
     def _costs(self, plans: Sequence[Plan], seeds: int = 1, seconds: int | None = None) -> Array:
         """[plan, signal], as the mean over some new seeds."""

@@ -85,6 +85,17 @@ class Splitter:
         greens = np.round(splits - self._changes, 3).tolist()
         return self.signal.retiming(offset * self.signal.keeps_cycle, greens, order)
 
+    def shifted(self, times: Retiming, later: int, longer: int = 0, longest: float = math.inf) -> Retiming:
+        """A plan whose greens are in their own order, started later, and with a longer cycle if that may be."""
+        splits = np.array(times.greens) + self._changes
+        if not self._is_free.any() or not self.signal.keeps_cycle or times.order != self.signal.own.order:
+            return times
+        cycle = self.cycle_of(splits)
+        if self.shortest_cycle <= cycle + longer <= longest:
+            cycle += longer
+        greens = np.round(self.fitted(splits, cycle) - self._changes, 3).tolist()
+        return Retiming((times.offset + later) % cycle, tuple(greens), times.order)
+
     @property
     def own_middle(self) -> float:
         return self.signal.own.offset + self._to_middle(self.own_splits, list(range(len(self.own_splits))))
