@@ -100,7 +100,7 @@ def test_trips_and_drivers_depend_on_the_seed_alone():
 
 
 def test_trajectories_are_those_of_this_version():
-    """A change here is a new version of the task. Positions are rounded, since libraries' logarithms differ."""
+    """A change here is a new version of the task. Positions are rounded, as libraries' sines differ."""
     digest = hashlib.sha256()
     for batch in play({"grid": "2x2", "pedestrians": 40, "emergencies": 20, "max_steps": 120}, 1):
         vehicles = np.sort(vehicles_of(batch), order="trip")

@@ -147,7 +147,8 @@ def test_the_highway_capacity_manuals_first_example(tmp_path):
         own = f"L = {left['phase_no']}, " if left else ""
         text += f'{bound} = {{ speed = 35, lanes = "L(200) T TR", lane_width = {each["lane_width_ft"]}, '
         text += "parking = 5, " * each["parking_present"]
-        text += f"protected = {{ {own}T = {through['phase_no']} }}, permitted = {{ L = {through['phase_no']} }} }}\n"
+        number = through["phase_no"]
+        text += f"protected = {{ {own}T = {number} }}, permitted = {{ L = {number} }} }}\n"
         turns = {
             "L": each["volume_left"],
             "T": each["volume_through"],

@@ -1,4 +1,4 @@
-"""Small scenes, in our engine and in SUMO. SUMO's own netconvert builds the streets, and its drivers drive."""
+"""Small scenes, in our engine and in SUMO. SUMO's netconvert builds the streets."""
 
 import numpy as np
 import pytest
@@ -26,7 +26,8 @@ def scene(folder, edges, signals, demand, connections="", more=""):
     """`edges` is like "WB:2 BE", with each one's lanes. The street along the x axis has priority."""
     used = sorted({node for edge in edges.split() for node in edge[:2]})
     nodes = (
-        f'<node id="{id}" x="{PLACES[id][0]}" y="{PLACES[id][1]}" type="{"traffic_light" if id in signals else "priority"}"/>'
+        f'<node id="{id}" x="{PLACES[id][0]}" y="{PLACES[id][1]}" '
+        f'type="{"traffic_light" if id in signals else "priority"}"/>'
         for id in used
     )
     roads = (
@@ -51,11 +52,12 @@ def scene(folder, edges, signals, demand, connections="", more=""):
 
 
 def trips(**flows):
-    """Like WBBE=600: vehicles an hour from the first edge to the last. The times are the same in each engine."""
+    """Like WBBE=600: vehicles an hour from the first edge to the last, at the same times in each engine."""
     rng = np.random.default_rng(0)
     due = sorted((time, way) for way, flow in flows.items() for time in rng.uniform(0, 1700, flow * 17 // 36))
     return "".join(
-        f'<trip id="{k}" depart="{time:.0f}" from="{way[:2]}" to="{way[2:]}" departLane="best" departSpeed="max"/>'
+        f'<trip id="{k}" depart="{time:.0f}" from="{way[:2]}" to="{way[2:]}" '
+        'departLane="best" departSpeed="max"/>'
         for k, (time, way) in enumerate(due)
     )
 

@@ -91,7 +91,7 @@ class _Optimiser:
         self.trials = math.ceil(max(trials, _FEWEST_TRIALS) * effort)
 
     def _work(self, model: Model) -> float:
-        """The vehicle-seconds of a trial, roughly: free flow, and a wait that grows with each signal's load."""
+        """The vehicle-seconds of a trial, roughly: free flow, and waits that grow with the signals' loads."""
         flows = model.routes.flows
         driving = sum(
             flow * (each.length + each.target.link.length) / each.target.speed for each, flow in flows.items()
@@ -118,7 +118,7 @@ class _Optimiser:
         self.best = self._winner(finalists, seeds=min(max(self.trials // 300, 2), 10), seconds=self._span)
 
     def _shifted(self, plan: Plan) -> list[Plan]:
-        """Fixed trips come in platoons at fixed times, so when the cycle starts matters. These are the best starts."""
+        """The best times to start the cycle, which matter where trips come in platoons at fixed times."""
         plans, count = [], round(_SHIFTS * self.trials / len(plan))
         for shift, more in self._random.integers(
             (0, -_CYCLE_STEP), (self._longest, _CYCLE_STEP), (count, 2)

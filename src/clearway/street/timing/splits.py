@@ -86,7 +86,7 @@ class Splitter:
         return self.signal.retiming(offset * self.signal.keeps_cycle, greens, order)
 
     def shifted(self, times: Retiming, later: int, longer: int = 0, longest: float = math.inf) -> Retiming:
-        """A plan whose greens are in their own order, started later, and with a longer cycle if that may be."""
+        """A plan started later, and with a longer cycle if that may be. Its greens must not have swapped."""
         splits = np.array(times.greens) + self._changes
         if not self._is_free.any() or not self.signal.keeps_cycle or times.order != self.signal.own.order:
             return times
