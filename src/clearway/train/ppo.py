@@ -164,7 +164,7 @@ def standardised(estimates: Tensor, live: Tensor, sizes: list[int]) -> tuple[Ten
     A jammed network's rewards dwarf a quiet one's, and would otherwise be all that is learned from.
     """
     parts, spreads = [], []
-    for own, counted in zip(estimates.split(sizes, 1), live.split(sizes, 1), strict=True):
+    for own, counted in zip(torch.split(estimates, sizes, 1), torch.split(live, sizes, 1), strict=True):
         spreads.append(own[counted].std(correction=0) + 1e-8)
         parts.append((own - own[counted].mean()) / spreads[-1])
     usual = torch.stack(spreads).median()
