@@ -13,6 +13,7 @@ from clearway.street.config import StreetConfig
 from clearway.street.model import Model, model_of, runs_in_sumo
 from clearway.street.score import charge
 from clearway.street.signals.stages import take_requests
+from clearway.street.signals.state import RINGS
 from clearway.street.state import unpack
 from clearway.street.sumo.programs import timing_xml
 from clearway.street.traffic.pedestrians import walk
@@ -48,6 +49,8 @@ class SumoEngine(engine.Engine):
                 raise ResetNeededError("SUMO has been closed: call reset() first")
             self.episodes = [_Episode(model_of(self._config), self._config, b) for b in range(len(statuses))]
         try:
+            if len(self.episodes) == 1:
+                return self.episodes[0].run(command, buffers, world)
             with ThreadPoolExecutor(len(statuses)) as threads:  # each waits for its own process
                 return sum(threads.map(lambda each: each.run(command, buffers, world), self.episodes))
         except BaseException:
@@ -75,11 +78,18 @@ class _Episode:
             for signal, controlled in zip(model.network.signals, model.controlled, strict=True)
         ]
         programs = [design.program() for design in model.designs]
-        self.traffic = SumoTraffic(model.network, model.roads, groups, left_alone, programs, timing)
+        all_rings = bool((model.tables.signals.signals["logic"] == RINGS).all())
+        self.traffic = SumoTraffic(
+            model.network, model.roads, groups, left_alone, programs, timing, all_rings
+        )
+        self._world: engine.World = ()
 
     def run(self, command: int, buffers: engine.Buffers, world: engine.World) -> int:
         own = tuple(each[self._b : self._b + 1] for each in buffers)
-        self._world, self._records, self._street = world, own[1], unpack(world, self._b)
+        if world is not self._world:
+            self._world, self._street = world, unpack(world, self._b)
+            self._lights = self._street.signals.state.groups["light"]
+        self._records = own[1]
         with np.errstate(over="ignore"):  # the next seed is found modulo 2^64
             ledger = np.zeros((1, 8), np.int64)
             return int(
@@ -121,7 +131,7 @@ class _Episode:
     def _move(self, now: int) -> None:
         if self._network.crossings and not self._network.sumo:  # a SUMO source has pedestrians of its own
             _walk(self._world, self._b, now)
-        self.traffic.show(self._street.signals.state.groups["light"], self._street.traffic, now)
+        self.traffic.show(self._lights, self._street.traffic, now)
 
     def _read(self, now: int) -> None:
         """Between decisions only the signals read the detectors, and they need far less."""
@@ -129,8 +139,7 @@ class _Episode:
         if now % interval and now < span:
             sightings = self.traffic.glance(street.traffic, street.readings.walkers)
         else:
-            lights = street.signals.state.groups["light"]
-            sightings = self.traffic.look(lights, street.traffic, street.readings.walkers, now)
+            sightings = self.traffic.look(self._lights, street.traffic, street.readings.walkers, now)
         _take_readings(self._world, self._b, sightings, now)
 
 

@@ -162,15 +162,16 @@ class Worker:
         self._walkers: set[tuple[str, int]] = set()
         self._counts: Counter[str] = Counter(arrived=0)
 
-    def glance(self, seconds: Sequence[Second]) -> tuple[list[float], list[int]]:
+    def glance(self, seconds: Sequence[Second], most: int) -> tuple[list[float], list[int]]:
         """Play these seconds, and return just what the signals' detectors need.
 
-        That is the lane, position, speed and length of each vehicle in reach, and those on each kerb.
+        That is the lane, position, speed and length of each vehicle in reach, up to the `most` at the front
+        of each lane, and how many are on each kerb.
         """
         self._play(seconds)
         vehicle, vehicles_on, seen = self._sumo.vehicle, self._sumo.lane.getLastStepVehicleIDs, list[float]()
         for lane, row, before, start in self._detected:
-            for id in reversed(vehicles_on(lane)):
+            for id in vehicles_on(lane)[: -most - 1 : -1]:
                 if (position := before + vehicle.getLanePosition(id)) < start:
                     break
                 seen += row, position, vehicle.getSpeed(id), self._traits_of(id).length

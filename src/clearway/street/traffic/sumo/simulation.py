@@ -50,7 +50,8 @@ _LETTER_BYTES = np.frombuffer(LETTERS.encode(), np.uint8)
 class SumoTraffic:
     """`groups` has each signal's group for each head. Signals in `left_alone` run themselves.
 
-    `timing` is an additional file that gives a SUMO source other programs.
+    `timing` is an additional file that gives a SUMO source other programs. With `presence_only`, the
+    signals ask of a detector just whether a vehicle is at the stop line, as ring controllers do.
     """
 
     def __init__(
@@ -61,7 +62,9 @@ class SumoTraffic:
         left_alone: Sequence[bool],
         programs: Sequence[StepProgram],
         timing: bytes | None = None,
+        presence_only: bool = False,
     ) -> None:
+        self._presence_only = presence_only
         self._network, self._roads, self._timing = network, roads, timing
         named = [(signal.id, heads) for signal, heads in zip(network.signals, groups, strict=True)]
         self._set = [each for each, alone in zip(named, left_alone, strict=True) if not alone]
@@ -106,7 +109,7 @@ class SumoTraffic:
         emergency_share = float(rules.emergency_share) if scenario else 0.0  # our own trips say which are
         chances = seed, emergency_share, float(rules.v2x)
         unroutable = scenario.unroutable if scenario else frozenset()
-        detected = detected_from(self._roads.roads.lanes, float(rules.detector_range))
+        detected = detected_from(self._roads.roads.lanes, 0 if self._presence_only else rules.detector_range)
         self.process.call("wire", *self._names(), detected, chances, unroutable, not scenario)
         self._shown: dict[str, str] = {}
         self._last_lights = b""
@@ -128,7 +131,9 @@ class SumoTraffic:
     def glance(self, traffic: Traffic, walkers: Array) -> Array:
         """Play the queued seconds, and return just the vehicles that the signals' detectors can see."""
         seconds, self._seconds = self._seconds, []
-        seen, on_kerb = self.process.call("glance", seconds)
+        seen, on_kerb = self.process.call(
+            "glance", seconds, 1 if self._presence_only else len(traffic.vehicles)
+        )
         self._count_walkers(traffic, walkers, on_kerb, len(seconds))
         sightings, columns = np.zeros(len(seen) // 4, SIGHTING), np.array(seen).reshape(-1, 4).T
         sightings["lane"], sightings["position"], sightings["speed"], sightings["length"] = columns
