@@ -221,12 +221,13 @@ def _and_more(ids: list[str]) -> str:
 
 def _tell(config: StreetConfig, network: Network, designs: list[Design]) -> None:
     for notice in (*network.doubts, *notices(config, network, designs)):
-        _tell_once(network, notice)
+        _tell_once(network.title, tuple(network.files), notice)
 
 
 @lru_cache(maxsize=256)
-def _tell_once(network: Network, notice: str) -> None:
-    logging.getLogger("clearway").warning("In %s, %s.", network.title, notice)
+def _tell_once(title: str, files: tuple[object, ...], notice: str) -> None:
+    """The files tell apart sources of one title, and are the same for each period and demand of a source."""
+    logging.getLogger("clearway").warning("In %s, %s.", title, notice)
 
 
 def programs_for(plan: Sequence[Retiming], signals: Sequence[Retimable]) -> list[Program]:
