@@ -103,6 +103,7 @@ def test_at_maximum_demand_each_green_starts_and_ends_on_time(tmp_path, engine):
     [
         lambda text: ("\r\n".join(line + ",,,," for line in text.splitlines()), "windows-1252"),
         lambda text: (text, "utf-8-sig"),
+        lambda text: (text.replace(",9,", ",9.0,"), "utf-8"),
         lambda text: (text.replace(",", "\t"), "utf-16"),
         lambda text: (text.replace(",", ";").replace(".", ","), "utf-8"),
         lambda text: (text.replace(",", ", ").replace("MaxGreen", "MAXGREEN"), "utf-8"),
@@ -139,6 +140,7 @@ def test_nodes_takes_part_of_a_model():
         ("Yellow,2,4,3", "Yellow,2,4,", "line 95: MaxGreen of D2 at node 2 has no Yellow"),
         ("Phase1,2,2,", "Phase1,2,7,", "NBL has phase 7, which has no timing"),
         ("Offset,2,20", "Offset,2,20\nOffset,2,30", "lines 73 and 74 give different values of Offset"),
+        ("INTID,NBL,", "INTID,NBX,", "Volume of NBX at node 1 is for no movement"),
         ("[Phases]", "[Other]", r"no records under \[Phases\]"),
         ("Lanes,2,1,", "Lanes,2,100000,", "from 0 to 8"),
     ],

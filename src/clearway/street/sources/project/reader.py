@@ -31,7 +31,7 @@ def read_project(path: Path, config: StreetConfig) -> tuple[Corridor, list[Path]
     """The corridor in `config.period`, or else in its busiest period, and the files that it was read from."""
     if path.stat().st_size > MOST_BYTES:
         raise InputError(f"{str(path)!r} is over the limit of {MOST_BYTES // 10**6} MB for a project file")
-    text = "\n".join(read_text(path).splitlines())
+    text = "\n".join(read_text(path).splitlines()).replace("\N{NO-BREAK SPACE}", " ")
     try:
         try:
             project = _Project(ProjectFile.model_validate(tomllib.loads(text)), path, config)

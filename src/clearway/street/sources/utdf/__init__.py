@@ -158,6 +158,8 @@ class _Reader:
         shared = [name for name in (streets or [[]])[0] if all(name in others for others in streets)]
         if shared:
             corridor.title = shared[0] if len(nodes) > 1 else nodes[0].streets
+        if not self._of("network", "")["Metric"].cells:
+            corridor.remarks.append("The file does not give its units, so they are taken to be feet and mph.")
         if any(self._kind(id) == _ROUNDABOUT for id in corridor.nodes):
             corridor.remarks.append("A roundabout is run as a junction with no signal.")
         if any(self._of("lanes", id)["Phase1"].whole("HOLD", 0, -1) for id in corridor.nodes):

@@ -31,6 +31,9 @@ class LaneReader:
         self._metres, self._metres_a_second = scales(units)
         self.towards: dict[str, str] = {}
         self.doubts: list[str] = []
+        for column in records["Volume"].cells.keys() - {bound + turn for bound in BOUNDS for turn in TURNS}:
+            if column not in ("PED", "HOLD") and records["Volume"].number(column):
+                raise records["Volume"].fault(column, "is for no movement that we know, such as NBL or SET")
         for bound in BOUNDS:
             columns = self._columns(bound)
             far = self._text("Up Node", columns) or links["Up ID"].cells.get(bound)

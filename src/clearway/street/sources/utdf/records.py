@@ -2,6 +2,7 @@
 
 import csv
 import math
+import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -96,6 +97,11 @@ class UtdfFile:
     def _add(self, section: str, line: int, cells: list[str]) -> None:
         capitals = [cell.upper() for cell in cells]
         if "RECORDNAME" in capitals or "INTID" in capitals:
+            needed = {"network": ["RECORDNAME"], "nodes": ["INTID"]}.get(section, ["RECORDNAME", "INTID"])
+            if missing := [each for each in needed if each not in capitals]:
+                raise InputError(
+                    f"line {line}: the heading of [{section.title()}] has no column {missing[0]}"
+                )
             self.columns[section] = capitals
             return
         row = {
@@ -103,6 +109,9 @@ class UtdfFile:
         }
         if self.separator == ";":  # as Excel saves it where numbers have a decimal comma
             row = {column: cell.replace(",", ".") for column, cell in row.items()}
+        row = {
+            column: re.sub(r"^(\d+)\.0+$", r"\1", cell) for column, cell in row.items()
+        }  # node 2.0 is node 2
         name, node = row.pop("RECORDNAME", "node"), row.pop("INTID", "")
         if section not in self.columns or (not node and section != "network"):
             if section in self.columns and any(cells[1:]):
