@@ -1,6 +1,7 @@
 """Project files: what they say, the capacity analysis of them, and the command that writes one."""
 
 import json
+import math
 import shutil
 from pathlib import Path
 
@@ -11,6 +12,8 @@ from clearway import InputError
 from clearway.street.model import model_of
 from clearway.street.network.corridor import FOOT
 from clearway.street.report.results import analyses_of
+from clearway.street.signals.clearance import WALKING_SPEED
+from clearway.street.timing.plans import retimable
 
 STREET = clearway.TASKS["street"]
 DATA = Path(__file__).parents[1] / "data"
@@ -195,3 +198,38 @@ def test_a_project_from_synchro_means_the_same(cli, tmp_path):
     source = DATA / "utdf/two-signals.csv"
     assert cli("project --utdf", source, "--out", tmp_path / "own.toml").status == 0
     assert delay(project=tmp_path / "own.toml") == pytest.approx(delay(utdf=source), rel=0.01)
+
+
+def test_volumes_in_quarters_give_the_peak_hour_factor_unless_it_is_stated(tmp_path):
+    text = PROJECT.replace("EBT = 600", "EBT = [100, 300, 100, 100]")
+    for stated, factor in ("", 1250 / (650 + 4 * 300)), ("peak_hour_factor = 1", 1):
+        (node,) = model(saved(tmp_path, text + stated)).network.corridor.nodes.values()
+        assert node.approaches["EB"].turnings["T"].peak_hour_factor == pytest.approx(factor, abs=0.001)
+
+
+def test_guessed_phases_are_the_same_in_every_period(tmp_path):
+    lanes = "".join(f'[junction.{bound}]\nspeed = 30\nlanes = "L T"\n' for bound in ("NB", "SB", "EB", "WB"))
+    periods = "".join(
+        f"[junction.period.{name}]\nvolumes = {{ NBL = {lefts}, SBT = 300, EBT = 200 }}\n"
+        for name, lefts in (("AM", 20), ("PM", 300))
+    )
+    path = saved(tmp_path, f'units = "feet"\n[[junction]]\nname = "X"\n{lanes}{periods}')
+    for period in "AM", "PM":
+        (node,) = model(path, period=period, control="webster").network.corridor.nodes.values()
+        assert node.approaches["NB"].turnings["L"].protected == (5,)
+
+
+def test_counted_u_turns_share_the_left_lane(tmp_path):
+    rows = (f"07:{minute:02},25,20,150,12,5,100,3" for minute in range(0, 60, 15))
+    (tmp_path / "tee.csv").write_text("\n".join(["Time,NBL,NBR,EBT,EBR,WBL,WBT,NBU", *rows]))
+    text = "\n".join('counts = "tee.csv"' if "volumes" in line else line for line in PROJECT.splitlines())
+    (node,) = model(saved(tmp_path, text)).network.corridor.nodes.values()
+    northbound = node.approaches["NB"]
+    assert (northbound.lanes[0].turns, northbound.turnings["U"].volume) == (("U", "L"), 12)
+
+
+def test_a_new_plan_leaves_time_to_cross_where_the_timing_has_no_walk(tmp_path):
+    text = PROJECT.replace('lanes = "T TR"', 'lanes = "T TR"\ncrossing = 12') + "pedestrians = { W = 30 }"
+    built = model(saved(tmp_path, text))
+    side_street = retimable(built.designs[0], STREET.configure({})).greens[1]
+    assert side_street.least == 7 + math.ceil(12 / WALKING_SPEED)

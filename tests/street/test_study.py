@@ -136,7 +136,7 @@ def test_a_plan_for_counts_is_exported_as_a_project_and_names_stay_text(run, tmp
     assert movements(found, "webster")["WBU"]["volume"] == 20
 
 
-@pytest.mark.parametrize("case", ["leading-green", "nema"])
+@pytest.mark.parametrize("case", ["leading-green", "nema", "push-button"])
 def test_a_plan_for_sumo_runs_in_plain_sumo_and_reads_back(run, tmp_path, case):
     shutil.copytree(DATA / "sumo-cases", tmp_path / "in")
     source, agents = tmp_path / f"in/{case}.sumocfg", "--agent fixed-time --agent optimised"
@@ -155,6 +155,7 @@ def test_a_plan_for_sumo_runs_in_plain_sumo_and_reads_back(run, tmp_path, case):
     )
     assert all(row["served"] <= row["volume"] for row in found["movements"])
     assert "within chance" not in found["finding"]
+    assert ('type="actuated"' in (source.parent / "timing.add.xml").read_text()) == (case == "push-button")
 
 
 def test_it_keeps_a_plan_that_nothing_beats(run):

@@ -14,6 +14,7 @@ from clearway.street.network.corridor import FOOT
 from clearway.street.network.programs import PERMISSIVE
 from clearway.street.signals.cycle import fixed_cycle
 from clearway.street.sources.utdf import read_utdf
+from clearway.street.sources.utdf.export import retimed_utdf
 from clearway.street.sources.utdf.records import UtdfFile
 from clearway.street.timing.hcm import analyse
 
@@ -204,3 +205,27 @@ def test_saturation_flows_differ_from_synchros_only_by_method():
                     misses.append(analysis.groups[0].saturation_flow * factors / theirs - 1)
     assert len(misses) > 500
     assert np.mean(np.abs(misses) < 0.02) >= 0.95
+
+
+def test_a_one_way_street_is_followed_through_a_bend(tmp_path):
+    text = TEXT.replace("Up ID,9,,,1,2", "Up ID,9,,,1,").replace("Distance,9,,,500,500", "Distance,9,,,500,")
+    nodes = read_utdf(saved(tmp_path, text)).nodes
+    eastbound, way_out = nodes["2"].approaches["EB"], nodes["1"].approaches["WB"]
+    assert (eastbound.neighbour, way_out.neighbour) == ("1", "2")
+    assert eastbound.length == pytest.approx(1000 * FOOT)
+
+
+def test_lanes_under_six_wide_are_in_metres_where_no_units_are_stated(tmp_path):
+    text = TEXT.replace("Metric,0\n", "")
+    assert read_utdf(saved(tmp_path, text)).units == "feet"
+    assert read_utdf(saved(tmp_path, text.replace("Volume,2,", "Width,2,3.6\nVolume,2,"))).units == "metres"
+
+
+def test_an_export_adds_the_order_of_phases_to_a_file_that_has_none(tmp_path):
+    path = saved(tmp_path, "".join(line for line in TEXT.splitlines(True) if not line.startswith("BRP,1")))
+    controllers = read_utdf(path).controllers
+    timings = [each.timing for each in controllers]
+    (one, two, four), second_ring = timings[0].rings
+    timings[0] = replace(timings[0], rings=((two, one, four), second_ring))
+    path.write_bytes(retimed_utdf(path, controllers, timings))
+    assert [each.timing.rings for each in read_utdf(path).controllers] == [each.rings for each in timings]

@@ -136,9 +136,9 @@ class RoadTableMaker:
                 if onward not in owners:
                     owners[onward] = owners[link]
                     links.append(onward)
-        for each, row in self.row_of.items():
+        for each, number in self.row_of.items():
             link = each.link if isinstance(each, Lane) else each.source.link
-            self._lanes[row] |= zones.get(each, {"owner": owners.get(link, 0)})
+            self._lanes[number] |= zones.get(each, {"owner": owners.get(link, 0)})
 
     def _route_tables(self) -> list[np.ndarray]:
         legs, onward, choices = list[Row](), list[Row](), list[Row]()

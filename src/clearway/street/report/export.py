@@ -1,5 +1,6 @@
 """A study's tables as CSV, and its plan in the source's own form."""
 
+import logging
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
 from typing import Any
@@ -38,6 +39,11 @@ def exports(periods: Sequence[PeriodResult]) -> dict[str, bytes]:
     plans, config, network = list(map(_plan, periods)), periods[0].config, periods[0].model.network
     if config.source == "grid" or not all(plans):
         return files
+    if any(each.recommended not in ("existing", "optimised") for each in periods):
+        logging.getLogger("clearway").warning(
+            "%s has the optimised plan, which is not the one recommended; timing-sheets.csv has every plan.",
+            _PLAN_FILES[config.source],
+        )
     if network.sumo:
         plan = timing_xml(network, plans[0])
     elif config.utdf and network.corridor:

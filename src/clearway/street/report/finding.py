@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from clearway.street.network.programs import StepProgram
 from clearway.street.report.results import Change, PeriodResult
 
 _MOST_NAMED = 6
@@ -36,6 +37,7 @@ def finding_of(periods: Sequence[PeriodResult]) -> str:
 def sentences(period: PeriodResult) -> Iterator[str]:
     yield from _advice(period)
     if period.is_confirmed:
+        yield from _fixed_in_place_of_actuated(period)
         yield _worse_off(period)
     for agent in dict.fromkeys([period.baseline, period.recommended]):
         yield from _capacity(period, agent)
@@ -77,6 +79,20 @@ def _advice(period: PeriodResult) -> Iterator[str]:
     else:
         yield keep
         yield f"Nothing beats it: {candidate} takes delay {in_words(period.changes['model'])}."
+
+
+def _fixed_in_place_of_actuated(period: PeriodResult) -> Iterator[str]:
+    """A plan for a SUMO source is fixed-time where we cannot keep the source's own switching."""
+    network, programs = period.model.network, period.agents[period.recommended].programs
+    if network.sumo and programs:
+        changed = [
+            signal.id
+            for signal, program in zip(network.signals, programs, strict=True)
+            if network.sumo.programs[signal.id].get("type", "static") not in ("static", "off")
+            if isinstance(program, StepProgram) and not program.actuated
+        ]
+        if changed:
+            yield f"It has fixed times at signals that now respond to traffic: {_listed(changed)}."
 
 
 def _worse_off(period: PeriodResult) -> str:

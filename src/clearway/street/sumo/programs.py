@@ -48,10 +48,11 @@ def timing_xml(network: Network, programs: Sequence[Program]) -> bytes:
 
 
 def _has_the_steps(logic: Element, program: StepProgram) -> bool:
+    """SUMO gives each step of an actuated program a `next`, whether the file has one or not."""
     written = logic.findall("phase")
     return len(written) == len(program.steps) and all(
         each.get("state", "").translate(OUR_LETTERS).startswith(step.lights)
-        and bool(step.next) == ("next" in each.attrib)
+        and (program.actuated or bool(step.next) == ("next" in each.attrib))
         for each, step in zip(written, program.steps, strict=True)
     )
 

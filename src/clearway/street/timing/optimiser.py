@@ -119,7 +119,8 @@ class _Optimiser:
 
     def _shifted(self, plan: Plan) -> list[Plan]:
         """The best times to start the cycle, which matter where trips come in platoons at fixed times."""
-        plans, count = [], round(_SHIFTS * self.trials / len(plan))
+        plans: list[Plan] = []
+        count = round(_SHIFTS * self.trials / len(plan))
         for shift, more in self._random.integers(
             (0, -_CYCLE_STEP), (self._longest, _CYCLE_STEP), (count, 2)
         ).tolist():

@@ -45,11 +45,17 @@ def _glances(vehicle: Record, now: int) -> bool:
 
 
 @rule
+def _beside(row: int, side: int) -> int:
+    """The next lane's row in a table. Rows are stored unsigned, and `side` may be negative."""
+    return np.int64(row) + side  # type: ignore[return-value]
+
+
+@rule
 def change_lane(roads: Roads, traffic: Traffic, number: int, now: int) -> None:
     vehicle = traffic.vehicles[number]
     choice = roads.choices[vehicle.choice]
     side = int(np.sign(choice.shift))
-    urgent = side != 0 and _is_urgent(traffic, vehicle, choice, side, np.int64(vehicle.lane) + side, 0)
+    urgent = side != 0 and _is_urgent(traffic, vehicle, choice, side, _beside(vehicle.lane, side), 0)
     if not urgent:
         passing = _side_to_pass_on(roads, traffic, vehicle) if vehicle.hindered else 0
         side = passing if passing or vehicle.hindered else side
@@ -58,7 +64,7 @@ def change_lane(roads: Roads, traffic: Traffic, number: int, now: int) -> None:
             side = -1
     if side == 0 or vehicle.dwells_until < NEVER:
         return
-    lane = np.int64(vehicle.lane) + side
+    lane = _beside(vehicle.lane, side)
     ahead, behind = neighbours(traffic, lane, vehicle.position)
     to_leader = traffic.vehicles[ahead].position - vehicle.position if ahead != NONE else NEVER
     to_follower = vehicle.position - traffic.vehicles[behind].position if behind != NONE else NEVER
@@ -99,7 +105,7 @@ def _side_to_pass_on(roads: Roads, traffic: Traffic, vehicle: Record) -> int:
     here = NEVER  # until it is needed
     for side in (1, -1):
         if 0 <= lane.place + side < lane.siblings:
-            other = roads.choices[np.int64(vehicle.choice) + side]
+            other = roads.choices[_beside(vehicle.choice, side)]
             ends_soon = other.shift != 0 and other.reach - vehicle.position < _WORTH_PASSING * vehicle.speed
             if not other.allowed or ends_soon:
                 continue
@@ -109,7 +115,7 @@ def _side_to_pass_on(roads: Roads, traffic: Traffic, vehicle: Record) -> int:
             if here == NEVER:
                 here = _speed_on(traffic, vehicle, vehicle.ahead)
             there = _speed_on(
-                traffic, vehicle, neighbours(traffic, np.int64(vehicle.lane) + side, vehicle.position)[0]
+                traffic, vehicle, neighbours(traffic, _beside(vehicle.lane, side), vehicle.position)[0]
             )
             gain = (there - here) / max(there, _SLOW)
             if gain > best_gain:

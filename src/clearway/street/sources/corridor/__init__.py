@@ -4,7 +4,12 @@ from clearway.core.errors import InputError
 from clearway.street.config import StreetConfig
 from clearway.street.network.corridor import Corridor
 from clearway.street.network.description import Network
-from clearway.street.sources.corridor.checks import crossing_greens, impossible_volumes, short_walks
+from clearway.street.sources.corridor.checks import (
+    crossing_greens,
+    impossible_volumes,
+    short_walks,
+    untimed_walks,
+)
 from clearway.street.sources.corridor.demand import add_demand
 from clearway.street.sources.corridor.junctions import lay_out_junction
 from clearway.street.sources.corridor.signals import signal_of
@@ -29,12 +34,15 @@ def lay_out(corridor: Corridor, config: StreetConfig) -> Network:
         network.crossings += junction.crossings
         for movement, (bound, turn) in junction.movements.items():
             network.turnings.setdefault((id, bound + turn), []).append(movement)
-    network.signals = [signal_of(each, [junctions[id] for id in each.nodes]) for each in corridor.controllers]
+    network.signals = [
+        signal_of(each, [junctions[id] for id in each.nodes], config.walk) for each in corridor.controllers
+    ]
     add_demand(network, corridor, streets, config)
     network.doubts = [*impossible_volumes(corridor), *corridor.doubts]
     network.doubts += [*crossing_greens(corridor, junctions), *short_walks(corridor, junctions)]
     network.remarks = [
         *corridor.remarks,
+        *untimed_walks(corridor, junctions),
         f"Traffic arrives at random, on approaches of {ENTRY_LENGTH:g} m or more. The streets start empty.",
     ]
     if len(corridor.nodes) > 1:

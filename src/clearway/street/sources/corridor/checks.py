@@ -44,6 +44,17 @@ def crossing_greens(corridor: Corridor, junctions: Mapping[str, LaidOut]) -> Ite
                 yield f"{place}, {one} and {other} cross and are protected together, so {one} yields"
 
 
+def untimed_walks(corridor: Corridor, junctions: Mapping[str, LaidOut]) -> Iterator[str]:
+    for controller in corridor.controllers:
+        used = {phase for id in controller.nodes for phase in junctions[id].crossings.values()}
+        untimed = used - {phase.number for phase in controller.timing.phases if phase.pedestrian_green}
+        if untimed:
+            yield (
+                f"At signal {controller.id}, phase {' and '.join(map(str, sorted(untimed)))} has pedestrians "
+                "and no walk times. A new plan does not cut its green below the time that they need."
+            )
+
+
 def short_walks(corridor: Corridor, junctions: Mapping[str, LaidOut]) -> Iterator[str]:
     for controller in corridor.controllers:
         used = {phase for id in controller.nodes for phase in junctions[id].crossings.values()}

@@ -1,8 +1,24 @@
 """Putting an hour of turning counts on a junction."""
 
+from collections.abc import Sequence
+
 from clearway.core.errors import InputError
-from clearway.street.network.corridor import BOUNDS, LEG_NAMES, Node
+from clearway.street.network.corridor import BOUNDS, LEG_NAMES, Node, Turning
 from clearway.street.sources.counts import Hour
+
+
+def allow_u_turns(node: Node, hours: Sequence[Hour]) -> list[str]:
+    """Counted U-turns that have no lane share the leftmost one, if it turns left. Returns those."""
+    added = []
+    for bound, approach in node.approaches.items():
+        is_counted = any(hour.volumes.get(f"{bound}U") for hour in hours)
+        if is_counted and "U" not in approach.turnings and approach.lanes_for("L")[:1] == [0]:
+            approach.lanes[0].turns = ("U", *approach.lanes[0].turns)
+            left = approach.turnings["L"]
+            u_turn = Turning(bound, 0, protected=left.protected, permitted=left.permitted)
+            approach.turnings = {"U": u_turn, **approach.turnings}
+            added.append(f"{bound}U")
+    return added
 
 
 def put_counts(node: Node, hour: Hour) -> None:

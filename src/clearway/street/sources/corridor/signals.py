@@ -1,16 +1,18 @@
 """A controller's phases, as lights on the paths and crossings of its junctions."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from clearway.core.errors import InputError
 from clearway.street.network.corridor import Controller
-from clearway.street.network.programs import Head, RingProgram, Signal
-from clearway.street.network.roads import Movement
+from clearway.street.network.programs import Head, Phase, RingProgram, Signal
+from clearway.street.network.roads import Crossing, Movement
+from clearway.street.signals.clearance import WALKING_SPEED
 from clearway.street.sources.corridor.junctions import LaidOut
 
 
-def signal_of(controller: Controller, junctions: Sequence[LaidOut]) -> Signal:
+def signal_of(controller: Controller, junctions: Sequence[LaidOut], walk: float) -> Signal:
     timing = controller.timing
     driven = [(at, each) for at in junctions for each in at.movements if not at.turning(each).free]
     walked = {crossing: phase for at in junctions for crossing, phase in at.crossings.items()}
@@ -21,11 +23,23 @@ def signal_of(controller: Controller, junctions: Sequence[LaidOut]) -> Signal:
         for_drivers = (_light(at, movement, number, timing) for at, movement in driven)
         return "".join([*for_drivers, *("G" if phase == number else "r" for phase in walked.values())])
 
-    rings = (tuple(replace(each, lights=lights(each.number)) for each in ring) for ring in timing.rings)
+    rings = (
+        tuple(replace(_with_time_to_cross(each, walked, walk), lights=lights(each.number)) for each in ring)
+        for ring in timing.rings
+    )
     program, movements = replace(timing, rings=tuple(rings)), [movement for _, movement in driven]
     heads = [*(Head([each]) for each in movements), *(Head(crossings=[each]) for each in walked)]
     existing = program if controller.on_the_street else None
     return Signal(controller.id, junctions[0].node.place, heads, movements, program, existing)
+
+
+def _with_time_to_cross(phase: Phase, crossings: Mapping[Crossing, int], walk: float) -> Phase:
+    """Where a phase has pedestrians and no times for them, a new plan must still let them cross."""
+    lengths = [crossing.length for crossing, number in crossings.items() if number == phase.number]
+    if phase.pedestrian_green or not lengths:
+        return phase
+    needed = walk + math.ceil(max(lengths) / WALKING_SPEED) + phase.clearance
+    return replace(phase, min_split=max(phase.min_split, needed))
 
 
 def _light(junction: LaidOut, movement: Movement, phase: int, timing: RingProgram) -> str:

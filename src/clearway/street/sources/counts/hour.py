@@ -1,5 +1,6 @@
 """What is read from a file of counts."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 _BOUNDS = ("NB", "SB", "EB", "WB")
@@ -34,14 +35,18 @@ class Hour:
 
     @property
     def peak_hour_factor(self) -> float | None:
-        """The junction's volume over four times that of its busiest 15 minutes.
+        return peak_hour_factor(self.bins.values())
 
-        None for an hour with no traffic, and for bins over 15 minutes, which hide the busiest 15.
-        """
-        if self.bin_minutes > 15 or not self.total:
-            return None
-        # Bins of 10 minutes do not add up to 15, so each bin is spread evenly over its minutes.
-        bin_totals = [sum(counts) for counts in zip(*self.bins.values(), strict=True)]
-        by_minute = [bin_totals[minute // self.bin_minutes] for minute in range(60)]
-        busiest = max(sum(by_minute[start : start + 15]) for start in range(46)) / self.bin_minutes
-        return self.total / (4 * busiest)
+
+def peak_hour_factor(movements: Iterable[Sequence[float]]) -> float | None:
+    """A junction's volume over four times that of its busiest 15 minutes, from each movement's equal bins.
+
+    None for an hour with no traffic, and where bins of over 15 minutes hide the busiest 15.
+    """
+    movements = list(movements)
+    if max(map(len, movements), default=0) < 4 or not any(map(any, movements)):
+        return None
+    # Bins of 10 minutes do not add up to 15, so each bin is spread evenly over its minutes.
+    rates = [sum(bins[minute * len(bins) // 60] * len(bins) for bins in movements) for minute in range(60)]
+    busiest_rate = max(sum(rates[start : start + 15]) for start in range(46)) / 15
+    return min(sum(map(sum, movements)) / busiest_rate, 1.0)

@@ -2,27 +2,30 @@
 
 import math
 import tomllib
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from itertools import pairwise
 from pathlib import Path
+from typing import TypeVar
 
 from pydantic import ValidationError
 
 from clearway.core.errors import InputError, unknown
 from clearway.street.config import StreetConfig
 from clearway.street.network.corridor import BOUNDS, LEG_NAMES, Controller, Corridor, Node, scales, turned
-from clearway.street.sources.corridor.counted import put_counts
+from clearway.street.sources.corridor.counted import allow_u_turns, put_counts
 from clearway.street.sources.corridor.phasing import guess_phases, guess_timing, inherit_phases
 from clearway.street.sources.corridor.streets import heading
 from clearway.street.sources.counted import peak_of, peaks_in
-from clearway.street.sources.counts import Counts, load_counts
+from clearway.street.sources.counts import Counts, Hour, load_counts
+from clearway.street.sources.counts.hour import peak_hour_factor
 from clearway.street.sources.project.approaches import read_approaches
 from clearway.street.sources.project.faults import FaultError, Keys, first_fault, line_of
 from clearway.street.sources.project.schema import JunctionTable, PeriodTable, ProjectFile
 from clearway.street.sources.project.timing import controller_of, stretched
 from clearway.street.sources.text import read_text
 
+T = TypeVar("T")
 MOST_BYTES = 2_000_000
 _CLOSEST = 20.0  # m between two junctions
 
@@ -81,10 +84,7 @@ class _Project:
         corridor = Corridor(file.title or self._path.name, file.units, {}, [], period, self.periods)
         for k, table in enumerate(file.junction):
             with _within(("junction", k)):
-                node = Node(table.name, self._place(table), read_approaches(table.approaches, file.units))
-                node.central_business_district = table.downtown
-                self._add_traffic(node, table, period, corridor)
-            corridor.nodes[node.id] = node
+                corridor.nodes[table.name] = self._node(table, period, corridor.remarks)
         self._link(corridor.nodes)
         for k, table in enumerate(file.junction):
             with _within(("junction", k)):
@@ -118,25 +118,51 @@ class _Project:
         )[0]
         return round(place.real, 4), round(place.imag, 4)
 
-    def _add_traffic(self, node: Node, table: JunctionTable, period: str, corridor: Corridor) -> None:
+    def _node(self, table: JunctionTable, period: str, remarks: list[str]) -> Node:
+        """Its lanes are the same in every period."""
+        node = Node(table.name, self._place(table), read_approaches(table.approaches, self._file.units))
+        node.central_business_district = table.downtown
+        hours = list(filter(None, self._in_every_period(lambda each: self._counted_hour(table, each))))
+        for name in allow_u_turns(node, hours):
+            remarks.append(f"At {node.id}, {name} is counted and has no lane, so it shares the left lane.")
+        self._add_traffic(node, table, period, remarks)
+        return node
+
+    def _in_every_period(self, read: Callable[[str], T]) -> list[T]:
+        """A fault in a period is told when that period is studied."""
+        found = []
+        for period in self.periods:
+            with suppress(InputError):
+                found.append(read(period))
+        return found
+
+    def _counted_hour(self, table: JunctionTable, period: str) -> Hour | None:
+        given = _period_of(table, period)
+        if not (name := given.counts or table.counts):
+            return None
+        counts = self._load(table, name)
+        return counts.hour(given.start) if given.start else peak_of(counts, period)
+
+    def _add_traffic(self, node: Node, table: JunctionTable, period: str, remarks: list[str]) -> None:
         given, turnings = _period_of(table, period), {b + turn: each for b, turn, each in node.turnings()}
         for key in ("volumes", "heavy", "peak_hour_factor"):
             for name, value in getattr(given, key).items():
                 if name not in turnings and (name != "ALL" or key == "volumes") and value != [0]:
                     raise FaultError(("period", period, key), f"{key} names {name}, which no lane has")
-        if name := given.counts or table.counts:
-            with _within(("period", period, "counts") if given.counts else ("counts",)):
-                counts = self._load(table, name)
-                hour = counts.hour(given.start) if given.start else peak_of(counts, period)
+        with _within(("period", period, "counts") if given.counts else ("counts",)):
+            if hour := self._counted_hour(table, period):
                 put_counts(node, hour)
-            corridor.remarks.append(f"{node.id} has the counts of the hour from {hour.start}, in {name}.")
-        elif not given.volumes:
+                file = given.counts or table.counts
+                remarks.append(f"{node.id} has the counts of the hour from {hour.start}, in {file}.")
+        if not hour and not given.volumes:
             raise InputError(f"{node.id} needs its counts, or volumes for the period {period}")
+        from_bins = None if hour else peak_hour_factor(given.volumes.values())
         for name, turning in turnings.items():
             if bins := given.volumes.get(name):
                 turning.volume, turning.bins = sum(bins), tuple(bins)
             factors, heavy = given.peak_hour_factor, given.heavy
-            turning.peak_hour_factor = factors.get(name, factors.get("ALL", turning.peak_hour_factor))
+            unstated = round(from_bins or turning.peak_hour_factor, 3)
+            turning.peak_hour_factor = factors.get(name, factors.get("ALL", unstated))
             turning.heavy_share = round(heavy.get(name, heavy.get("ALL", 100 * turning.heavy_share)) / 100, 5)
         for leg, people in given.pedestrians.items():
             if BOUNDS[LEG_NAMES.index(leg)] not in node.approaches:
@@ -179,7 +205,9 @@ class _Project:
         timing = table.timing.model_copy(update={name: getattr(own, name) for name in own.model_fields_set})
         if not timing.split and not timing.phases:
             if not any(each.phases for *_, each in node.turnings()):
-                guess_phases(node)
+                guess_phases(
+                    node, other_hours=self._in_every_period(lambda each: self._node(table, each, []))
+                )
             corridor.remarks.append(
                 f"{node.id} has no timing for {period}, so its plan to start from is a guess."
             )

@@ -136,10 +136,11 @@ def _traffic(node: Node, written_out: bool) -> dict[str, Any]:
     }
     if not written_out:
         return {"pedestrians": people}
+    has_bins = any(len(each.bins) > 1 for each in turnings.values())  # which imply a factor of their own
     return {
         "volumes": {name: _one_or_all(each.bins or [each.volume]) for name, each in turnings.items()},
         "peak_hour_factor": _same_or_each(
-            {name: each.peak_hour_factor for name, each in turnings.items()}, 1
+            {name: each.peak_hour_factor for name, each in turnings.items()}, None if has_bins else 1
         ),
         "heavy": _same_or_each({name: 100 * each.heavy_share for name, each in turnings.items()}, 0),
         "pedestrians": people,

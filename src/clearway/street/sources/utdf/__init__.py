@@ -13,6 +13,7 @@ from clearway.street.sources.utdf.records import Records, UtdfFile
 from clearway.street.sources.utdf.timing import nodes_of, read_controller
 
 _SIGNALISED, _BEND, _ROUNDABOUT = 0, 2, 4  # of a node's TYPE
+_NARROWEST_LANE = 6  # feet
 
 
 def read_utdf(path: Path, nodes: str | None = None) -> Corridor:
@@ -26,7 +27,7 @@ def read_utdf(path: Path, nodes: str | None = None) -> Corridor:
 class _Reader:
     def __init__(self, file: UtdfFile) -> None:
         self._sections = file.sections
-        self._units: Units = "metres" if file.sections["network"][""]["Metric"].whole("DATA") else "feet"
+        self._units = self._find_units()
         self._run_by = {
             each: id for id, plan in file.sections["timeplans"].items() for each in nodes_of(id, plan)
         }
@@ -51,6 +52,14 @@ class _Reader:
             corridor.controllers.append(controller)
         self._describe(corridor)
         return corridor
+
+    def _find_units(self) -> Units:
+        """Those that the file states, or else the only ones in which its lanes are wide enough."""
+        if (metric := self._of("network", "")["Metric"]).cells:
+            return "metres" if metric.whole("DATA") else "feet"
+        widths = (each["Width"] for each in self._sections["lanes"].values())
+        widest = max((each.number(column) for each in widths for column in each.cells), default=0)
+        return "metres" if 0 < widest < _NARROWEST_LANE else "feet"
 
     def _of(self, section: str, id: str) -> Records:
         return self._sections[section].get(id) or Records()
@@ -114,14 +123,18 @@ class _Reader:
                 }
             back = next((leg for leg, (far, _) in legs.items() if far == last), None)
             onward = [leg for leg in legs if leg != back]
-            if back and self._kind(here) != _BEND:
-                onward = [leg for leg in onward if leg == turned(back, 4)]
-            if not back or not onward:
+            if self._kind(here) != _BEND:
+                onward = [leg for leg in onward if back and leg == turned(back, 4)]
+            if not onward or (not back and len(onward) > 1):  # a bend in a one-way street has one link
                 return
             last, (here, more) = here, legs[onward[0]]
             length += more
         if here in corridor.nodes and here != node.id:
             approach.neighbour, approach.length = here, length
+            for leg, far in self._lanes[here][1].towards.items():
+                way_back = corridor.nodes[here].approaches[leg]
+                if far == last and not way_back.neighbour:  # no link leads back up a one-way street
+                    way_back.neighbour, way_back.length = node.id, length
 
     def _place(self, corridor: Corridor) -> None:
         metres = scales(self._units)[0]
@@ -159,7 +172,9 @@ class _Reader:
         if shared:
             corridor.title = shared[0] if len(nodes) > 1 else nodes[0].streets
         if not self._of("network", "")["Metric"].cells:
-            corridor.remarks.append("The file does not give its units, so they are taken to be feet and mph.")
+            corridor.remarks.append(
+                f"The file does not give its units, so they are taken to be {self._units}."
+            )
         if any(self._kind(id) == _ROUNDABOUT for id in corridor.nodes):
             corridor.remarks.append("A roundabout is run as a junction with no signal.")
         if any(self._of("lanes", id)["Phase1"].whole("HOLD", 0, -1) for id in corridor.nodes):

@@ -53,11 +53,16 @@ def read_controller(id: str, plan: Records, records: Records, doubts: list[str])
     return Controller(id, nodes_of(id, plan), timing, reference)
 
 
-def _place(records: Records, column: str) -> tuple[int, int, int]:
-    """The ring, the barrier and the position. With no BRP, NEMA's standard ones."""
+def position_code(records: Records, column: str) -> int:
+    """A digit each for the barrier, the ring and the position. With no BRP, NEMA's standard ones."""
     k = int(column[1:]) - 1
     standard = 100 * (k // 2 % 2 + 1 + 2 * (k // 8)) + 10 * (k // 4 % 2 + 1) + k % 2 + 1
-    code = records["BRP"].whole(column, standard, 111, 999)
+    return records["BRP"].whole(column, standard, 111, 999)
+
+
+def _place(records: Records, column: str) -> tuple[int, int, int]:
+    """The ring, the barrier and the position."""
+    code = position_code(records, column)
     return code // 10 % 10, code // 100, code % 10
 
 
