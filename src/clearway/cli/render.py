@@ -18,7 +18,7 @@ from clearway.cli.common import (
     exit_if_rejected,
     parse_settings,
 )
-from clearway.jobs.contest import Contest
+from clearway.jobs.lineup import Lineup
 from clearway.tasks import get_task
 
 
@@ -43,7 +43,7 @@ def render(
     settings = parse_settings(get_task(task), context.args)
     options = AgentOptions(hooks, effort, trust_code, timeout=timeout)
     with redirect_stdout(sys.stderr):
-        contest = Contest.of(task, agents or ["rule-based"], 1, seed, settings, options)
-        paths = job.render(contest, out, ext, fps, side_by_side, until)
+        lineup = Lineup.of(task, agents or ["rule-based"], 1, seed, settings, options)
+        paths = job.render(lineup, out, ext, fps, side_by_side, until)
     print(*paths, sep="\n")
-    exit_if_rejected(contest.rejected)
+    exit_if_rejected(lineup.rejected)

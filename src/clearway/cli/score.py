@@ -25,7 +25,7 @@ from clearway.cli.common import (
     show_json,
 )
 from clearway.core.files import check_writable, write_whole
-from clearway.jobs.contest import Contest
+from clearway.jobs.lineup import Lineup
 from clearway.jobs.progress import search_with
 from clearway.jobs.score import rank
 from clearway.tasks import get_task
@@ -63,10 +63,10 @@ def score(
         hooks, effort, trust_code, hint, fallback, concurrency, transcripts, timeout, search_with(ray)
     )
     with redirect_stdout(sys.stderr):  # what users' agents print is not a result
-        contest = Contest.of(task, agents, seeds, seed0, settings, options)
+        lineup = Lineup.of(task, agents, seeds, seed0, settings, options)
         if csv:
             check_writable(csv)
-        board = rank(contest, record, regret=regret, ray=ray)
+        board = rank(lineup, record, regret=regret, ray=ray)
     if as_json:
         show_json(board.to_dict())
     else:

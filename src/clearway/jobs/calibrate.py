@@ -8,7 +8,7 @@ from clearway.core.errors import InputError
 from clearway.core.hooks import Hooks
 from clearway.core.seeds import VALIDATION
 from clearway.evaluate.calibrate import report, weigh
-from clearway.jobs.contest import Contest
+from clearway.jobs.lineup import Lineup
 from clearway.jobs.score import rank
 
 
@@ -24,17 +24,17 @@ def calibrate(
     """Choosing weights is tuning, so the seeds default to the validation ones."""
     if not 0 < gamma <= 1:
         raise InputError(f"gamma must be above 0 and at most 1, not {gamma}")
-    contest = Contest.of(task, agents, seeds, seed0, settings, options, VALIDATION)
-    if (hooks := Hooks.of(contest.options.hooks)) and hooks.defines("reward"):
+    lineup = Lineup.of(task, agents, seeds, seed0, settings, options, VALIDATION)
+    if (hooks := Hooks.of(lineup.options.hooks)) and hooks.defines("reward"):
         raise InputError(
             "calibrate weighs the task's own terms and cannot judge a reward hook; leave that hook out"
         )
-    weighed = contest.with_each(
-        lambda name, agent: weigh(contest.task, contest.config, agent, contest.seeds, gamma)
+    weighed = lineup.with_each(
+        lambda name, agent: weigh(lineup.task, lineup.config, agent, lineup.seeds, gamma)
     )
-    board = rank(contest)
+    board = rank(lineup)
     return (
         board.to_dict()
-        | {"settings": contest.config.model_dump(mode="json"), "gamma": gamma}
+        | {"settings": lineup.config.model_dump(mode="json"), "gamma": gamma}
         | report(board, weighed)
     )

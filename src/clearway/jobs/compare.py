@@ -15,7 +15,7 @@ from clearway.evaluate.comparison import Entry, Scenario
 from clearway.evaluate.curves import History, checked_history, read_history
 from clearway.evaluate.paper import Paper, prepare_folder
 from clearway.evaluate.recording import StoredResult, file_name
-from clearway.jobs.contest import MAX_SEEDS, Contest
+from clearway.jobs.lineup import MAX_SEEDS, Lineup
 from clearway.jobs.progress import search_with
 from clearway.jobs.score import rank
 from clearway.street.task import STREET
@@ -72,15 +72,15 @@ def compare(
         for name in planned
         for method, given in methods.items()
     }
-    contests = {}
+    lineups = {}
     for (name, method), own in runs.items():  # load them all before any is played
         if own:
             label, given = f"{name} {method}", replace(options, hooks=hooks_of.get(method))
-            contests[name, method] = _load(found, planned[name], label, own, given)
+            lineups[name, method] = _load(found, planned[name], label, own, given)
     if out is not None:
         prepare_folder(Path(out))
-    for (name, method), contest in contests.items():
-        result = _play(contest, progress) if isinstance(contest, Contest) else contest
+    for (name, method), lineup in lineups.items():
+        result = _play(lineup, progress) if isinstance(lineup, Lineup) else lineup
         if isinstance(result, Entry):
             planned[name].entries[method] = result
         else:
@@ -157,44 +157,44 @@ def _matches(task: Task[Any], source: str) -> list[str]:
 
 def _load(
     task: Task[Any], scenario: Scenario, label: str, runs: Mapping[str, object], options: AgentOptions
-) -> Contest | str:
+) -> Lineup | str:
     """Or else why it cannot play, if that is no reason to stop the other methods."""
     config: Config = task.for_agent(scenario.config, file_name(label))
     settings = {name: value for name, value in config if name not in config.set_by_controllers}
     try:
-        contest = Contest.of(task.name, runs, len(scenario.seeds), int(scenario.seeds[0]), settings, options)
+        lineup = Lineup.of(task.name, runs, len(scenario.seeds), int(scenario.seeds[0]), settings, options)
     except InputError as error:
         if isinstance(error, JobError) and not all(_is_built_in(task, run) for run in runs.values()):
             raise
         return str(error)  # such as `existing`, on a network that has no timing of its own
     for run in runs.values():
         _history(task, run)  # so that a damaged one is refused now
-    return _failures(contest) or contest
+    return _failures(lineup) or lineup
 
 
 def _is_built_in(task: Task[Any], run: object) -> bool:
     return isinstance(run, str) and run in built_in_agents(task)
 
 
-def _failures(contest: Contest) -> str:
+def _failures(lineup: Lineup) -> str:
     """Leaving out a run that failed would flatter its method."""
-    return "; ".join(f"{each['agent']}: {each['reason']}" for each in contest.rejected)
+    return "; ".join(f"{each['agent']}: {each['reason']}" for each in lineup.rejected)
 
 
-def _play(contest: Contest, progress: bool) -> Entry | str:
-    task, sources, tallies = contest.task, list(contest.sources.values()), {}
+def _play(lineup: Lineup, progress: bool) -> Entry | str:
+    task, sources, tallies = lineup.task, list(lineup.sources.values()), {}
     if task is STREET:
         from clearway.jobs.by_junction import JunctionTally
 
-        tallies = {name: JunctionTally(STREET.configure(dict(contest.config))) for name in contest.agents}
+        tallies = {name: JunctionTally(STREET.configure(dict(lineup.config))) for name in lineup.agents}
     try:
-        board = rank(contest, progress=progress, watchers=tallies)
+        board = rank(lineup, progress=progress, watchers=tallies)
     except JobError:
         raise
     except InputError as error:  # every run failed
         return str(error)
-    if contest.rejected:
-        return _failures(contest)
+    if lineup.rejected:
+        return _failures(lineup)
     notes = list(dict.fromkeys(row["note"] for row in board.rows if "note" in row))
     if len(sources) == 1 and (sources[0] == "ppo" or not _is_built_in(task, sources[0])):
         notes.append(_ONE_RUN)

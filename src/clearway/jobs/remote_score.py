@@ -1,4 +1,4 @@
-"""A contest's episodes, played on a Ray cluster."""
+"""A lineup's episodes, played on a Ray cluster."""
 
 import math
 import os
@@ -22,7 +22,7 @@ from clearway.evaluate.guard import Guarded
 from clearway.evaluate.play import Outcomes, episodes_at_once, joined, play
 from clearway.evaluate.recording import Recorder, Recording, Tape
 from clearway.jobs.cluster import Parcel, files_in, settings_here, spread_jobs
-from clearway.jobs.contest import Contest, attempt
+from clearway.jobs.lineup import Lineup, attempt
 from clearway.llm.settings import usable_variables
 from clearway.tasks import get_task
 from clearway.train.normalising import places_for_statistics
@@ -45,7 +45,7 @@ class _Brief:
 
 def play_remotely(
     address: str,
-    contest: Contest,
+    lineup: Lineup,
     players: Sequence[str],
     config: Config,
     recorders: Mapping[str, Recorder],
@@ -55,27 +55,27 @@ def play_remotely(
 
     Seeds are cut only where a local run cuts them, so every agent sees the same batches.
     """
-    task, options, parts = contest.task, contest.options, []
+    task, options, parts = lineup.task, lineup.options, []
     files = list(task.files(config))
     for name in players:
-        agent = contest.agents[name]
+        agent = lineup.agents[name]
         size = episodes_at_once(task, config, agent)
-        size *= math.ceil(len(contest.seeds) / size / _MOST_JOBS)
-        parts += [(name, contest.seeds[first : first + size]) for first in range(0, len(contest.seeds), size)]
-        files += _files_of(contest.sources[name], agent)
+        size *= math.ceil(len(lineup.seeds) / size / _MOST_JOBS)
+        parts += [(name, lineup.seeds[first : first + size]) for first in range(0, len(lineup.seeds), size)]
+        files += _files_of(lineup.sources[name], agent)
     if isinstance(options.hooks, Hooks):  # each worker loads them from its own copy
         files += options.hooks.files
         options = replace(options, hooks=options.hooks.source)
-    sources = {name: contest.sources[name] for name in players}
+    sources = {name: lineup.sources[name] for name in players}
     variables = usable_variables() if "llm" in sources.values() else {}
-    presets = {name: agent for name, agent in contest.agents.items() if isinstance(agent, Preset)}
+    presets = {name: agent for name, agent in lineup.agents.items() if isinstance(agent, Preset)}
     options, parcel = replace(options, search=Search()), Parcel(files)
     brief = _Brief(task.name, dict(config), sources, presets, options, bool(recorders), variables, parcel)
     results: dict[int, Outcomes | str] = {}
     for k, (results[k], recordings, transcripts) in spread_jobs(address, _play_part, brief, parts):
         name, seeds = parts[k]
         for recording in recordings:
-            own = config.replace(contest.agents[name].overrides)  # with the caller's paths
+            own = config.replace(lineup.agents[name].overrides)  # with the caller's paths
             recorders[name].save(recording.model_copy(update={"settings": own.model_dump(mode="json")}))
         for (file,), content in transcripts.items():
             write_whole(Path(options.transcripts or "", file), content)

@@ -12,49 +12,47 @@ from clearway.core.files import check_writable, make_folder
 from clearway.core.picture import Picture
 from clearway.evaluate.film import Film
 from clearway.evaluate.recording import file_name
-from clearway.jobs.contest import Contest
+from clearway.jobs.lineup import Lineup
 
 MAX_PICTURES = 2_500  # in one file: frames times agents
 
 
 def render(
-    contest: Contest, out: Path, extension: str, fps: float, together: bool, last_step: int | None
+    lineup: Lineup, out: Path, extension: str, fps: float, together: bool, last_step: int | None
 ) -> list[Path]:
     """Write a file per agent, or one with all of them side by side, and return the paths."""
     check_clip(extension, fps)
-    groups = [list(contest.agents)] if together else [[name] for name in contest.agents]
-    frames = 1 + min(
-        contest.task.layout(contest.config).horizon, last_step if last_step is not None else 2**31
-    )
+    groups = [list(lineup.agents)] if together else [[name] for name in lineup.agents]
+    frames = 1 + min(lineup.task.layout(lineup.config).horizon, last_step if last_step is not None else 2**31)
     if extension != "png" and frames * len(groups[0]) > MAX_PICTURES:
         raise InputError(
             f"a clip may have {MAX_PICTURES:,} pictures; use --until, or fewer agents side by side"
         )
     make_folder(out)
     for group in groups:
-        check_writable(_path(contest, group, out, extension))
+        check_writable(_path(lineup, group, out, extension))
 
     def film(name: str, agent: Controller) -> list[Picture]:
-        return _pictures(contest, name, agent, frames, only_last=extension == "png")
+        return _pictures(lineup, name, agent, frames, only_last=extension == "png")
 
     def save(films: Mapping[str, list[Picture]]) -> Path:
-        path = _path(contest, list(films), out, extension)
+        path = _path(lineup, list(films), out, extension)
         save_clip(path, _frames(list(films.values())), fps)
         return path
 
     if together:
-        return [save(contest.with_each(film))]
-    return list(contest.with_each(lambda name, agent: save({name: film(name, agent)})).values())
+        return [save(lineup.with_each(film))]
+    return list(lineup.with_each(lambda name, agent: save({name: film(name, agent)})).values())
 
 
-def _path(contest: Contest, agents: Sequence[str], out: Path, extension: str) -> Path:
-    stem = "-".join([contest.task.name, f"seed{contest.seeds[0]}", *map(file_name, agents)])[:200]
+def _path(lineup: Lineup, agents: Sequence[str], out: Path, extension: str) -> Path:
+    stem = "-".join([lineup.task.name, f"seed{lineup.seeds[0]}", *map(file_name, agents)])[:200]
     return out / f"{stem}.{extension}"
 
 
-def _pictures(contest: Contest, name: str, agent: Controller, frames: int, only_last: bool) -> list[Picture]:
-    seed, pictures = int(contest.seeds[0]), []
-    film = Film(contest.task, contest.config, agent, seed)
+def _pictures(lineup: Lineup, name: str, agent: Controller, frames: int, only_last: bool) -> list[Picture]:
+    seed, pictures = int(lineup.seeds[0]), []
+    film = Film(lineup.task, lineup.config, agent, seed)
     for count, painter in enumerate(film, 1):
         if not only_last or count == frames or not film.batch.running[0]:
             pictures.append(painter.draw(f"{name}, seed {seed}"))

@@ -11,7 +11,7 @@ from clearway.core.planner import Planner
 from clearway.evaluate.board import Board, remarks_on
 from clearway.evaluate.play import Outcomes, Watcher, play
 from clearway.evaluate.recording import Recorder, StoredResult, file_name
-from clearway.jobs.contest import Contest
+from clearway.jobs.lineup import Lineup
 from clearway.jobs.progress import progress_bar, search_with
 
 
@@ -62,12 +62,12 @@ def score(
         timeout,
         search_with(ray, progress),
     )
-    contest = Contest.of(task, agents, seeds, seed0, settings, options)
-    return rank(contest, None if record is None else Path(record), progress, regret, ray)
+    lineup = Lineup.of(task, agents, seeds, seed0, settings, options)
+    return rank(lineup, None if record is None else Path(record), progress, regret, ray)
 
 
 def rank(
-    contest: Contest,
+    lineup: Lineup,
     record: Path | None = None,
     progress: bool = True,
     regret: bool = False,
@@ -75,9 +75,9 @@ def rank(
     watchers: Mapping[str, Watcher] | None = None,
 ) -> Board:
     """`watchers` has one for each agent, for a job that needs more from the episodes than their figures."""
-    task, seeds, config = contest.task, contest.seeds, contest.task.standard(contest.config)
-    yardstick = _enter_planner(contest) if regret else None
-    players = [name for name, agent in contest.agents.items() if not isinstance(agent, StoredResult)]
+    task, seeds, config = lineup.task, lineup.seeds, lineup.task.standard(lineup.config)
+    yardstick = _enter_planner(lineup) if regret else None
+    players = [name for name, agent in lineup.agents.items() if not isinstance(agent, StoredResult)]
     recorders = {name: Recorder(record, name, seeds) for name in players if record}
     writes_outputs = task.for_agent(config, "any") != config
     if writes_outputs and ray:
@@ -88,7 +88,7 @@ def rank(
         from clearway.jobs.remote_score import gathered, play_remotely
 
         with progress_bar("on Ray", len(seeds) * len(players), progress) as finished:
-            remote = play_remotely(ray, contest, players, config, recorders, finished)
+            remote = play_remotely(ray, lineup, players, config, recorders, finished)
 
     def outcomes_of(name: str, agent: Controller) -> Outcomes:
         if isinstance(agent, StoredResult) and not watchers:
@@ -99,18 +99,18 @@ def rank(
             own = task.for_agent(config, file_name(name))
             return play(task, own, agent, seeds, finished, recorders.get(name), (watchers or {}).get(name))
 
-    played = contest.with_each(outcomes_of)
-    remarks = contest.with_each(lambda name, agent: remarks_on(agent, played[name]))
-    episodes = {name: played[name] for name in contest.agents}
-    return Board(task, config, seeds, episodes, remarks, yardstick, contest.rejected)
+    played = lineup.with_each(outcomes_of)
+    remarks = lineup.with_each(lambda name, agent: remarks_on(agent, played[name]))
+    episodes = {name: played[name] for name in lineup.agents}
+    return Board(task, config, seeds, episodes, remarks, yardstick, lineup.rejected)
 
 
-def _enter_planner(contest: Contest) -> str:
-    """The name of the contest's planner, which is added if it has none."""
-    for name, agent in contest.agents.items():
+def _enter_planner(lineup: Lineup) -> str:
+    """The name of the lineup's planner, which is added if it has none."""
+    for name, agent in lineup.agents.items():
         if isinstance(agent, Planner):
             return name
-    name = "planner" if "planner" not in contest.sources else "planner (yardstick)"
-    contest.agents[name] = load_agent(contest.task, contest.config, "planner", contest.options)
-    contest.sources[name] = "planner"
+    name = "planner" if "planner" not in lineup.sources else "planner (yardstick)"
+    lineup.agents[name] = load_agent(lineup.task, lineup.config, "planner", lineup.options)
+    lineup.sources[name] = "planner"
     return name

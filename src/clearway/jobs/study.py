@@ -15,7 +15,7 @@ from clearway.evaluate.board import Board
 from clearway.evaluate.fingerprint import distinct
 from clearway.evaluate.recording import Recorded
 from clearway.evaluate.statistics import interval
-from clearway.jobs.contest import Contest
+from clearway.jobs.lineup import Lineup
 from clearway.jobs.score import rank
 from clearway.street.config import StreetConfig
 from clearway.street.model import model_of
@@ -71,9 +71,7 @@ def study(
 ) -> Study:
     config = STREET.configure(settings)
     network, found = load_network(config), Study([], [])
-    Contest.of(
-        STREET.name, ["noop"], seeds, seed0, settings, options
-    )  # checks the rest, and notes the inputs
+    Lineup.of(STREET.name, ["noop"], seeds, seed0, settings, options)  # checks the rest, and notes the inputs
     if export:
         make_folder(export)
     files = [export / name for name in export_names(config)] if export else []
@@ -109,20 +107,20 @@ def _add_period(
     if seeds is None:  # a large network averages over itself, and needs fewer
         enough = round(_TRIPS / max(network.demand.expected(0, network.span), 1))
         seeds = min(max(enough, _FEWEST_SEEDS), STREET.layout(config).usual_seeds)
-    contest = Contest.of(STREET.name, agents, seeds, seed0, settings, options)
-    config = STREET.standard(STREET.configure(dict(contest.config)))
+    lineup = Lineup.of(STREET.name, agents, seeds, seed0, settings, options)
+    config = STREET.standard(STREET.configure(dict(lineup.config)))
     model = model_of(config)
     movements = named_movements(model.network)
-    tallies = {name: Tally(model, movements, config.decision_interval) for name in contest.agents}
-    board = rank(contest, watchers=tallies)
+    tallies = {name: Tally(model, movements, config.decision_interval) for name in lineup.agents}
+    board = rank(lineup, watchers=tallies)
     results = {
         name: AgentResult(config.replace(agent.overrides), movements, tallies[name])
-        for name, agent in contest.agents.items()
+        for name, agent in lineup.agents.items()
     }
     name = model.network.corridor.period if model.network.corridor else "whole run"
     period = PeriodResult(name, config, model, movements, board.to_dict(), results, *_rivals(board))
     if period.candidate:
-        _check(period, contest, board)
+        _check(period, lineup, board)
     found.periods.append(period)
     found.boards.append(board)
 
@@ -139,15 +137,15 @@ def _rivals(board: Board) -> tuple[str, str | None]:
     return baseline, "optimised" if "optimised" in others else next(iter(others), None)
 
 
-def _check(period: PeriodResult, contest: Contest, board: Board) -> None:
+def _check(period: PeriodResult, lineup: Lineup, board: Board) -> None:
     """Compare the two in the other engine too, and under other demand. A recording holds for one engine."""
-    pair = {name: contest.agents[name] for name in (period.baseline, period.candidate or "")}
+    pair = {name: lineup.agents[name] for name in (period.baseline, period.candidate or "")}
     config, network = period.config, period.model.network
     period.changes[config.engine] = _change(board, *pair)
 
     def change_under(seeds: Array, **changes: Any) -> Change:
         settings = config.replace({"sumo_output": None, "randomise": False, **changes})
-        again = rank(replace(contest, config=settings, seeds=seeds, agents=dict(pair), failures={}))
+        again = rank(replace(lineup, config=settings, seeds=seeds, agents=dict(pair), failures={}))
         if again.rejected:
             raise InputError(f"{again.rejected[0]['agent']} failed in a check: {again.rejected[0]['reason']}")
         return _change(again, *pair)
@@ -156,12 +154,12 @@ def _check(period: PeriodResult, contest: Contest, board: Board) -> None:
         return
     if not network.only_in_sumo and not (network.control_only_in_sumo and "existing" in pair):
         if config.engine == "sumo":
-            period.changes["model"] = change_under(contest.seeds, engine="model")
+            period.changes["model"] = change_under(lineup.seeds, engine="model")
         for scale in (each for each in _OTHER_DEMAND if _can_scale(config, each)):
             scaled = config.demand_scale * scale
-            period.other_demand[scale] = change_under(contest.seeds, engine="model", demand_scale=scaled)
+            period.other_demand[scale] = change_under(lineup.seeds, engine="model", demand_scale=scaled)
     if config.engine == "model" and period.changes["model"].saving > 0:
-        first = int(contest.seeds[0])
+        first = int(lineup.seeds[0])
         change = change_under(consecutive_seeds(first, _SUMO_SEEDS), engine="sumo")
         if change.saving > 0 and not change.is_gain and period.changes["model"].is_gain:
             change = change_under(consecutive_seeds(first + _SUMO_SEEDS, _MORE_SUMO_SEEDS), engine="sumo")

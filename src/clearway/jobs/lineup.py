@@ -25,7 +25,7 @@ MAX_SEEDS = 1_000_000
 
 
 @dataclass(frozen=True)
-class Contest:
+class Lineup:
     task: Task[Any]
     config: Config
     """As given, weights included."""
@@ -47,7 +47,7 @@ class Contest:
         settings: Mapping[str, Any],
         options: AgentOptions,
         pool: range = HELD_OUT,
-    ) -> "Contest":
+    ) -> "Lineup":
         """Check everything before anything is played. Recordings supply the settings and seeds not given."""
         found = get_task(task)
         if agents is None:
@@ -69,10 +69,10 @@ class Contest:
             each.check(found, config, seed_list)
         with time_limit(options.timeout):
             options = replace(options, hooks=Hooks.of(options.hooks))
-        contest = cls(found, config, seed_list, named, options)
-        contest._note_inputs()
-        contest._load_agents()
-        return contest
+        lineup = cls(found, config, seed_list, named, options)
+        lineup._note_inputs()
+        lineup._load_agents()
+        return lineup
 
     @property
     def rejected(self) -> list[dict[str, str]]:
