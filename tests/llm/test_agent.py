@@ -174,12 +174,12 @@ def test_the_dashboard_scores_the_model_alone(endpoint, start_server, tmp_path, 
     monkeypatch.delenv("API_KEY")
     monkeypatch.setenv("HF_TOKEN", "hf_private")
     monkeypatch.setenv("OPENAI_ORG_ID", "org-private")
-    lineup = {"task": "fair_easy", "agents": ["llm", "rule-based", "noop"], "seeds": 2}
+    contest = {"task": "fair_easy", "agents": ["llm", "rule-based", "noop"], "seeds": 2}
     with (
         start_server(tmp_path / "db", "--allow-llm") as (url, _),
         httpx.Client(base_url=f"{url}/api", timeout=120) as client,
     ):
-        ranks = {row["agent"]: row["rank"] for row in client.post("arena", json=lineup).json()["rows"]}
+        ranks = {row["agent"]: row["rank"] for row in client.post("arena", json=contest).json()["rows"]}
         assert ranks == {"rule-based": 1, "llm": 2, "noop": 2}
 
         endpoint.script = lambda prompt: [{"type": "text", "text": 'Final answer: {"action": 1}'}]
@@ -193,5 +193,5 @@ def test_the_dashboard_scores_the_model_alone(endpoint, start_server, tmp_path, 
         assert "private" not in "".join(map(str, endpoint.headers))
 
         endpoint.screen = lambda request: 402
-        refused = client.post("arena", json=lineup)
+        refused = client.post("arena", json=contest)
         assert (refused.is_client_error, "out of credit" in refused.text) == (True, True)
