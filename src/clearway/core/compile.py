@@ -26,7 +26,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 _OPTIONS = {"error_model": "numpy", "_nrt": False}
 _PACKAGE = Path(__file__).parents[1]
-_IMPORT = re.compile(r"^from (clearway[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
+_IMPORT = re.compile(rf"^from ({_PACKAGE.name}[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 
 
 def record(*fields: tuple[Any, ...]) -> np.dtype[Any]:
