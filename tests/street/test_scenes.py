@@ -164,8 +164,9 @@ def test_a_bus_keeps_to_its_lane_and_cars_keep_out(tmp_path):
         ({"NBT": 1200}, {}, 1800 * 40 / 90),
         ({"NBT": 1200}, {"saturation_flow": 1500, "lost_time": 4, "speed": 70}, 1500 * 38 / 90),
         ({"NBT": 1200}, {"cycle": 30}, 1800 * 10 / 30),
-        # The opposing queue takes the first 8.8 s of each green. Up to two more turn as it ends.
-        ({"NBL": 900, "SBT": 540}, {"lanes": (2, 1)}, permissive_flow(540, 4.5) * 31.2 / 90 + 80),
+        # The opposing queue takes the first 8.8 s of each green. There is room for one car to wait inside
+        # this narrow junction, and it turns as each of the 40 greens ends.
+        ({"NBL": 900, "SBT": 540}, {"lanes": (2, 1)}, permissive_flow(540, 4.5) * 31.2 / 90 + 40),
     ],
 )
 def test_a_counted_junction_has_the_stated_capacity(tmp_path, engine, counted, settings, capacity):
