@@ -6,14 +6,16 @@ import gymnasium as gym
 from gymnasium.envs.registration import load_env_creator
 
 from clearway.adapters.base import METADATA
-from clearway.air.task import FLIGHT4D
+from clearway.air.task import FLIGHT_TASKS
 from clearway.core.errors import unknown
 from clearway.core.task import Task
 from clearway.junction.control.task import CONTROL_TASKS
 from clearway.junction.fair.task import FAIR_TASKS
 from clearway.street.task import STREET
 
-TASKS: dict[str, Task[Any]] = {task.name: task for task in (FLIGHT4D, *CONTROL_TASKS, *FAIR_TASKS, STREET)}
+TASKS: dict[str, Task[Any]] = {
+    task.name: task for task in (*FLIGHT_TASKS, *CONTROL_TASKS, *FAIR_TASKS, STREET)
+}
 
 
 def get_task(name: str) -> Task[Any]:

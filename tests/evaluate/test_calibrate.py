@@ -36,8 +36,12 @@ def test_a_sound_reward_gets_no_warning(cli):
     assert "No warnings." in cli("calibrate basic_flow --agent rule-based --agent fixed-time --seeds 20").out
 
 
-def test_a_reward_hook_is_refused_and_not_ignored(cli, tmp_path):
-    (tmp_path / "mine.py").write_text("def reward(*arguments): ...")
-    result = cli("calibrate fair_easy --hooks", tmp_path / "mine.py")
-    assert result.status == 2
-    assert "reward hook" in result.err
+def test_a_reward_hook_is_weighed_in_place_of_the_terms(calibrate, tmp_path):
+    """A cost for every step makes a crash the cheapest way out."""
+    (tmp_path / "mine.py").write_text("def reward(state, terms):\n    return 0 * terms['action'] - 1")
+    result = calibrate(f"flight4d --agent rule-based --agent noop --seeds 5 --hooks {tmp_path / 'mine.py'}")
+    assert result["rows"][0]["terms"] == {"hook": pytest.approx(-sum(0.99**step for step in range(50)))}
+    assert (
+        "Ending early pays noop more than going on pays any other agent, in 5 of 5" in result["warnings"][0]
+    )
+    assert "orders agents differently" in result["warnings"][1]

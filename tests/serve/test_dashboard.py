@@ -1,12 +1,11 @@
 import csv
 import re
-import shutil
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from pathlib import Path
 
 import httpx
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import clearway
 
@@ -15,17 +14,10 @@ expect.set_options(timeout=90_000)  # a worker may have to compile
 
 
 @pytest.fixture
-def page(server):
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-    if not chromium:
-        pytest.skip("needs Chromium on the PATH")
-    with sync_playwright() as playwright:
-        page, faults, requests = playwright.chromium.launch(executable_path=chromium).new_page(), [], []
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("console", lambda message: message.type == "error" and faults.append(message.text))
-        page.on("request", lambda request: requests.append(request.url))
-        yield page
-    assert faults == []
+def page(server, browser_page):
+    requests = []
+    browser_page.on("request", lambda request: requests.append(request.url))
+    yield browser_page
     assert all(url.startswith(server) for url in requests)
 
 

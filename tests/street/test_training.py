@@ -7,7 +7,7 @@ from clearway.core.batch import Batch
 from clearway.street.features import OBSERVED, WIDTH, Features
 from clearway.street.policy import StreetPolicy
 from clearway.train.arenas import Arenas
-from clearway.train.options import TrainOptions
+from clearway.train.checkpoint import Run
 from clearway.train.ppo import standardised
 
 STREET = clearway.TASKS["street"]
@@ -31,7 +31,9 @@ def test_a_network_that_was_trained_on_the_observation_alone_ignores_the_rest():
 
 def test_networks_give_way_to_new_ones_in_turn_and_are_never_those_that_are_scored():
     config = STREET.configure({"scenario": "easy", "max_steps": 8})
-    arenas, seeds = Arenas(STREET, config, TrainOptions(networks=2, n_envs=4, rollout=2), None, None), []
+    options = {"networks": 2, "n_envs": 4, "rollout": 2}
+    run = Run(format=1, task=STREET.name, id=STREET.id, settings={}, options=options, hooks=False)
+    arenas, seeds = Arenas(STREET, config, run, None, None), []
     for update in range(5):
         arenas.move_on(update)
         seeds.append([arena.batch.config.network_seed for arena in arenas.current])

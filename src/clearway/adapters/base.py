@@ -50,9 +50,11 @@ class BatchAdapter:
 
     @property
     def mask_offset(self) -> int | None:
-        """Where the observation's copy of the mask starts; None if it has none, or is a hook's."""
+        """Where the observation's copy of the mask starts; None if it has none, or either is a hook's."""
         hooks = self.batch.hooks
-        return None if hooks and hooks.defines("observe") else self.batch.layout.mask_offset
+        if self.batch.translates or (hooks and hooks.defines("observe")):
+            return None
+        return self.batch.layout.mask_offset
 
     @property
     def spec(self) -> EnvSpec | None:

@@ -1,6 +1,7 @@
 """A PettingZoo `ParallelEnv`, for a task whose action is one per agent."""
 
 from collections.abc import Mapping
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,7 @@ class TaskParallelEnv(ParallelEnv):  # type: ignore[misc]
         self._rows = {name: row for row, name in enumerate(layout.agents) if name not in layout.bystanders}
         self.possible_agents, self.agents = list(self._rows), list[str]()
         self.observation_spaces: dict[str, spaces.Box] = self._each(agent_spaces(env.batch))
-        self.action_spaces = {agent: spaces.Discrete(layout.n_actions) for agent in self.possible_agents}
+        self.action_spaces = {agent: deepcopy(env.batch.choices.of_agent) for agent in self.possible_agents}
         whole = env.batch.observation_space
         self.state_space = spaces.Box(whole.low.ravel(), whole.high.ravel())
 

@@ -1,6 +1,9 @@
 """A Stable-Baselines3 `VecEnv` over the compiled batch."""
 
-from typing import Any
+import math
+from functools import partial
+from types import SimpleNamespace
+from typing import Any, cast
 
 import gymnasium as gym
 import numpy as np
@@ -9,25 +12,56 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvS
 
 from clearway.adapters.vector import TaskVectorEnv
 from clearway.core.compile import Array
-from clearway.core.errors import InputError
+from clearway.core.errors import InputError, whole_number
+from clearway.core.hooks import Hooks
+from clearway.core.policy import recipe_of
+from clearway.core.task import CURRICULUM_SHARE
 
 
 class BatchVecEnv(VecEnv):
     """`BatchVecEnv("Flight4DEnv-v0", 64)`. Keywords are those of `gym.make_vec`.
 
+    With `shaped` it pays the reward that `clearway train` uses, and with `curriculum` it starts on easier
+    traffic. Both change over training, so they need `total_steps`: what you will pass to `learn`.
+
     A dict per environment per step would cost more than the step, so only the last `info` is filled in.
     """
 
-    def __init__(self, id: str, num_envs: int, **options: Any) -> None:
-        envs = gym.make_vec(id, num_envs, autoreset_mode="SameStep", **options)
+    def __init__(
+        self,
+        id: str,
+        num_envs: int,
+        *,
+        shaped: bool = False,
+        curriculum: bool = False,
+        total_steps: int | None = None,
+        **options: Any,
+    ) -> None:
+        make = partial(gym.make_vec, id, autoreset_mode="SameStep", **options)
+        envs = make(num_envs=1 if shaped else num_envs)
         if not isinstance(envs, TaskVectorEnv):
             raise InputError(f"{id!r} is not a Clearway task")
+        if shaped or curriculum:
+            total_steps = whole_number("for shaped or curriculum, total_steps", total_steps, 1, 2**63)
+        self._recipe, self._config = recipe_of(envs.batch.task), envs.config
+        self._curriculum, self._steps, self._total_steps = curriculum, 0, total_steps or math.inf
+        if shaped:
+            envs.close()
+            envs = cast(
+                TaskVectorEnv, make(num_envs=num_envs, hooks=self._with_shaped_reward(envs.batch.hooks))
+            )
         self.envs = envs
         super().__init__(num_envs, envs.single_observation_space, envs.single_action_space)
         self.metadata["render_fps"] = envs.metadata["render_fps"]
         self._returns = np.zeros(num_envs)
 
+    @property
+    def progress(self) -> float:
+        """The share of `total_steps` that has been taken."""
+        return min(self._steps / self._total_steps, 1.0)
+
     def reset(self) -> Array:
+        self._set_stage()
         observations, _ = self.envs.reset(seed=self._seeds, options=self._options[0])
         self._reset_seeds()
         self._reset_options()
@@ -38,7 +72,9 @@ class BatchVecEnv(VecEnv):
         self._actions = actions
 
     def step_wait(self) -> VecEnvStepReturn:
+        self._set_stage()
         observations, rewards, terminated, truncated, info = self.envs.step(self._actions)
+        self._steps += self.num_envs
         self._returns += rewards
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
         for row in np.flatnonzero(terminated | truncated).tolist():
@@ -75,6 +111,16 @@ class BatchVecEnv(VecEnv):
 
     def close(self) -> None:
         self.envs.close()
+
+    def _set_stage(self) -> None:
+        if self._curriculum:
+            self._recipe.set_stage(self.envs.batch, self._config, self.progress / CURRICULUM_SHARE)
+
+    def _with_shaped_reward(self, own: Hooks | None) -> object:
+        if own and own.defines("reward"):
+            raise InputError("shaped would replace the reward hook; leave one of them out")
+        calls = (own.calls if own else {}) | self._recipe.reward_hook(lambda: self.progress)
+        return SimpleNamespace(**calls, observation_space=own and own.observation_space) if calls else None
 
 
 def _row_of(info: dict[str, Any], row: int) -> dict[str, Any]:

@@ -4,7 +4,6 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
-from gymnasium import spaces
 
 from clearway.adapters.base import METADATA, agent_spaces
 from clearway.adapters.env import TaskEnv
@@ -30,7 +29,7 @@ class SingleAgentEnv(gym.Env[Array, Any]):
             )
         self._row = int(acting[0])
         self.observation_space = agent_spaces(self.batch)[self._row]
-        self.action_space = spaces.Discrete(layout.n_actions)
+        self.action_space = self.batch.choices.of_agent
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None

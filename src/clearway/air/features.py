@@ -19,7 +19,8 @@ _LATER, _NEARNESS, _COLLISION, _PER_LEVEL = range(_SOON, _SOON + 4)
 _OWN = (2 * _REACH + 1) * _PER_LEVEL
 _PLAN_NOW, _PLAN_EVER, _PLAN_NEARNESS, _WAY_BACK, _MEETINGS, _THREATS, _STATUS = range(_OWN, _OWN + 7)
 IN_PLAY = _STATUS  # 1 for an aircraft that is off its plan, or will meet another within reach
-WIDTH = _STATUS + 17
+STATUS_WIDTH = 17
+WIDTH = _STATUS + STATUS_WIDTH
 
 
 def flight_features(observation: Array, max_steps: int, hold: int) -> Array:
@@ -44,7 +45,7 @@ def _fill(
             timers[i] = round((own[seen.HOLD_LEFT] + 1) * hold)
             if tracks[i].to_exit > 0:
                 budget = (observation[mask_offset(n) - 1] + 1) / 2
-                _write_status(
+                write_status(
                     tracks[i], timers[i], own[seen.DT_EXIT], time_left, budget, features[b, i, _STATUS:]
                 )
         for i in range(n):
@@ -107,7 +108,7 @@ def _mark(out: Array, gap: int, feature: int, value: float) -> None:
 
 
 @rule
-def _write_status(
+def write_status(
     track: Record, timer: int, lateness: float, time_left: float, budget: float, out: Array
 ) -> None:
     off_plan, steps = track.level - track.plan_level, min(track.to_exit, time_left) / TICK

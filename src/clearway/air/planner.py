@@ -1,6 +1,7 @@
 """The `flight4d` planner: re-plan the aircraft around one conflict at a time, then try for a proof."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from clearway.air.proof import prove
 from clearway.air.replan import (
     CLEARANCE_PRICE,
     CONGESTION_PRICE,
+    MID_AIR_PRICE,
     MISS_PRICE,
     Workspace,
     fly_tracks,
@@ -23,6 +25,7 @@ from clearway.core.planner import Plan, Planner
 
 MAX_STEPS, MAX_HOLD = 500, 50  # the search's tables grow with their product
 _ROUNDS = 12  # at effort 1, per clearance in the plan, and per step of congestion
+_RESCUE_ROUNDS = 300  # at effort 1, while a mid-air is left
 _PROOF_STEPS = 150_000  # at effort 1
 _PROVABLE = 4  # clearances; longer plans have too many rivals to try
 _GROUP = 5  # the most aircraft re-planned in one round
@@ -39,11 +42,19 @@ class FlightPlanner(Planner):
     def plan(self, batch: Batch, row: int) -> Plan:
         search = _Search(batch, row)
         search.improve(self.effort / 4)
+        search.end_mid_airs(self.effort)
         if search.prove(self.effort):
             return Plan(search.plan, True)
         size = np.count_nonzero(search.plan)
         search.improve(self.effort)
         return Plan(search.plan, bool(np.count_nonzero(search.plan) < size) and search.prove(self.effort))
+
+
+class _Trial(NamedTuple):
+    plan: Array
+    tracks: Array
+    cost: float
+    blame: Array
 
 
 class _Search:
@@ -75,17 +86,31 @@ class _Search:
         rounds = 0
         while self.cost and rounds < effort * _ROUNDS * self._difficulty():
             rounds += 1
-            plan, tracks = self.plan.copy(), self.tracks.copy()
-            group = self._pick_group()
-            plan[((plan[:, None] - 1) // N_CLEARANCES == group).any(axis=1)] = 0
-            fly_tracks(self.settings, tracks, plan, group)
-            # A draft at odd prices lets aircraft share the work; then each in turn does its best.
-            for draft in (True, False):
-                for i in group.tolist():
-                    replan(self.settings, tracks, plan, i, *self._prices(draft), self.work)
-            blame = np.empty_like(self.blame)
-            if (cost := price_plan(self.settings, tracks, blame)) <= self.cost:
-                self.plan, self.tracks, self.cost, self.blame = plan, tracks, cost, blame
+            if (trial := self._replanned(self._pick_group())).cost <= self.cost:
+                self.plan, self.tracks, self.cost, self.blame = trial
+
+    def end_mid_airs(self, effort: float) -> None:
+        """In a crowd, the steps before a mid-air may all have gone to other aircraft. Take some back.
+
+        Congestion is no object here, so that the search can wander until it finds a way.
+        """
+        for _ in range(int(effort * _RESCUE_ROUNDS)):
+            if self.cost < MID_AIR_PRICE:
+                return
+            trial = self._replanned(self._pick_rescue())
+            if trial.cost // MID_AIR_PRICE <= self.cost // MID_AIR_PRICE:
+                self.plan, self.tracks, self.cost, self.blame = trial
+
+    def _replanned(self, group: Array) -> _Trial:
+        plan, tracks = self.plan.copy(), self.tracks.copy()
+        plan[((plan[:, None] - 1) // N_CLEARANCES == group).any(axis=1)] = 0
+        fly_tracks(self.settings, tracks, plan, group)
+        # A draft at odd prices lets aircraft share the work; then each in turn does its best.
+        for draft in (True, False):
+            for i in group.tolist():
+                replan(self.settings, tracks, plan, i, *self._prices(draft), self.work)
+        blame = np.empty_like(self.blame)
+        return _Trial(plan, tracks, price_plan(self.settings, tracks, blame), blame)
 
     def prove(self, effort: float) -> bool:
         flawless = self.cost < CLEARANCE_PRICE * (np.count_nonzero(self.plan) + 1)
@@ -111,6 +136,13 @@ class _Search:
         group = np.flatnonzero(self.near[centre] & (keep < 0.8))
         group = group[np.argsort(keep[group], kind="stable")[:_GROUP]]
         return group[np.argsort(order[group], kind="stable")]
+
+    def _pick_rescue(self) -> Array:
+        """An aircraft that has a mid-air, and then a few that have clearances, the earlier the likelier."""
+        centre = (self._uniform(len(self.blame)) * (self.blame >= MID_AIR_PRICE)).argmax()
+        steps = np.flatnonzero(self.plan)
+        steps = steps[np.argsort(self._uniform(len(steps)) * (steps + 1))[: _GROUP - 2]]
+        return np.array(list(dict.fromkeys([centre, *(self.plan[steps] - 1) // N_CLEARANCES])))
 
     def _prices(self, draft: bool) -> tuple[Array, float]:
         """Of each clearance at each step, with noise to settle ties, and of a step of congestion."""

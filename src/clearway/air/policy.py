@@ -1,42 +1,75 @@
 """The flight network, and the reward and curriculum that it trains on."""
 
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from clearway.air import features as meetings
+from clearway.air import forecast
 from clearway.air.config import IDLE, N_CLEARANCES, TICK, FlightConfig
-from clearway.air.features import IN_PLAY, WIDTH, flight_features
+from clearway.air.observe import observation_length
 from clearway.air.score import failed
 from clearway.core.compile import Array
 from clearway.core.hooks import StateView
-from clearway.core.policy import FORBIDDEN, Policy, Recipe, layer, masked_log_softmax
+from clearway.core.policy import FORBIDDEN, Policy, Recipe, layer, masked_log_softmax, tamed
 
 _HIDDEN = 64
 _UNLIKELY = -25.0  # the logit of an aircraft that is not in play
 
-# The costs of `board_reward`. The two for a miss are per level off plan: each step near the exit, and at it.
-_FAILURE, _CONGESTION, _CLEARANCE, _NEAR_EXIT, _MISS = 30.0, 0.9, 0.15, 0.02, 0.4
-_GUIDE = 0.02  # the share of the standard safety term at the start
+
+class Costs(NamedTuple):
+    """Of `board_reward`."""
+
+    first_failure: float  # as a share of the last; it rises over training
+    failure: float
+    congestion: float
+    clearance: float
+    near_exit: float  # per level off plan, for each step near the exit
+    miss: float  # per level off plan at the exit
+    guide: float  # the share of the standard safety term at the start
+
+
+# A dear failure from the start would scare the policy off the two-level hops before it can time them.
+_QUIET = Costs(
+    first_failure=0.2, failure=30, congestion=0.9, clearance=0.15, near_exit=0.02, miss=0.4, guide=0.02
+)
+# A crowd cannot avoid congestion, and a mid-air must never be the cheaper way out of it.
+_CROWDED = Costs(
+    first_failure=0.5, failure=30, congestion=0.2, clearance=0.08, near_exit=0.02, miss=0.3, guide=0.02
+)
 
 
 class FlightPolicy(Policy):
     """Chooses idle or an aircraft, then its clearance. Aircraft share weights, so it flies any number."""
 
-    def __init__(self, config: FlightConfig) -> None:
+    width, in_play = meetings.WIDTH, meetings.IN_PLAY
+    derive = staticmethod(meetings.flight_features)
+
+    def __init__(self, config: FlightConfig, added: int = 0) -> None:
+        """The observation is followed by `added` features of the user's for each aircraft."""
         super().__init__()
-        self.config = config
-        self.encode = nn.Sequential(layer(WIDTH, _HIDDEN), nn.ReLU())
+        self.config, self._added = config, added
+        self.encode = nn.Sequential(layer(self.width + added, _HIDDEN), nn.ReLU())
         self.own, self.context = layer(_HIDDEN, _HIDDEN, 1.0), layer(_HIDDEN, _HIDDEN, 1.0)
         self.head = layer(
             _HIDDEN, 1 + N_CLEARANCES + 1, 0.01
         )  # its logit, its clearances', its share of the value
 
     def features(self, observation: Array) -> Array:
-        return flight_features(observation, self.config.max_steps, self.config.hold_steps)
+        config = self.config
+        if not self._added:
+            return self.derive(observation, config.max_steps, config.hold_steps)
+        plain, added = np.hsplit(observation, [observation_length(config.n_flights)])
+        derived = self.derive(plain.copy(), config.max_steps, config.hold_steps)
+        return np.concatenate([derived, tamed(added).reshape(-1, config.n_flights, self._added)], axis=-1)
 
     def forward(self, features: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
         # Most aircraft, most of the time, are on plan and clear of everyone. The network skips them.
-        episode, aircraft = features[..., IN_PLAY].nonzero().unbind(1)
+        episode, aircraft = features[..., self.in_play].nonzero().unbind(1)
         hidden = self.encode(features[episode, aircraft])
         others = self.context(hidden).mul(0.3)
         others = (
@@ -60,23 +93,31 @@ class FlightPolicy(Policy):
         return torch.where(idle, IDLE, 1 + log_probabilities[:, 1:].argmax(-1))
 
 
-def board_reward(state: StateView, terms: dict[str, Array], progress: float) -> Array:
+class ForecastPolicy(FlightPolicy):
+    """For crowded sectors. Each aircraft sees what would come of each clearance, speed pulses included."""
+
+    width, in_play = forecast.WIDTH, forecast.IN_PLAY
+    derive = staticmethod(forecast.forecast_features)
+
+
+def board_reward(state: StateView, terms: dict[str, Array], progress: float, costs: Costs) -> Array:
     """Costs that mirror the board, with a share of the standard reward that fades over training."""
     settings = state.settings
-    # A dear failure from the start would scare the policy off the two-level hops before it can time them.
     cost = (
-        _FAILURE * (0.2 + 0.8 * progress) * failed(state)
-        + _CONGESTION * state.congestion_events
-        + _CLEARANCE * (terms["action"] < 0)
+        costs.failure * (costs.first_failure + (1 - costs.first_failure) * progress) * failed(state)
+        + costs.congestion * state.congestion_events
+        + costs.clearance * (terms["action"] < 0)
     )
     steps_left = np.minimum((state.slot + state.dt_exit) / TICK, settings.max_steps) - state.step[:, None]
     miss = abs(state.level - state.plan_level) + abs(state.dt_exit) / (TICK * settings.hold_steps) * (
         steps_left <= 0
     )
-    leaving = state.moved * (_NEAR_EXIT * (steps_left < 8) * (state.timer == 0) + _MISS * (steps_left <= 0))
+    leaving = state.moved * (
+        costs.near_exit * (steps_left < 8) * (state.timer == 0) + costs.miss * (steps_left <= 0)
+    )
     # Charged from the start, this would trap the policy in the clearances that undo themselves.
     cost = cost + np.clip(progress / 0.15 - 1, 0, 1) * (leaving * miss).sum(axis=1)
-    reward: Array = _GUIDE * max(1 - progress / 0.5, 0) * terms["safety"] - cost
+    reward: Array = costs.guide * max(1 - progress / 0.5, 0) * terms["safety"] - cost
     return reward
 
 
@@ -89,6 +130,14 @@ def fewer_converging(config: FlightConfig, stage: float) -> FlightConfig:
 RECIPE = Recipe(
     FlightPolicy,
     {"steps": 15_000_000, "n_envs": 1024, "epochs": 2, "minibatch": 4096, "learning_rate": 6e-3},
-    reward=board_reward,
+    reward=partial(board_reward, costs=_QUIET),
     curriculum=fewer_converging,
+    aircraft=lambda config: config.n_flights,
+)
+
+CROWDED_RECIPE = replace(
+    RECIPE,
+    policy=ForecastPolicy,
+    options={"steps": 4_000_000, "n_envs": 512, "epochs": 2, "minibatch": 2048, "learning_rate": 4e-3},
+    reward=partial(board_reward, costs=_CROWDED),
 )

@@ -85,6 +85,27 @@ class FlightTask(Task[FlightConfig]):
         return {name: partial(Demonstration, name) for name in SCRIPTS}
 
 
+class CrowdedFlightTask(FlightTask):
+    """The same rules, with a network and a shaped reward for more traffic."""
+
+    recipe = "clearway.air.policy:CROWDED_RECIPE"
+
+
 FLIGHT4D = FlightTask(
     "flight4d", "Flight4DEnv-v0", "Keep aircraft apart, and deliver each on time and on level", FlightConfig()
+)
+FLIGHT_TASKS = (
+    FLIGHT4D,
+    CrowdedFlightTask(
+        "flight4d_busy",
+        "clearway/Flight4DBusy-v0",
+        "The same with 10 flights, of which 4 to 6 converge",
+        FlightConfig(n_flights=10, n_range=(4, 6)),
+    ),
+    CrowdedFlightTask(
+        "flight4d_dense",
+        "clearway/Flight4DDense-v0",
+        "The same with 20 flights, of which 4 to 8 converge",
+        FlightConfig(n_flights=20, n_range=(4, 8)),
+    ),
 )

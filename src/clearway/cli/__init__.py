@@ -10,6 +10,7 @@ from clearway.cli import (
     bench,
     calibrate,
     compare,
+    contest,
     counts,
     fidelity,
     infer,
@@ -28,6 +29,7 @@ from clearway.core.files import protecting_inputs
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(tasks.tasks)
 app.command(context_settings=TAKES_SETTINGS)(score.score)
+app.command(context_settings=TAKES_SETTINGS)(contest.contest)
 app.command(context_settings=TAKES_SETTINGS)(compare.compare)
 app.command(context_settings=TAKES_SETTINGS)(render.render)
 app.command()(serve.serve)

@@ -65,9 +65,9 @@ def calibrate(
 def _show(task: Task[Any], result: Mapping[str, Any]) -> None:
     seeds = "recorded seeds" if result["seed0"] is None else f"seeds from {result['seed0']}"
     print(f"{task.name}: mean discounted reward (gamma={result['gamma']}) on {result['seeds']} {seeds}")
-    table = plain_table("#", "agent", "return", *task.terms, left=(1,))
+    table = plain_table("#", "agent", "return", *result["terms"], left=(1,))
     for row in result["rows"]:
-        cells = [f"{row['terms'][name]:.2f}\n[dim]{row['shares'][name]:.0%}" for name in task.terms]
+        cells = [f"{row['terms'][name]:.2f}\n[dim]{row['shares'][name]:.0%}" for name in result["terms"]]
         table.add_row(str(row["rank"] or ""), Text(row["agent"]), f"{row['return']:.2f}", *cells)
     show(table)
     print("In the board's order. Under each term, its share of the terms' absolute sum.")

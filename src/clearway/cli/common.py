@@ -35,7 +35,9 @@ AgentNames = Annotated[
         help="A built-in name, run folder, SB3 zip, recordings, module:name or file.py:name. Repeatable.",
     ),
 ]
-HooksFile = Annotated[Path | None, typer.Option(help="A file with observe, allow or reward hooks.")]
+HooksFile = Annotated[
+    Path | None, typer.Option(help="A file with observe, allow, translate or reward hooks.")
+]
 Seeds = Annotated[
     int | None,
     typer.Option(help="How many episodes each agent plays.  [default: 100; street 20, or 4 in SUMO]"),

@@ -1,6 +1,7 @@
 """What an agent is, and the two that every task has."""
 
 import inspect
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from types import MappingProxyType
@@ -22,6 +23,7 @@ class Agent(Protocol):
 
     It is given one episode at a time, with `reset()` called before each if it has one.
     With `batched = True` it is given a row per episode instead, and returns an action per row.
+    If `predict` has an `action_masks` parameter, as MaskablePPO's has, it is given the masks too.
     """
 
     def predict(self, observation: Array, deterministic: bool = True) -> tuple[Any, Any]: ...
@@ -117,7 +119,9 @@ class Predictor(Controller):
 
     def __init__(self, agent: Agent) -> None:
         try:
-            inspect.signature(agent.predict).bind(None, deterministic=True)
+            signature = inspect.signature(agent.predict)
+            self._takes_masks = "action_masks" in signature.parameters
+            signature.bind(None, deterministic=True, **({"action_masks": None} if self._takes_masks else {}))
         except TypeError:
             raise InputError("an agent's method must be predict(observation, deterministic=True)") from None
         self.agent = agent
@@ -131,15 +135,15 @@ class Predictor(Controller):
             self.agent.reset()
 
     def act(self, batch: Batch, observation: Array) -> Array:
-        answer = self.agent.predict(observation if self.batched else observation[0], deterministic=True)
+        rows = slice(None) if self.batched else 0
+        masks = {"action_masks": batch.action_masks()[rows]} if self._takes_masks else {}
+        answer = self.agent.predict(observation[rows], deterministic=True, **masks)
         if not isinstance(answer, tuple) or len(answer) != 2:
             raise InputError(f"predict() must return (action, state), not {type(answer).__name__}")
-        action = np.asarray(answer[0])
-        return (
-            action
-            if self.batched
-            else action.reshape(batch.actions.shape if action.size == batch.actions.size else (1, -1))
-        )
+        action, shape = np.asarray(answer[0]), batch.choices.shape
+        if self.batched:
+            return action
+        return action.reshape(shape if action.size == math.prod(shape) else (1, -1))
 
 
 def as_controller(agent: object) -> Controller:

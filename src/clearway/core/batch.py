@@ -8,6 +8,7 @@ import numpy as np
 from gymnasium import spaces
 
 from clearway.core import engine
+from clearway.core.actions import Actions
 from clearway.core.compile import Array
 from clearway.core.config import Config
 from clearway.core.errors import InputError, ResetNeededError, unknown, whole_number
@@ -44,7 +45,6 @@ class Batch:
     ) -> None:
         self.task, self.config, self.hooks = task, config, Hooks.of(hooks)
         self.layout = task.layout(config)
-        self.action_space = self.layout.action_space
         self._n_actions = self.layout.n_actions
         self._n_details = sum(self.layout.details.values())
         row_bytes = sum(array.nbytes for array in (*self._allocate(1).values(), *self._blank_frame(1)))
@@ -57,6 +57,13 @@ class Batch:
         self.episodes, self._masks = self.arrays["episodes"], self.arrays["mask"]
         self._status = self.episodes["status"]
         self.actions = self._no_actions = np.zeros((self.size, *self.layout.action_shape), np.int64)
+        agents = len(self.layout.agents)
+        self._task_actions = Actions(spaces.Discrete(self._n_actions), self.size, agents)
+        self.choices = self._task_actions
+        """What an agent chooses from: the task's actions, or those that its hooks translate."""
+        if self.hooks and self.hooks.defines("translate"):
+            self.choices = Actions(self.hooks.calls["action_space"](config.model_copy()), self.size, agents)
+        self.action_space = self.choices.of_episode
         self._started = False
         self._hooked_shape: tuple[int, ...] | None = None
         self._own_rewards: Array | None = None  # [episode, agent], if the hook last gave one for each
@@ -70,12 +77,11 @@ class Batch:
         self.constants = self.task.constants(config)
         self.world: engine.World = (*self.constants, *list(self.arrays.values())[2:])
         network, self._more = self.task.network(config), self.task.more_state(config, self.arrays)
-        self.state = StateView(config, {**self.arrays, **self._more}.items(), network)
+        self._visible = {name: each for name, each in self.arrays.items() if name[0] != "_"}
+        self.state = StateView(config, {**self._visible, **self._more}.items(), network)
         if self.hooks:  # they see a copy, because a read-only array can be made writeable again
-            self._shown = {name: each.copy() for name, each in self.arrays.items() if name[0] != "_"}
-            self._more_shown = {name: each.copy() for name, each in self._more.items()}
-            shown = self._shown | self._more_shown
-            self._shown_state = StateView(config.model_copy(), shown.items(), network)
+            self._shown = {name: each.copy() for name, each in {**self._visible, **self._more}.items()}
+            self._shown_state = StateView(config.model_copy(), self._shown.items(), network)
 
     def reset(
         self,
@@ -103,6 +109,10 @@ class Batch:
         self.require_reset()
         return self._run(engine.STEP_OR_RESTART if restart else engine.STEP, self.check_actions(actions))
 
+    def step_checked(self, actions: Array) -> Frame:
+        """Step with what `check_actions` has returned."""
+        return self._run(engine.STEP, self._task_actions.check(actions))
+
     def look(self) -> Frame:
         """Observe without stepping."""
         self.require_reset()
@@ -113,12 +123,24 @@ class Batch:
         running: Array = self._status == engine.RUNNING
         return running
 
+    @property
+    def translates(self) -> bool:
+        """Whether agents choose from an action space of their own."""
+        return self.choices is not self._task_actions
+
     def action_masks(self) -> Array:
+        """Which of `choices` are legal."""
         self.require_reset()
+        if self.hooks and self.translates:
+            return self.hooks.action_masks(self._state_for_hooks(), self.choices)
         return self._masks.copy()
 
+    def forbid(self, actions: Array, forbidden: Array) -> None:
+        """Mask some of the task's actions for this step, as an `allow` hook elsewhere has."""
+        np.put_along_axis(self._masks, actions[..., None], (self.allows(actions) & ~forbidden)[..., None], -1)
+
     def allows(self, actions: Array) -> Array:
-        """Whether each episode's mask allows its action."""
+        """Whether each episode's mask allows its action, which is one of the task's."""
         allowed: Array = np.take_along_axis(self._masks, actions[..., None], -1)[..., 0]
         return allowed
 
@@ -136,30 +158,27 @@ class Batch:
         return np.repeat(reward[:, None], own.shape[1], 1)
 
     def check_actions(self, actions: object) -> Array:
-        """The actions as the kernel takes them. Whole numbers of any numeric type are accepted."""
-        try:
-            array = np.asarray(actions)
-        except ValueError:  # ragged
-            raise self._bad_action(actions) from None
-        if array.shape != self._no_actions.shape:
-            if self._no_actions.shape == (1,) and array.shape[:1] == (1,):
-                raise self._bad_action(array[0])
-            raise InputError(
-                f"expected actions of shape {self._no_actions.shape}, a row per "
-                f"environment, not {array.shape}"
-            )
-        if array.dtype.kind not in "iuf":
-            odd = (each for each in np.array(actions, object).flat if each not in range(self._n_actions))
-            raise self._bad_action(next(odd, array.ravel().tolist()[0]))
-        if array.size == 1:  # reductions cost more than a single environment's whole step
-            lowest = highest = array.item()
-        else:
-            lowest, highest = array.min(), array.max()
-        if not 0 <= lowest <= highest < self._n_actions:
-            raise self._bad_action(np.asarray(highest if lowest >= 0 else lowest).item())
-        if array.dtype.kind == "f" and (array % 1).any():
-            raise self._bad_action(array[array % 1 != 0][0].item())
-        return array.astype(np.int64, order="C")
+        """The task's actions, as the kernel takes them, for those that agents have chosen."""
+        checked = self.choices.check(actions)
+        if self.hooks and self.translates:
+            return self.hooks.translate(self._state_for_hooks(), checked, self._task_actions)
+        return checked
+
+    def present_state(self) -> dict[str, Array]:
+        """A copy of what hooks see, with zeros in the fields that would tell the future."""
+        arrays = {name: each.copy() for name, each in {**self._visible, **self._more}.items()}
+        for array in arrays.values():
+            for name in set(array.dtype.names or ()) & set(self.task.tells_future):
+                array[name] = 0
+        return arrays
+
+    def mirror(self, state: Mapping[str, Array], observation: Array) -> Array:
+        """Take on another batch's `present_state` and observation. Returns that as the hooks make it."""
+        for name, array in {**self._visible, **self._more}.items():
+            array[...] = state[name]
+        self._started, self.plain_observation = True, observation
+        frame = self._blank_frame(self.size)._replace(observation=observation)
+        return self._apply_hooks(self.hooks, frame, None).observation if self.hooks else observation
 
     def snapshot(self) -> dict[str, Array]:
         """A copy of the whole state, for `restore`."""
@@ -218,12 +237,10 @@ class Batch:
         return frame
 
     def _apply_hooks(self, hooks: Hooks, frame: Frame, stepped: Array | None) -> Frame:
-        state, masked = self._shown_state, self.layout.mask_offset is not None
+        masked = self.layout.mask_offset is not None
         if hooks.defines("allow") and not masked:  # the kernel has not written over the hook's last answer
             self._masks[...] = True
-        _copy_arrays(self.arrays, self._shown)
-        for name, values in self._more.items():
-            self._more_shown[name][...] = values
+        state = self._state_for_hooks()
         if hooks.defines("allow"):
             self._masks[...] = self._shown["mask"][...] = hooks.allow(state, self._masks)
             if masked:
@@ -239,6 +256,12 @@ class Batch:
             frame.details[:, self.layout.detail_columns()[self.layout.agent_rewards]] = self._own_rewards
         observation = hooks.observe(state, frame.observation, self._hooked_shape)
         return frame._replace(observation=observation, reward=reward)
+
+    def _state_for_hooks(self) -> StateView:
+        _copy_arrays(self._visible, self._shown)
+        for name, values in self._more.items():
+            self._shown[name][...] = values
+        return self._shown_state
 
     def _observation_space(self) -> spaces.Box:
         if self.hooks is None or not self.hooks.defines("observe"):
@@ -302,11 +325,8 @@ class Batch:
                     chosen[k] = check_seed(seeds[row])
         return chosen
 
-    def _bad_action(self, action: object) -> InputError:
-        return InputError(f"an action must be a whole number from 0 to {self._n_actions - 1}, not {action!r}")
-
 
 def _copy_arrays(sources: Mapping[str, Array], targets: Mapping[str, Array]) -> None:
     """As bytes, because NumPy copies records field by field."""
-    for name, target in targets.items():
-        target.reshape(-1).view(np.uint8)[...] = sources[name].reshape(-1).view(np.uint8)
+    for name, source in sources.items():
+        targets[name].reshape(-1).view(np.uint8)[...] = source.reshape(-1).view(np.uint8)

@@ -1,4 +1,4 @@
-"""Users' NumPy hooks, which reshape a task's observation, mask and reward."""
+"""Users' NumPy hooks, which reshape a task's observation, actions, mask and reward."""
 
 import copy
 import importlib
@@ -10,12 +10,13 @@ from typing import Any
 
 import numpy as np
 
+from clearway.core.actions import Actions
 from clearway.core.compile import Array
 from clearway.core.config import Config
 from clearway.core.errors import InputError
 from clearway.core.usercode import UserCode, load_module
 
-_NAMES = ("observe", "allow", "reward")
+_NAMES = ("observe", "allow", "reward", "translate")
 
 
 class StateView:
@@ -47,7 +48,7 @@ def read_only(array: Array) -> Array:
 
 
 class Hooks:
-    """Calls whichever of `observe`, `allow` and `reward` an object, module or file defines.
+    """Calls whichever of `observe`, `allow`, `reward` and `translate` an object, module or file defines.
 
     Each method takes the task's own result, and returns it unchanged if there is no such hook.
     """
@@ -63,8 +64,12 @@ class Hooks:
         if isinstance(owner, type):
             raise InputError(f"hooks must be an instance, not the class: pass {owner.__name__}()")
         found = {name: getattr(owner, name) for name in _NAMES if hasattr(owner, name)}
+        if "translate" in found:
+            found |= _own_actions(owner)
         if not found or not all(map(callable, found.values())):
-            raise InputError(f"hooks must define a function named observe, allow or reward; got {source!r}")
+            raise InputError(
+                f"hooks must define a function named observe, allow, reward or translate; got {source!r}"
+            )
         self.calls: dict[str, Callable[..., Any]] = {
             name: partial(self.code.call, hook) for name, hook in found.items()
         }
@@ -75,7 +80,7 @@ class Hooks:
         return source if source is None or isinstance(source, Hooks) else cls(source, code)
 
     def without_reward(self) -> "Hooks | None":
-        """The observation and mask alone, which is what an agent is scored and drawn with."""
+        """The observation, actions and mask alone, which is what an agent is scored and drawn with."""
         others = copy.copy(self)
         others.calls = {name: call for name, call in self.calls.items() if name != "reward"}
         return others if others.calls else None
@@ -104,15 +109,22 @@ class Hooks:
     def allow(self, state: StateView, mask: Array) -> Array:
         if "allow" not in self.calls:
             return mask
-        allowed = np.asarray(self.calls["allow"](state))
-        if allowed.dtype != bool or allowed.shape not in (mask.shape, mask.shape[1:], mask.shape[-1:]):
-            raise InputError(
-                f"allow() must return booleans of shape {mask.shape}, not {allowed.dtype} of {allowed.shape}"
-            )
-        narrowed: Array = mask & allowed
-        if not narrowed.any(axis=-1).all():
-            raise InputError("allow() left an episode with no legal action; keep at least one")
-        return narrowed
+        return _narrowed("allow", mask, self.calls["allow"](state))
+
+    def action_masks(self, state: StateView, actions: Actions) -> Array:
+        """Of the user's own actions. Without that hook, all are allowed."""
+        masks = np.ones(actions.mask_shape, bool)
+        if "action_masks" not in self.calls:
+            return masks
+        return _narrowed("action_masks", masks, self.calls["action_masks"](state))
+
+    def translate(self, state: StateView, own: Array, task_actions: Actions) -> Array:
+        """The task's actions for the user's own."""
+        translated = self.calls["translate"](state, own)
+        try:
+            return task_actions.check(translated)
+        except InputError as error:
+            raise InputError(f"translate() must return the task's actions: {error}") from None
 
     def observe(self, state: StateView, observation: Array, shape: tuple[int, ...] | None) -> Array:
         """`shape` is that of one episode's observation, once it is known."""
@@ -140,6 +152,27 @@ class Hooks:
                 f"reward() must return one per episode, shape {reward.shape}{choice}, not {own.shape}"
             )
         return own
+
+
+def _own_actions(owner: Any) -> dict[str, Callable[..., Any]]:
+    """The hooks that go with `translate`. The space may be given as it is, or as a function of settings."""
+    if not hasattr(owner, "action_space"):
+        raise InputError("hooks with translate() need an action_space, such as gymnasium.spaces.Discrete(3)")
+    space = owner.action_space
+    found = {"action_space": space if callable(space) else lambda settings: space}
+    return found | ({"action_masks": owner.action_masks} if hasattr(owner, "action_masks") else {})
+
+
+def _narrowed(hook: str, mask: Array, answer: object) -> Array:
+    allowed = np.asarray(answer)
+    if allowed.dtype != bool or allowed.shape not in (mask.shape, mask.shape[1:], mask.shape[-1:]):
+        raise InputError(
+            f"{hook}() must return booleans of shape {mask.shape}, not {allowed.dtype} of {allowed.shape}"
+        )
+    narrowed: Array = mask & allowed
+    if not narrowed.any(axis=-1).all():
+        raise InputError(f"{hook}() left an episode with no legal action; keep at least one")
+    return narrowed
 
 
 def _module_hooks(name: str) -> Hooks:

@@ -3,14 +3,18 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from clearway.core.batch import Batch
 from clearway.core.compile import Array
 from clearway.core.config import Config
+from clearway.core.hooks import StateView
+from clearway.core.task import Task
 
 FORBIDDEN = -1e9  # the logit of a masked action; finite, so that its share of the entropy is 0
 
@@ -48,8 +52,14 @@ def masked_log_softmax(logits: Tensor, mask: Tensor) -> Tensor:
     return logits.masked_fill(~mask, FORBIDDEN).log_softmax(-1)
 
 
+def tamed(values: Array) -> Array:
+    """A signed logarithm, for inputs that may not have been scaled."""
+    result: Array = np.sign(values) * np.log1p(abs(values))
+    return result
+
+
 class PlainPolicy(Policy):
-    """Two hidden layers, for any observation. A signed logarithm tames those that are not scaled."""
+    """Two hidden layers, for any observation."""
 
     def __init__(self, inputs: int, actions: int, width: int = 64) -> None:
         super().__init__()
@@ -58,9 +68,7 @@ class PlainPolicy(Policy):
         self.actor, self.critic = layer(width, actions, 0.01), layer(width, 1, 1.0)
 
     def features(self, observation: Array) -> Array:
-        flat = observation.reshape(-1, self._inputs)
-        tamed: Array = np.sign(flat) * np.log1p(abs(flat))
-        return tamed
+        return tamed(observation.reshape(-1, self._inputs))
 
     def forward(self, features: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
         hidden = self.body(features)
@@ -71,7 +79,7 @@ class PlainPolicy(Policy):
 class Recipe:
     """How a task is best trained."""
 
-    policy: Callable[[Any], Policy]
+    policy: Callable[..., Policy]
     """Makes the network, from the task's settings."""
     options: Mapping[str, Any]
     """The tuned values of `TrainOptions`."""
@@ -79,13 +87,33 @@ class Recipe:
     """An `observe` hook that the network needs, in training and afterwards."""
     reward: Callable[..., Array] | None = None
     """A `reward` hook that also takes `progress`, the share of training that is done."""
+    unseen: Callable[[StateView], Array] | None = None
+    """Each agent's part of that reward which comes of what it cannot observe, and is likely to last."""
     curriculum: Callable[[Any, float], Config] | None = None
     """Easier settings for a stage from 0 to 1, with the same spaces."""
     settings: Mapping[str, Any] = field(default_factory=dict)
     """Changes to the task for training, and not for validation."""
     vary: Callable[[Any, int, int], Config] | None = None
     """The settings of another network of the same kind, from the run's seed and a serial number."""
+    aircraft: Callable[[Any], int] | None = None
+    """Their number, if `policy` also takes a count of further features for each, after the observation."""
     validation_seeds: int = 200
+
+    def reward_hook(self, progress: Callable[[], float]) -> dict[str, Callable[..., Array]]:
+        """The shaped reward as a hook, by its name, if there is one."""
+        if (shaped := self.reward) is None:
+            return {}
+        return {"reward": lambda state, terms: shaped(state, terms, progress())}
+
+    def set_stage(self, batch: Batch, config: Config, stage: float) -> None:
+        """Give the episodes that start from now the curriculum's settings, which reach `config` at 1."""
+        if self.curriculum and (easier := self.curriculum(config, min(stage, 1.0))) != batch.config:
+            batch.reconfigure(easier)
+
+
+def recipe_of(task: Task[Any]) -> Recipe:
+    recipe: Recipe = resolve_name(task.recipe)
+    return recipe
 
 
 def to_device(array: Array, device: torch.device) -> Tensor:

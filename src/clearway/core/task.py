@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from clearway.core.batch import Batch
 
 C = TypeVar("C", bound=Config)
+CURRICULUM_SHARE = 0.1  # of a training run, over which the traffic grows to the task's own
 
 
 @dataclass(frozen=True)
@@ -109,6 +110,8 @@ class Task(ABC, Generic[C]):
     """The names of the reward terms, which add up to the reward."""
     final_fields: ClassVar[tuple[str, ...]] = ()
     """The keys that `info` has only once an episode has ended."""
+    tells_future: ClassVar[tuple[str, ...]] = ("seed",)
+    """The fields of the state from which the traffic to come could be worked out."""
     reset_options: ClassVar[tuple[str, ...]] = ()
     """The keys that `apply_options` takes."""
     columns: ClassVar[tuple[Column, ...]]

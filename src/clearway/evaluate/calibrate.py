@@ -1,7 +1,9 @@
 """What a reward pays for: each term's share, and the ways in which it could teach the wrong thing."""
 
-from collections.abc import Mapping
+import copy
+from collections.abc import Callable, Mapping
 from itertools import combinations
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -10,16 +12,45 @@ from clearway.core.agent import Controller
 from clearway.core.batch import Batch
 from clearway.core.compile import Array
 from clearway.core.config import Config
+from clearway.core.hooks import Hooks
 from clearway.core.task import Task
 from clearway.evaluate.board import Board
 from clearway.evaluate.play import Outcomes, batches, joined, steps
 
+HOOK = "hook"  # the one term of a user's reward
+_ENDED_EARLY = "ended early"
 
-def weigh(task: Task[Any], config: Config, agent: Controller, seeds: Array, gamma: float) -> Outcomes:
-    """Per seed: each term's discounted sum, and for each early ending the most that it would have saved."""
+
+def weigh(
+    task: Task[Any],
+    config: Config,
+    agent: Controller,
+    seeds: Array,
+    gamma: float,
+    reward: Callable[..., Any] | None = None,
+) -> Outcomes:
+    """Per seed: each term's discounted sum, and for each early ending the most that it would have saved.
+
+    A `reward` hook is judged by the endings that came, since what it would pay for others is unknown.
+    """
+    if reward:
+        agent, own = copy.copy(agent), Hooks.of(agent.hooks)
+        space = own and own.observation_space
+        agent.hooks = SimpleNamespace(
+            **(own.calls if own else {}) | {"reward": reward}, observation_space=space
+        )
+    weigh_batch = _weigh_hook if reward else _weigh_batch
     return joined(
-        [_weigh_batch(batch, agent, some, gamma) for batch, some in batches(task, config, agent, seeds)]
+        [weigh_batch(batch, agent, some, gamma) for batch, some in batches(task, config, agent, seeds)]
     )
+
+
+def _weigh_hook(batch: Batch, agent: Controller, seeds: Array, gamma: float) -> Outcomes:
+    total = np.zeros(batch.size)
+    for step, frame in enumerate(steps(batch, agent, seeds)):
+        total += gamma ** max(step - 1, 0) * frame.reward
+    agent.finish(batch)
+    return {HOOK: total, _ENDED_EARLY: frame.terminated}
 
 
 def _weigh_batch(batch: Batch, agent: Controller, seeds: Array, gamma: float) -> Outcomes:
@@ -50,7 +81,9 @@ def _weigh_batch(batch: Batch, agent: Controller, seeds: Array, gamma: float) ->
 
 def report(board: Board, weighed: Mapping[str, Outcomes]) -> dict[str, Any]:
     """A row per agent, in the board's order, and the warnings."""
-    rows, warnings, terms = [], [], board.task.terms
+    by_hook = any(HOOK in values for values in weighed.values())
+    rows, terms = [], (HOOK,) if by_hook else board.task.terms
+    warnings = _paid_endings(board, weighed) if by_hook else []
     for ranked in board.rows:
         agent, values = ranked["agent"], weighed[ranked["agent"]]
         means = {name: float(values[name].mean()) for name in terms}
@@ -68,7 +101,7 @@ def report(board: Board, weighed: Mapping[str, Outcomes]) -> dict[str, Any]:
         if ranked.get("fallback_share"):
             warnings.append(f"{agent}: {ranked['note']}")
         for ending, savings in values.items():
-            if ending not in terms and savings.max() > 1e-9:
+            if not by_hook and ending not in terms and savings.max() > 1e-9:
                 warnings.append(
                     f"Ending early by {ending} is cheaper for {agent} than going on, from some state in "
                     f"{(savings > 1e-9).sum()} of {len(savings)} episodes: "
@@ -81,4 +114,16 @@ def report(board: Board, weighed: Mapping[str, Outcomes]) -> dict[str, Any]:
                 f"{below['return']:.2f} and {above['agent']} {above['return']:.2f}, "
                 f"but {above['agent']} ranks higher."
             )
-    return {"rows": rows, "warnings": warnings}
+    return {"terms": terms, "rows": rows, "warnings": warnings}
+
+
+def _paid_endings(board: Board, weighed: Mapping[str, Outcomes]) -> list[str]:
+    """Where an episode that ended early earned more than every one of its seed that went the distance."""
+    earned, ended = (np.array([each[name] for each in weighed.values()]) for name in (HOOK, _ENDED_EARLY))
+    savings = np.where(ended & ~ended.all(axis=0), earned - np.where(ended, -np.inf, earned).max(axis=0), 0)
+    return [
+        f"Ending early pays {agent} more than going on pays any other agent, in {(saved > 1e-9).sum()} of "
+        f"{len(saved)} episodes: by up to {saved.max():.1f}, on seed {board.seeds[saved.argmax()]}."
+        for agent, saved in zip(weighed, savings, strict=True)
+        if saved.max() > 1e-9
+    ]

@@ -59,14 +59,15 @@ def _explore(env: Env, batch: Batch, seed: int) -> tuple[list[Any], Trace]:
     while not ended:
         _check_result(env, batch, observation, info)
         _require(len(actions) < batch.layout.horizon, "horizon", f"no end after {len(actions)} steps")
-        mask = _checked_mask(env, batch, observation)
-        actions.append((rng.random(mask.shape) * (mask | (rng.random() < 0.2))).argmax(axis=-1)[()])
+        mask = batch.choices.combined_masks(_checked_mask(env, batch, observation))
+        drawn = (rng.random(mask.shape) * (mask | (rng.random() < 0.2))).argmax(axis=-1)
+        actions.append(batch.choices.of_combinations(drawn)[0])
         invalids = info.get("invalids")
         observation, reward, terminated, truncated, info = result = env.step(actions[-1])
         trace.append(copy.deepcopy(result))
         _require(np.isscalar(reward) and np.isfinite(reward), "spaces", f"the reward was {reward!r}")
-        if invalids is not None:
-            counted = info.get("invalids") == invalids + (not mask[actions[-1]])
+        if invalids is not None and not batch.translates:
+            counted = info.get("invalids") == invalids + (not mask[0, actions[-1]])
             _require(counted, "mask", f"action {actions[-1]} was not treated as the mask said")
         ended = terminated or truncated
     _check_result(env, batch, observation, info)
@@ -98,7 +99,7 @@ def _check_result(env: Env, batch: Batch, observation: Any, info: dict[str, Any]
 
 def _checked_mask(env: Env, batch: Batch, observation: Any) -> Array:
     mask = np.asarray(env.get_wrapper_attr("action_masks")())
-    fits = mask.dtype == bool and mask.shape == batch.state.mask.shape[1:]
+    fits = mask.dtype == bool and mask.shape == batch.choices.mask_shape[1:]
     _require(
         fits and mask.any(axis=-1).all(), "mask", "it must have a boolean per action, and allow at least one"
     )
@@ -123,7 +124,8 @@ def _last_row(like: Batch, size: int) -> Trace:
         stateless = _same(batch.look().observation, frame.observation)
         _require(stateless, "determinism", "observe() gave two answers for one state; keep no state in hooks")
         trace.append((frame.observation[-1], frame.reward[-1], batch.action_masks()[-1]))
-        frame = batch.step(batch.action_masks().cumsum(axis=-1).argmax(axis=-1))
+        last_legal = batch.choices.combined_masks(batch.action_masks()).cumsum(axis=-1).argmax(axis=-1)
+        frame = batch.step(batch.choices.of_combinations(last_legal))
     return trace
 
 

@@ -27,7 +27,7 @@ def steps(batch: Batch, agent: Controller, seeds: Array, tape: Tape | None = Non
         actions = batch.check_actions(agent.act(batch, frame.observation))
         if tape:
             tape.add(actions)
-        frame = batch.step(actions)
+        frame = batch.step_checked(actions)
         yield frame
 
 

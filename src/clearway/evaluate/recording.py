@@ -73,6 +73,17 @@ def file_name(agent: str) -> str:
     return re.sub(r"[^\w.-]+", "_", agent).strip("._")[-100:] or "agent"
 
 
+def check_names(agents: Sequence[str]) -> None:
+    """That each can have a folder of its own, also where the file system ignores case."""
+    first_with: dict[str, str] = {}
+    for agent in agents:
+        if (other := first_with.setdefault(file_name(agent).casefold(), agent)) != agent:
+            raise InputError(
+                f"the names {other!r} and {agent!r} differ only in punctuation or case, "
+                "so they would share a folder"
+            )
+
+
 class Tape:
     """Collects what a batch's episodes do, and makes their recordings."""
 

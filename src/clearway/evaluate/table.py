@@ -34,18 +34,13 @@ def draw_board(
     table = plain_table("#", "agent", *headings, "ahead of next?", left=(1, len(headings) + 2))
     for row in rows:
         figures = [figure(column, row[column.name], row["intervals"][column.name]) for column in columns]
-        table.add_row(str(row["rank"] or "*"), Text(row["agent"]), *figures, _verdict(row["versus_next"]))
-    order = ", ".join(f"{column.name}" for column in columns if column.better)
-    note = (
-        f"Ranked by {order}.\nUnder each figure, its 95% interval. "
-        "Each row meets the next in paired tests, corrected for their number."
-    )
+        table.add_row(str(row["rank"] or "*"), Text(row["agent"]), *figures, verdict(row["versus_next"]))
     remarks = [Text(f"{row['agent']}: {row['note']}") for row in rows if "note" in row]
     remarks += [Text(f"{each['agent']} failed, and has no row: {each['reason']}") for each in rejected]
     parts: list[RenderableType] = [
         Text(title(task, config, seeds), "bold"),
         table,
-        Text(note, "dim"),
+        Text(ranking_note(columns), "dim"),
         *remarks,
     ]
     if behind := [row for row in rows if "regret" in row]:
@@ -54,6 +49,14 @@ def draw_board(
             _draw_regret(gap_columns(columns), behind),
         ]
     return Group(*parts)
+
+
+def ranking_note(columns: Sequence[Column]) -> str:
+    order = ", ".join(column.name for column in columns if column.better)
+    return (
+        f"Ranked by {order}.\nUnder each figure, its 95% interval. "
+        "Each row meets the next in paired tests, corrected for their number."
+    )
 
 
 def _draw_regret(columns: Sequence[Column], rows: Sequence[Row]) -> Table:
@@ -93,14 +96,15 @@ def _heading(column: Column) -> str:
     return column.name if len(column.name) <= 12 else column.name.replace("_", "_\n")
 
 
-def _verdict(test: Row | None) -> str:
+def verdict(test: Row | None) -> Text:
+    """Whether a row is ahead of the next, over the column that says so."""
     if test is None:
-        return ""
+        return Text()
     if test["column"] is None:
-        return "tied"
+        return Text("tied")
     p_value = "p<0.001" if test["p_value"] < 0.001 else f"p={test['p_value']:.3f}"
     answer = "yes" if test["ahead"] else "behind" if test["differs"] else "unclear"
-    return f"{answer}, {p_value}\n[dim]{test['column']}"
+    return Text.assemble(f"{answer}, {p_value}", (f"\n{test['column']}", "dim"))
 
 
 def _setting(value: object) -> object:

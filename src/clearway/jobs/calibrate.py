@@ -25,12 +25,10 @@ def calibrate(
     if not 0 < gamma <= 1:
         raise InputError(f"gamma must be above 0 and at most 1, not {gamma}")
     lineup = Lineup.of(task, agents, seeds, seed0, settings, options, VALIDATION)
-    if (hooks := Hooks.of(lineup.options.hooks)) and hooks.defines("reward"):
-        raise InputError(
-            "calibrate weighs the task's own terms and cannot judge a reward hook; leave that hook out"
-        )
+    hooks = Hooks.of(lineup.options.hooks)
+    reward = hooks.calls.get("reward") if hooks else None
     weighed = lineup.with_each(
-        lambda name, agent: weigh(lineup.task, lineup.config, agent, lineup.seeds, gamma)
+        lambda name, agent: weigh(lineup.task, lineup.config, agent, lineup.seeds, gamma, reward)
     )
     board = rank(lineup)
     return (

@@ -54,10 +54,7 @@ class Lineup:
             agents = [*default_agents(found), *found.also_compared(found.configure(settings))]
         named = name_agents(found, agents)
         recorded = [each for each in named.values() if isinstance(each, Recorded)]
-        config = found.configure({**(recorded[0].settings if recorded else {}), **settings})
-        for name in settings.keys() & set(config.set_by_controllers):
-            raise InputError(f"each agent sets {name} for itself; name {settings[name]} as an agent")
-        config = config.replace({name: getattr(found.defaults, name) for name in config.set_by_controllers})
+        config = board_settings(found, settings, recorded[0].settings if recorded else None)
         if seeds is not None:
             whole_number("seeds", seeds, 1, MAX_SEEDS)
         if recorded and seed0 is None and (seeds or 0) <= len(recorded[0].seeds):
@@ -118,6 +115,16 @@ class Lineup:
             first_with.setdefault(each["reason"], each["agent"])
         message = "; ".join(f"{name}: {reason}" for reason, name in first_with.items())
         raise InputError(message) from next(iter(self.failures.values()))
+
+
+def board_settings(
+    task: Task[Any], settings: Mapping[str, Any], recorded: Mapping[str, Any] | None = None
+) -> Config:
+    """The given settings over those of any recordings, without the ones that each agent sets for itself."""
+    config: Config = task.configure({**(recorded or {}), **settings})
+    for name in settings.keys() & set(config.set_by_controllers):
+        raise InputError(f"each agent sets {name} for itself; name {settings[name]} as an agent")
+    return config.replace({name: getattr(task.defaults, name) for name in config.set_by_controllers})
 
 
 @contextmanager

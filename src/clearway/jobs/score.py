@@ -10,7 +10,7 @@ from clearway.core.errors import InputError
 from clearway.core.planner import Planner
 from clearway.evaluate.board import Board, remarks_on
 from clearway.evaluate.play import Outcomes, Watcher, play
-from clearway.evaluate.recording import Recorder, StoredResult, file_name
+from clearway.evaluate.recording import Recorder, StoredResult, check_names, file_name
 from clearway.jobs.lineup import Lineup
 from clearway.jobs.progress import progress_bar, search_with
 
@@ -82,8 +82,8 @@ def rank(
     writes_outputs = task.for_agent(config, "any") != config
     if writes_outputs and ray:
         raise InputError("the simulator's outputs would stay on Ray's machines; leave out --ray to keep them")
-    if (record or writes_outputs) and len(set(map(file_name, players))) < len(players):
-        raise InputError("two agents' names differ only in punctuation, so they would share a folder")
+    if record or writes_outputs:
+        check_names(players)
     if ray:
         from clearway.jobs.remote_score import gathered, play_remotely
 

@@ -17,8 +17,9 @@ from clearway.core.config import Config
 from clearway.core.errors import InputError
 from clearway.core.files import check_writable, write_whole
 from clearway.core.hooks import Hooks
+from clearway.core.policy import PlainPolicy, recipe_of
 from clearway.core.task import Task
-from clearway.train.agent import own_hooks, recipe_of
+from clearway.train.agent import added_features, own_hooks
 from clearway.train.checkpoint import CHECKPOINT, RUN, Run, create_run, read_run, save_run
 from clearway.train.curve import learning_curve
 from clearway.train.options import TrainOptions
@@ -60,15 +61,23 @@ def start(
     tuned = dict(recipe_of(task).options)
     if config != task.standard(config):
         tuned["reward"] = "standard"
+    own, checked = Hooks.of(hooks), _changed(tuned, options)
     run = Run(
         format=1,
         task=task.name,
         id=task.id,
         settings=_stored(config),
-        options=_changed(tuned, options),
+        options=checked,
         hooks=hooks is not None,
+        added_features=added_features(task, config, own) if checked["network"] == "task" else 0,
     )
-    trainer = Trainer(task, run, Hooks.of(hooks), _device(device))
+    trainer = Trainer(task, run, own, _device(device))
+    if run.added_features:
+        _log.warning("The task's own network gets %d more features for each aircraft.", run.added_features)
+    elif checked["network"] == "task" and isinstance(trainer.agent.policy, PlainPolicy):
+        _log.warning(
+            "These hooks need a plain network. For a fair baseline, train without them on --network plain."
+        )
     create_run(out.resolve(), run, trainer.own, trainer.checkpoint())
     return trainer, out
 

@@ -17,6 +17,7 @@ RETURN = Column("return", "mean", "higher", decimals=1, signed=True)
 class JunctionTask(Task[C]):
     junction: ClassVar[np.dtype[Any]]
     """From `junction_record`."""
+    tells_future = ("seed", "key")
 
     def allocate(self, config: C, size: int) -> dict[str, Array]:
         return {

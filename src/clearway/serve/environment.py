@@ -10,6 +10,7 @@ from openenv.core.env_server.types import EnvironmentMetadata
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from clearway.adapters.env import TaskEnv
+from clearway.air.task import FlightTask
 from clearway.core.compile import Array
 from clearway.core.errors import InputError, ResetNeededError, unknown
 from clearway.core.seeds import MAX_SEED, follow_seeds
@@ -41,7 +42,13 @@ FAMILIES = (
         models.FairAction,
         models.FairObservation,
     ),
-    Family("flight4d", "/flight4d", ("flight4d",), models.FlightAction, models.FlightObservation),
+    Family(
+        "flight4d",
+        "/flight4d",
+        tuple(name for name, task in TASKS.items() if isinstance(task, FlightTask)),
+        models.FlightAction,
+        models.FlightObservation,
+    ),
     Family(
         "traffic_control",
         "",

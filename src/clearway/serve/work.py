@@ -148,17 +148,9 @@ def _film(
     film: Film, agent: str, first_step: int = 0, last_step: int | None = None
 ) -> tuple[str, Recording | None]:
     batch, frames = film.batch, []
-    for step, painter in enumerate(film):
+    for step, _ in enumerate(film):
         if step >= first_step:
-            frames.append(
-                {
-                    "step": step,
-                    "shapes": painter.draw(f"{agent}, seed {batch.state.seed[0]}").shapes,
-                    "terms": dict(zip(batch.task.terms, batch.state.terms[0].tolist(), strict=True)),
-                    "score": batch.task.score_so_far(batch, 0),
-                    "legal": np.flatnonzero(batch.action_masks()[0] & batch.running[0]).tolist(),
-                }
-            )
+            frames.append(film.frame(agent))
         if step == last_step:
             break
     if last_step is not None and step < last_step:

@@ -53,8 +53,21 @@ def softened_losses(state: StateView, terms: Mapping[str, Array], progress: floa
     A jam reaches far beyond the detectors, so its size is mostly noise to the policy. The constant centres
     the reward, and changes no choice, as no episode ends early for its sake.
     """
+    return _softened(state, -state.junction_rewards)
+
+
+def losses_beyond_the_detectors(state: StateView) -> Array:
+    """The part of `softened_losses` that the vehicles in sight cannot account for, even if all stand."""
+    losses = -state.junction_rewards
+    in_sight = (state.stopped + state.moving).reshape(*losses.shape, -1).sum(axis=-1)
+    seen = np.minimum(losses, in_sight * state.settings.decision_interval)
+    unseen: Array = _softened(state, losses) - _softened(state, seen)
+    return unseen
+
+
+def _softened(state: StateView, losses: Array) -> Array:
     busy = _BUSY * state.settings.decision_interval
-    reward: Array = busy * (0.4 - np.log1p(np.maximum(-state.junction_rewards, 0) / busy))
+    reward: Array = busy * (0.4 - np.log1p(np.maximum(losses, 0) / busy))
     return reward
 
 
@@ -82,6 +95,7 @@ RECIPE = Recipe(
         "reward_growth": 10,  # the streets start empty
     },
     reward=softened_losses,
+    unseen=losses_beyond_the_detectors,
     settings={"randomise": True},
     vary=_another_network,
     validation_seeds=2,

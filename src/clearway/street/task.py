@@ -37,6 +37,7 @@ class StreetTask(Task[StreetConfig]):
     episode = state.EPISODE
     terms = TERMS
     final_fields = ("delay_p95", "co2")
+    tells_future = ("seed", "next_arrival")
     reset_options = ("plans",)
     columns = score.SUMO_COLUMNS
     advance = engine.advance

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
-from pkgutil import resolve_name
 from types import SimpleNamespace
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -15,11 +16,13 @@ from clearway.core.batch import Batch
 from clearway.core.compile import Array
 from clearway.core.config import Config
 from clearway.core.errors import InputError, JobError
-from clearway.core.hooks import Hooks
-from clearway.core.policy import PlainPolicy, Policy, Recipe, to_device
+from clearway.core.hooks import Hooks, StateView
+from clearway.core.policy import PlainPolicy, Policy, recipe_of, to_device
 from clearway.core.task import Task
 from clearway.train.checkpoint import HOOKS, Run, read_run, unpack
 from clearway.train.ppo import Arena, sample
+
+_MOST_ACTIONS = 4096  # a rollout keeps a mask of them for every step
 
 
 class PolicyAgent(Controller):
@@ -43,28 +46,45 @@ class PolicyAgent(Controller):
             actions = self.policy.greedy(log_probabilities)
         else:
             actions = sample(log_probabilities, to_device(agent_draws(batch).ravel(), device))
-        return actions.cpu().numpy().reshape(batch.actions.shape)
+        return batch.choices.of_combinations(actions.cpu().numpy())
 
 
-def recipe_of(task: Task[Any]) -> Recipe:
-    recipe: Recipe = resolve_name(task.recipe)
-    return recipe
+def added_features(task: Task[Any], config: Config, own: Hooks | None) -> int:
+    """How many features the user's `observe` gives each aircraft, if the task's network can take them."""
+    aircraft = recipe_of(task).aircraft
+    if not (aircraft and own and own.defines("observe")) or own.defines("translate"):
+        return 0
+    shape = Batch(task, config, 1, hooks=own).observation_space.shape
+    return shape[1] if len(shape) == 2 and shape[0] == aircraft(config) else 0
 
 
-def make_agent(task: Task[Any], config: Config, own: Hooks | None) -> PolicyAgent:
-    """An untrained agent, with the observation and mask of the user's hooks or else the recipe's."""
+def make_agent(task: Task[Any], config: Config, own: Hooks | None, run: Run) -> PolicyAgent:
+    """An untrained agent, with the observation, actions and mask of the user's hooks or else the recipe's."""
     recipe, calls = recipe_of(task), dict(own.calls) if own else {}
     calls.pop("reward", None)
-    if "observe" in calls:
-        batch = Batch(task, config, 1, hooks=own)
-        shape, agents = batch.observation_space.shape, len(batch.layout.agents)
-        if agents and shape[0] != agents:
-            raise InputError(f"to train, observe() must give each agent a row: (episodes, {agents}, ...)")
-        policy: Policy = PlainPolicy(math.prod(shape) // (agents or 1), batch.layout.n_actions)
+    if own and run.added_features:
+        policy = recipe.policy(config, run.added_features)
+        calls["observe"] = partial(_with_added_features, own)
+    elif calls.keys() & {"observe", "translate"} or run.options.get("network") == "plain":
+        policy = _plain_policy(Batch(task, config, 1, hooks=own))
     else:
         policy = recipe.policy(config)
         calls |= {"observe": recipe.observe} if recipe.observe else {}
     return PolicyAgent(policy, SimpleNamespace(**calls) if calls else None)
+
+
+def _with_added_features(own: Hooks, state: StateView, observation: Array) -> Array:
+    added = own.observe(state, observation, None)
+    return np.concatenate([observation, added.reshape(len(added), -1)], axis=1)
+
+
+def _plain_policy(batch: Batch) -> Policy:
+    shape, agents = batch.observation_space.shape, len(batch.layout.agents)
+    if agents and shape[0] != agents:
+        raise InputError(f"to train, observe() must give each agent a row: (episodes, {agents}, ...)")
+    if (actions := batch.choices.combinations) > _MOST_ACTIONS:
+        raise InputError(f"action_space has {actions:,} combinations, and train takes {_MOST_ACTIONS:,}")
+    return PlainPolicy(math.prod(shape) // (agents or 1), actions)
 
 
 def own_hooks(folder: Path, run: Run, trust_code: bool) -> Hooks | None:
@@ -93,7 +113,7 @@ def load_run(task: Task[Any], config: Config, folder: Path, greedy: bool, trust_
     run = read_run(task, folder)
     own = own_hooks(folder, run, trust_code)
     with torch.random.fork_rng(devices=[]):  # making a network draws from the user's stream
-        agent = make_agent(task, config, own)
+        agent = make_agent(task, config, own, run)
     if own and own.without_reward():
         agent.access = "state"
     load_weights(agent.policy, unpack(task, folder)[0], folder)

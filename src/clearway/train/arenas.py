@@ -11,9 +11,11 @@ from clearway.core.batch import Batch
 from clearway.core.config import Config
 from clearway.core.errors import InputError
 from clearway.core.hooks import Hooks
+from clearway.core.policy import recipe_of
 from clearway.core.seeds import DRAWN_FROM, DRAWN_TO
 from clearway.core.task import Task
-from clearway.train.agent import make_agent, recipe_of
+from clearway.train.agent import make_agent
+from clearway.train.checkpoint import Run
 from clearway.train.episodes import digest_files, pack_episodes, restore_episodes
 from clearway.train.options import TrainOptions
 from clearway.train.ppo import Arena
@@ -22,10 +24,9 @@ from clearway.train.ppo import Arena
 class Arenas:
     """`hooks` are those of training, and `own` the user's. The update's number decides the networks."""
 
-    def __init__(
-        self, task: Task[Any], config: Config, options: TrainOptions, hooks: object, own: Hooks | None
-    ) -> None:
-        self._task, self._config, self._options = task, config, options
+    def __init__(self, task: Task[Any], config: Config, run: Run, hooks: object, own: Hooks | None) -> None:
+        options = TrainOptions(**run.options)
+        self._task, self._config, self._run, self._options = task, config, run, options
         self._hooks, self._own = hooks, own
         self._updates_each = -(-task.layout(config).horizon // options.rollout)  # an episode's worth
         self._turns = [0] * options.networks
@@ -72,7 +73,7 @@ class Arenas:
         agents = len(self._task.layout(config).agents) or 1
         size = max(options.n_envs // options.networks // agents, 1)
         with torch.random.fork_rng(devices=[]):  # only its features are used, and not its weights
-            features = make_agent(self._task, config, self._own).policy.features
+            features = make_agent(self._task, config, self._own, self._run).policy.features
         return Arena(Batch(self._task, config, size, hooks=self._hooks), features)
 
 

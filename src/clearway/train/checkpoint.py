@@ -6,10 +6,10 @@ import secrets
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import safetensors.torch
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
@@ -31,6 +31,8 @@ class Run(BaseModel):
     options: dict[str, Any]
     hooks: bool
     """Whether the folder has a copy of the user's hooks."""
+    added_features: Annotated[int, Field(ge=0)] = 0
+    """For each aircraft, those that the task's own network takes from the `observe` hook."""
 
 
 class Standing(BaseModel):

@@ -5,6 +5,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from clearway.core.config import Config
+from clearway.core.task import CURRICULUM_SHARE
 
 MAX_ROLLOUT = 2**21  # steps
 
@@ -18,6 +19,8 @@ class TrainOptions(Config):
     """Of the network, its draws and its traffic."""
     reward: Literal["shaped", "standard"] = "shaped"
     """The task's documented training reward, or its standard one. Giving a reward weight means standard."""
+    network: Literal["task", "plain"] = "task"
+    """The task's own network, where your hooks let it be used, or a plain one to compare them on."""
     n_envs: int = Field(512, ge=1)
     """Episodes played side by side. Here and in steps, each of an episode's agents counts as one."""
     networks: int = Field(1, ge=1, le=64)
@@ -48,7 +51,7 @@ class TrainOptions(Config):
     """The target at the start, in nats."""
     curriculum: bool = True
     """Start on easier traffic, if the task has a curriculum."""
-    curriculum_frac: float = Field(0.1, gt=0, le=1)
+    curriculum_frac: float = Field(CURRICULUM_SHARE, gt=0, le=1)
     """The share of the run that the curriculum takes."""
     checkpoint_every: float = Field(10, gt=0)
     """Seconds between checkpoints."""

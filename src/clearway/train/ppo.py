@@ -10,6 +10,7 @@ from torch import Tensor
 
 from clearway.core.batch import Batch
 from clearway.core.compile import Array
+from clearway.core.hooks import StateView
 from clearway.core.policy import Policy, to_device
 from clearway.train.options import TrainOptions
 
@@ -30,14 +31,14 @@ class Arena(NamedTuple):
 
     def inputs(self, observation: Array) -> tuple[Array, Array]:
         """The features and the mask."""
-        return self.features(observation), self.batch.action_masks().reshape(-1, self.batch.layout.n_actions)
+        return self.features(observation), self.batch.choices.combined_masks(self.batch.action_masks())
 
     def step(self, actions: Array) -> tuple[Array, tuple[Array, Array, Array]]:
         """The next observation, and the last three fields of a `Rollout`."""
         batch, layout = self.batch, self.batch.layout
         agents = len(layout.agents) or 1
         live = batch.running.repeat(agents) & np.tile(layout.acting, batch.size)
-        frame = batch.step(actions.reshape(batch.actions.shape), restart=True)
+        frame = batch.step(batch.choices.of_combinations(actions), restart=True)
         rewards = frame.reward
         if layout.agents:
             own = frame.details[:, layout.detail_columns()[layout.agent_rewards]]
@@ -53,6 +54,8 @@ class Rollout(NamedTuple):
     actions: Tensor
     log_probabilities: Tensor
     values: Tensor
+    unseen: Tensor
+    """The part of each value that is not the critic's: see `PPO`."""
     rewards: Tensor
     terminated: Tensor
     live: Tensor
@@ -73,8 +76,16 @@ def advantages(rollout: Rollout, last_value: Tensor, gamma: float, gae_lambda: f
 
 
 class PPO:
-    def __init__(self, policy: Policy, options: TrainOptions, device: torch.device) -> None:
+    def __init__(
+        self,
+        policy: Policy,
+        options: TrainOptions,
+        device: torch.device,
+        unseen: Callable[[StateView], Array] | None = None,
+    ) -> None:
+        """`unseen` gives rewards that the critic cannot foresee. A value counts them as going on for ever."""
         self.policy, self.options, self.device = policy.to(device), options, device
+        self._unseen = unseen
         self.optimiser = torch.optim.Adam(policy.parameters(), eps=1e-5, fused=True)
         self.entropy_weight = options.entropy
         self.reward_scale = 0.0  # set by the first rollout, so that values are near 1 whatever the task
@@ -110,19 +121,26 @@ class PPO:
         while True:
             features, mask = joined(map(Arena.inputs, arenas, observations))
             log_probabilities, value = self.policy(features, mask)
+            unseen = torch.zeros_like(value)
+            if self._unseen and self.reward_scale:
+                (rewards,) = joined((self._unseen(arena.batch.state).ravel(),) for arena in arenas)
+                unseen = rewards.float() / self.reward_scale / (1 - self.options.gamma)
+                value = value + unseen
             if len(rows) == self.options.rollout:
                 return Rollout(*map(torch.stack, zip(*rows, strict=True))), value
             action = sample(log_probabilities, torch.rand_like(value))
             steps = list(map(Arena.step, arenas, np.split(action.cpu().numpy(), ends[:-1])))
             observations = [observation for observation, _ in steps]
             taken = log_probabilities.gather(-1, action[..., None])[..., 0]
-            rows.append((features, mask, action, taken, value, *joined(outcome for _, outcome in steps)))
+            rows.append(
+                (features, mask, action, taken, value, unseen, *joined(outcome for _, outcome in steps))
+            )
 
     def _update(self, rollout: Rollout, estimates: Tensor, sizes: list[int]) -> dict[str, float]:
         """`sizes` are the numbers of episodes from each arena."""
         options = self.options
         flat = Rollout(*(field.flatten(0, 1) for field in rollout))
-        rows, targets = flat.live.nonzero()[:, 0], estimates.flatten(0, 1) + flat.values
+        rows, targets = flat.live.nonzero()[:, 0], estimates.flatten(0, 1) + flat.values - flat.unseen
         estimates, value_weights = (
             each.flatten(0, 1) for each in standardised(estimates, rollout.live, sizes)
         )

@@ -45,7 +45,7 @@ class _SB3Agent(Controller):
         if self._shape == whole.shape:
             return whole, batch.action_space
         if layout.agents and self._shape == whole.shape[1:]:
-            return agent_spaces(batch)[0], spaces.Discrete(layout.n_actions)
+            return agent_spaces(batch)[0], batch.choices.of_agent
         raise InputError(
             f"{name} was trained on another task, settings, hooks or wrappers: "
             f"it takes observations of shape {self._shape}, and these are {whole.shape}"
@@ -64,7 +64,7 @@ class _SB3Agent(Controller):
         if self._memory is not None:  # of a recurrent policy
             options["state"] = self._memory
         actions, self._memory = self._predict(rows, deterministic=True, **options)
-        return np.asarray(actions).reshape(batch.actions.shape)
+        return np.asarray(actions).reshape(batch.choices.shape)
 
 
 class ModelAgent(_SB3Agent):

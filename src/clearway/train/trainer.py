@@ -10,14 +10,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from clearway.core.compile import Array
 from clearway.core.errors import InputError
 from clearway.core.files import write_whole
-from clearway.core.hooks import Hooks, StateView
+from clearway.core.hooks import Hooks
+from clearway.core.policy import recipe_of
 from clearway.core.seeds import VALIDATION
 from clearway.core.task import Task
 from clearway.evaluate.play import play
-from clearway.train.agent import load_weights, make_agent, recipe_of
+from clearway.train.agent import load_weights, make_agent
 from clearway.train.arenas import Arenas
 from clearway.train.checkpoint import CHECKPOINT, Run, Standing, pack, unpack
 from clearway.train.options import TrainOptions
@@ -32,11 +32,14 @@ class Trainer:
         self.config, self.options = task.configure(run.settings), TrainOptions(**run.options)
         torch.set_num_threads(self.options.threads)
         torch.manual_seed(self.options.seed)
-        self.agent = make_agent(task, self.config, own)
-        self.ppo = PPO(self.agent.policy, self.options, device)
+        self.agent = make_agent(task, self.config, own, run)
+        self._is_shaped = self.options.reward == "shaped" and not (own and own.defines("reward"))
+        self.ppo = PPO(
+            self.agent.policy, self.options, device, self.recipe.unseen if self._is_shaped else None
+        )
         self.standing = Standing(entropy_weight=self.options.entropy)
         self._training = self.config.replace(self.recipe.settings)
-        self._arenas = Arenas(task, self._training, self.options, self._training_hooks(), own)
+        self._arenas = Arenas(task, self._training, run, self._training_hooks(), own)
         self._loaded: Mapping[str, Tensor] = {}  # the checkpoint that it resumes from
 
     @property
@@ -106,25 +109,17 @@ class Trainer:
 
     def _training_hooks(self) -> object:
         calls = dict(vars(self.agent.hooks)) if self.agent.hooks else {}
-        if self.own and "reward" in self.own.calls:
+        if self._is_shaped:
+            calls |= self.recipe.reward_hook(lambda: self.progress)
+        elif self.own and self.own.defines("reward"):
             calls["reward"] = self.own.calls["reward"]
-        elif self.options.reward == "shaped" and (shaped := self.recipe.reward):
-
-            def reward(state: StateView, terms: Mapping[str, Array]) -> Array:
-                return shaped(state, terms, self.progress)
-
-            calls["reward"] = reward
         return SimpleNamespace(**calls) if calls else None
 
     def _set_stage(self) -> None:
         self._arenas.move_on(self.standing.updates)
-        if self.options.curriculum and self.recipe.curriculum:
-            config = self.recipe.curriculum(
-                self._training, min(self.progress / self.options.curriculum_frac, 1.0)
-            )
+        if self.options.curriculum:
             for batch, _ in self._arenas.current:
-                if config != batch.config:
-                    batch.reconfigure(config)
+                self.recipe.set_stage(batch, self._training, self.progress / self.options.curriculum_frac)
 
     def _validate(self) -> dict[str, float]:
         """The board's figures for the greedy policy. Totals are per 100 episodes."""

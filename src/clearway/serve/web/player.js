@@ -110,7 +110,8 @@ export class Player {
     this.step = step;
     Object.assign(this.slider, { max: this.last, value: step });
     const goesOn = this.films[0].at(-1).legal.length > 0;
-    this.counter.value = `step ${step} of ${goesOn ? this.horizon : this.last}`;
+    const longest = this.films.find((film) => film.length > this.last);  // its frames may skip steps
+    this.counter.value = `step ${longest[step].step} of ${goesOn ? this.horizon : longest.at(-1).step}`;
     this.films.forEach((film, k) => {
       const frame = film[step] ?? film.at(-1), { canvas, score, terms } = this.screens[k];
       const reward = Object.values(frame.terms).reduce((sum, term) => sum + term);
