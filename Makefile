@@ -35,10 +35,14 @@ fidelity: .venv/.all ## Set the street engine beside SUMO, for delay and for spe
 wheel-test: .venv/.all ## Build the package, and use it from outside the checkout
 	.ci/wheel
 
-llm-trial: .venv/.all ## A short episode and one GRPO step with a real small model, which it downloads
+llm-trial: .venv/.all ## Download a small language model, teach it a junction, and score it before and after
 	$(PIP) 'transformers[serving]' trl
-	$(BIN)/python examples/llm_trial.py
-	$(BIN)/python examples/grpo.py
+	mkdir -p out/llm
+	$(BIN)/python examples/llm_score.py HuggingFaceTB/SmolLM2-135M-Instruct
+	$(BIN)/clearway dataset emergency_priority --agent rule-based --brief --seeds 200 --out out/llm/examples.jsonl
+	$(BIN)/python examples/llm_finetune.py out/llm/examples.jsonl
+	$(BIN)/python examples/llm_score.py out/llm/model
+	$(BIN)/python examples/grpo.py out/llm/model
 
 .venv/pyvenv.cfg:
 	$(PYTHON) -c 'import sys; sys.exit("Clearway needs Python 3.11 or newer: make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'

@@ -8,6 +8,7 @@ from clearway.evaluate.board import Board
 from clearway.evaluate.contract import ContractError, check_contract
 from clearway.jobs.compare import compare
 from clearway.jobs.score import score
+from clearway.llm.options import LanguageModel
 from clearway.tasks import TASKS, register_tasks
 
 __version__ = version("clearway")
@@ -18,6 +19,7 @@ __all__ = [
     "ContractError",
     "Controller",
     "InputError",
+    "LanguageModel",
     "check_contract",
     "compare",
     "score",

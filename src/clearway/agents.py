@@ -17,7 +17,8 @@ from clearway.core.search import Search
 from clearway.core.task import Task
 from clearway.core.usercode import UserCode, load_module
 from clearway.evaluate.guard import Guarded
-from clearway.evaluate.recording import Recorded, load_replays
+from clearway.evaluate.recording import Recorded, check_names, file_name, load_replays
+from clearway.llm.options import LanguageModel
 
 Agents = str | Path | Iterable[object] | Mapping[str, object]
 _SHIPPED = Path(__file__).parent / "train" / "shipped"
@@ -33,14 +34,8 @@ class AgentOptions:
     """For `planner` and `optimised`."""
     trust_code: bool = False
     """Whether a saved agent may run the code that it carries."""
-    hint: bool = False
-    """Whether `llm` is shown the recommendation of `rule-based`."""
-    fallback: bool = False
-    """Whether `rule-based` acts when a reply of `llm` is unusable. If not, it holds or idles."""
-    concurrency: int = 8
-    """The episodes that `llm` plays at once."""
-    transcripts: Path | None = None
-    """A folder for the prompts and replies of `llm`."""
+    llm: LanguageModel = field(default_factory=LanguageModel)
+    """For every language model, but where one has options of its own."""
     timeout: float = TIMEOUT
     """The seconds that a user's code may take to load, or to answer one call."""
     search: Search = field(default_factory=Search)
@@ -80,17 +75,39 @@ def built_in_agents(task: Task[Any], options: AgentOptions | None = None) -> dic
     makers["ppo"] = lambda config: SavedRun(_SHIPPED / task.name, greedy=True).load(task, config)
     if task.planner(task.defaults, options.effort):
         makers["planner"] = lambda config: task.planner(config, options.effort)
-    if task.describe_rules(task.defaults):
-        makers["llm"] = lambda config: _language_model(options)
+    makers["llm"] = lambda config: _language_model(options.llm)
     searching = task.searching_agents(replace(options.search, effort=options.effort))
     return {**makers, **task.more_agents(), **searching}
 
 
-def _language_model(options: AgentOptions) -> Controller:
+def settle_language_models(named: Mapping[str, object], shared: LanguageModel) -> dict[str, object]:
+    """The agents, with each language model as all of its options. Several get a transcript folder each."""
+    models = {name: model for name, agent in named.items() if (model := _as_language_model(agent, shared))}
+    for name, model in models.items():
+        if model.transcripts and len(models) > 1:
+            models[name] = model.replace({"transcripts": model.transcripts / file_name(name)})
+    if any(model.transcripts for model in models.values()):
+        check_names(list(models))
+    return {**named, **models}
+
+
+def _as_language_model(agent: object, shared: LanguageModel) -> LanguageModel | None:
+    if isinstance(agent, LanguageModel):
+        return shared.replace(agent.model_dump(exclude_unset=True))
+    if not isinstance(agent, str) or agent.partition(":")[0] != "llm":
+        return None
+    return shared if agent == "llm" else shared.replace({"model": agent.removeprefix("llm:")})
+
+
+def _language_model(options: LanguageModel) -> Controller:
+    """If the endpoint refuses a model that has been named, only that model loses its row."""
     require("llm", "the llm agent")
     from clearway.llm.agent import LanguageModelAgent
 
-    return LanguageModelAgent(options.hint, options.fallback, options.concurrency, options.transcripts)
+    try:
+        return LanguageModelAgent(options)
+    except InputError as error:
+        raise (error if options.model else JobError(str(error))) from None
 
 
 def name_agents(task: Task[Any], agents: Agents) -> dict[str, object]:
@@ -118,6 +135,8 @@ def load_agent(task: Task[Any], config: Config, agent: object, options: AgentOpt
         return agent
     if isinstance(agent, SavedRun):
         return agent.load(task, config, options.trust_code)
+    if model := _as_language_model(agent, options.llm):
+        return _language_model(model)
     if not isinstance(agent, str | Path):
         return _guard(task, agent, UserCode(), options)
     if Path(agent).suffix == ".zip":
@@ -127,7 +146,7 @@ def load_agent(task: Task[Any], config: Config, agent: object, options: AgentOpt
     built_in = built_in_agents(task, options)
     try:
         if agent not in built_in:
-            others = ["a run folder", "an SB3 zip", "recordings", "module:name", "file.py:name"]
+            others = ["llm:NAME", "a run folder", "an SB3 zip", "recordings", "module:name", "file.py:name"]
             raise unknown("agent", str(agent), [*built_in, *others])
         return as_controller(built_in[str(agent)](config))
     except InputError as error:

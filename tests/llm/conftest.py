@@ -16,7 +16,7 @@ class Handler(BaseHTTPRequestHandler):
         server.headers.append(self.headers)
         if server.key and self.headers["authorization"] != f"Bearer {server.key}":
             reply = 401
-        elif request["model"] != "scripted":
+        elif request["model"] not in server.models:
             reply = 404
         elif objection := server.screen(request):
             reply = objection
@@ -66,7 +66,7 @@ def endpoint(monkeypatch):
     """
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.requests, server.headers, server.closing, server.key = [], [], threading.Event(), KEY
-        server.screen = lambda request: None
+        server.models, server.screen = ["scripted"], lambda request: None
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         settings = {
             "API_BASE_URL": f"http://127.0.0.1:{server.server_port}/v1",

@@ -6,9 +6,10 @@ import httpx
 import pytest
 
 import clearway
-from clearway.llm.prompt import parse_action
+from clearway.llm.answer import parse_action
 
-WORDY = [name for name, task in clearway.TASKS.items() if task.describe_rules(task.defaults)]
+# On these, the rule plays eight steps with no crash, and each step is one request.
+ONE_AGENT = [name for name in clearway.TASKS if name not in ("street", "flight4d_busy", "flight4d_dense")]
 
 
 @pytest.mark.parametrize(
@@ -44,7 +45,7 @@ def test_the_answer_is_the_last_json_outside_the_thinking(reply, action):
     assert parse_action(reply, "light_phase") == action
 
 
-@pytest.mark.parametrize("name", WORDY)
+@pytest.mark.parametrize("name", ONE_AGENT)
 def test_a_parrot_scores_as_the_rules_do_and_is_shown_to_be_one(endpoint, name):
     field = clearway.TASKS[name].action_field
     endpoint.script = lambda prompt: json.dumps({field: int(re.search(r"recommends (\d+)", prompt)[1])})
@@ -136,7 +137,7 @@ def test_a_recording_keeps_its_share_of_fallbacks(endpoint, tmp_path):
     assert clearway.score("fair_easy", tmp_path)["llm"]["fallback_share"] == 0.25
 
 
-@pytest.mark.parametrize("name", WORDY)
+@pytest.mark.parametrize("name", ONE_AGENT)
 def test_a_model_with_no_answer_changes_nothing_and_gets_no_hint(endpoint, name):
     endpoint.script = lambda prompt: "I do not know"
     board = clearway.score(name, ["rule-based", "noop", "llm"], 2, max_steps=30)

@@ -1,4 +1,5 @@
 import inspect
+import re
 import runpy
 import sys
 from unittest.mock import MagicMock
@@ -46,10 +47,22 @@ def test_a_row_gives_settings_and_its_gaps_are_skipped():
     assert [env.act(0).count(": 0 cars") for _ in range(9)] == [4] * 9
 
 
+def test_on_a_street_each_call_is_for_one_junction_that_has_a_choice():
+    env = TrainingEnvironment()
+    seen = [env.reset(task="street", seed=1, max_steps=4, grid="1x2", min_green=12)]
+    while seen[-1] != OVER:
+        assert env.get_reward() < 0
+        seen.append(env.act(0))
+    asked = [re.search(r"Step (\d) of 4.\nJunction (\S+)\.", each).groups() for each in seen[:-1]]
+    assert [step for step, _ in asked] == ["3", "3", "4", "4"]
+    assert asked[0][1] != asked[1][1]
+    assert 0 < env.get_reward() < 1
+
+
 @pytest.mark.parametrize(
     ("row", "cause"),
     [
-        ({"task": "street"}, "cannot play street; choose from .*basic_flow"),
+        ({"task": "road"}, "unknown task 'road'; choose from .*street"),
         ({"arival_rate": 1}, "unknown setting 'arival_rate'"),
         ({"n_flights": 2}, "unknown setting 'n_flights'"),
         ({"arrival_rate": -1}, "arrival_rate=-1"),

@@ -1,10 +1,27 @@
 """`flight4d` in words."""
 
+from collections.abc import Iterator
 from itertools import combinations
+from typing import NamedTuple
 
-from clearway.air.config import TICK, FlightConfig
+from clearway.air.config import TICK, Clearance, FlightConfig
 from clearway.air.rules import exit_time, predicted_conflict
 from clearway.core.batch import Batch
+
+BRIEF_RULES = (
+    "Keep aircraft in conflict 2 levels apart, and each on its planned level when it exits. "
+    f"Action 0 idles. Action 1 + {len(Clearance)} i + c gives aircraft i clearance c: "
+    f"{', '.join(f'{each.value} {each.name}' for each in Clearance)}."
+)
+
+
+class _Pair(NamedTuple):
+    first: int
+    second: int
+    steps: float
+    """Until they are closest."""
+    levels_apart: int
+    in_conflict: bool
 
 
 def rules(config: FlightConfig) -> str:
@@ -23,21 +40,47 @@ def rules(config: FlightConfig) -> str:
 
 
 def state(batch: Batch, row: int) -> str:
-    fleet, now = batch.arrays["fleet"][row], batch.state.step[row] * TICK
-    inside = [(i, aircraft) for i, aircraft in enumerate(fleet) if aircraft.active]
-    lines = [
-        f"Aircraft {i}: level {each.level} (plan {each.plan_level}), exits in "
-        f"{(exit_time(each) - now) / TICK:.1f} steps" + f", timer {each.timer}" * bool(each.timer) + "."
-        for i, each in inside
-    ]
+    lines = _aircraft(batch, row)
+    for pair in _close_pairs(batch, row):
+        lines.append(
+            f"{pair.first} and {pair.second} come within 1000 m, closest in {pair.steps:.1f} steps, "
+            f"{pair.levels_apart} levels apart: {'CONFLICT' if pair.in_conflict else 'safe'}."
+        )
+    return "\n".join(lines) or "Every aircraft has left."
+
+
+def brief_state(batch: Batch, row: int) -> str:
+    lines = _aircraft(batch, row)
+    for pair in _close_pairs(batch, row):
+        if pair.in_conflict:
+            lines.append(f"Conflict: {pair.first} and {pair.second} in {pair.steps:.1f} steps.")
+    return "\n".join(lines) or "Every aircraft has left."
+
+
+def _aircraft(batch: Batch, row: int) -> list[str]:
+    """A line for each one that is in the sector."""
+    now, lines = batch.state.step[row] * TICK, []
+    for i, each in enumerate(batch.arrays["fleet"][row]):
+        if each.active:
+            steps_left = (exit_time(each) - now) / TICK
+            line = (
+                f"Aircraft {i}: level {each.level} (plan {each.plan_level}), exits in {steps_left:.1f} steps"
+            )
+            if each.timer:
+                line += f", timer {each.timer}"
+            lines.append(f"{line}.")
+    return lines
+
+
+def _close_pairs(batch: Batch, row: int) -> Iterator[_Pair]:
+    """The aircraft whose tracks will bring them too close, whatever their levels."""
+    now, end = batch.state.step[row] * TICK, batch.layout.horizon * TICK
+    inside = [(i, aircraft) for i, aircraft in enumerate(batch.arrays["fleet"][row]) if aircraft.active]
     for (i, a), (j, b) in combinations(inside, 2):
         level_with_a = b.copy()
         level_with_a.level = a.level
-        close, time = predicted_conflict(a, level_with_a, now, batch.layout.horizon * TICK)
+        close, time = predicted_conflict(a, level_with_a, now, end)
         if close:
-            verdict = "CONFLICT" if predicted_conflict(a, b, now, batch.layout.horizon * TICK)[0] else "safe"
-            lines.append(
-                f"{i} and {j} come within 1000 m, closest in {time / TICK:.1f} steps, "
-                f"{abs(a.level - b.level)} levels apart: {verdict}."
+            yield _Pair(
+                i, j, time / TICK, abs(a.level - b.level), bool(predicted_conflict(a, b, now, end)[0])
             )
-    return "\n".join(lines) or "Every aircraft has left."

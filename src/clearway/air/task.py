@@ -69,11 +69,11 @@ class FlightTask(Task[FlightConfig]):
             *(f"aircraft {i}: {each.name}" for i in range(config.n_flights) for each in Clearance),
         ]
 
-    def describe_rules(self, config: FlightConfig) -> str:
-        return describe.rules(config)
+    def describe_rules(self, config: FlightConfig, brief: bool = False) -> str:
+        return describe.BRIEF_RULES if brief else describe.rules(config)
 
-    def describe_state(self, batch: Batch, row: int) -> str:
-        return describe.state(batch, row)
+    def describe_state(self, batch: Batch, row: int, agent: int, brief: bool) -> str:
+        return describe.brief_state(batch, row) if brief else describe.state(batch, row)
 
     def planner(self, config: FlightConfig, effort: float) -> object:
         return FlightPlanner(config, effort)

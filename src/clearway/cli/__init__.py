@@ -12,6 +12,7 @@ from clearway.cli import (
     compare,
     contest,
     counts,
+    dataset,
     fidelity,
     infer,
     project,
@@ -28,12 +29,13 @@ from clearway.core.files import protecting_inputs
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(tasks.tasks)
-app.command(context_settings=TAKES_SETTINGS)(score.score)
+app.command(context_settings=TAKES_SETTINGS, epilog=score.EPILOG)(score.score)
 app.command(context_settings=TAKES_SETTINGS)(contest.contest)
 app.command(context_settings=TAKES_SETTINGS)(compare.compare)
 app.command(context_settings=TAKES_SETTINGS)(render.render)
 app.command()(serve.serve)
 app.command()(infer.infer)
+app.command(context_settings=TAKES_SETTINGS)(dataset.dataset)
 app.command()(counts.counts)
 app.command(context_settings=TAKES_SETTINGS)(project.project)
 app.command(context_settings=TAKES_SETTINGS)(study.study)

@@ -12,6 +12,7 @@ from rich.console import Console
 from clearway.core.config import Config
 from clearway.core.errors import InputError, unknown
 from clearway.core.task import Task
+from clearway.llm.options import LanguageModel
 
 TAKES_SETTINGS = {"allow_extra_args": True, "ignore_unknown_options": True}
 
@@ -32,7 +33,8 @@ AgentNames = Annotated[
     list[str] | None,
     typer.Option(
         "--agent",
-        help="A built-in name, run folder, SB3 zip, recordings, module:name or file.py:name. Repeatable.",
+        help="A built-in name, llm:NAME, run folder, SB3 zip, recordings, module:name or file.py:name. "
+        "Repeatable.",
     ),
 ]
 HooksFile = Annotated[
@@ -57,6 +59,19 @@ def option_name(setting: str) -> str:
 def parse_settings(task: Task[Any], words: Sequence[str]) -> dict[str, Any]:
     """`--n-flights 2 --n-range 2 2` as checked keyword arguments."""
     return parse_options(words, task.defaults)[0]
+
+
+def parse_with_llm(task: Task[Any], words: Sequence[str]) -> tuple[dict[str, Any], LanguageModel]:
+    """The task's settings, and the options for language models."""
+    settings, llm = parse_options(words, task.defaults, LanguageModel())
+    return settings, LanguageModel(**llm)
+
+
+def help_for(options: type[Config], heading: str, but: str = "") -> str:
+    """For the end of a command's help, a list of the options that `parse_options` takes."""
+    fields = {name: field for name, field in options.model_fields.items() if name != but}
+    lines = [f"  {option_name(name):<20}{field.description}" for name, field in fields.items()]
+    return "\n".join([f"\b\n{heading}:", *lines])
 
 
 def parse_options(words: Sequence[str], *groups: Config) -> list[dict[str, Any]]:

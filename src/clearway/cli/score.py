@@ -12,7 +12,6 @@ from clearway.cli.common import (
     AgentNames,
     AsJson,
     Effort,
-    Hint,
     HooksFile,
     Ray,
     Seeds,
@@ -20,7 +19,8 @@ from clearway.cli.common import (
     Timeout,
     TrustCode,
     exit_if_rejected,
-    parse_settings,
+    help_for,
+    parse_with_llm,
     show,
     show_json,
 )
@@ -28,7 +28,10 @@ from clearway.core.files import check_writable, write_whole
 from clearway.jobs.lineup import Lineup
 from clearway.jobs.progress import search_with
 from clearway.jobs.score import rank
+from clearway.llm.options import LanguageModel
 from clearway.tasks import get_task
+
+EPILOG = help_for(LanguageModel, "For language models")
 
 
 def score(
@@ -44,24 +47,14 @@ def score(
     effort: Effort = 1.0,
     record: Annotated[Path | None, typer.Option(help="Save each episode's recording in this folder.")] = None,
     trust_code: TrustCode = False,
-    hint: Hint = False,
-    fallback: Annotated[
-        bool, typer.Option(help="Let rule-based act when a reply of llm is unusable, instead of holding.")
-    ] = False,
-    concurrency: Annotated[int, typer.Option(help="Episodes that llm plays at once, up to 64.")] = 8,
-    transcripts: Annotated[
-        Path | None, typer.Option(help="Save llm's prompts and replies in this folder.")
-    ] = None,
     timeout: Timeout = TIMEOUT,
     ray: Ray = None,
     as_json: AsJson = False,
     csv: Annotated[Path | None, typer.Option(help="Also write each episode's figures to this file.")] = None,
 ) -> None:
     """Rank agents on the same seeds. With no --agent, compare the built-in controllers."""
-    settings = parse_settings(get_task(task), context.args)
-    options = AgentOptions(
-        hooks, effort, trust_code, hint, fallback, concurrency, transcripts, timeout, search_with(ray)
-    )
+    settings, llm = parse_with_llm(get_task(task), context.args)
+    options = AgentOptions(hooks, effort, trust_code, llm, timeout, search_with(ray))
     with redirect_stdout(sys.stderr):  # what users' agents print is not a result
         lineup = Lineup.of(task, agents, seeds, seed0, settings, options)
         if csv:

@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
-from clearway.cli.common import HooksFile, Ray, TaskName, TrustCode, option_name, parse_options
+from clearway.cli.common import HooksFile, Ray, TaskName, TrustCode, help_for, parse_options
 from clearway.core.errors import InputError
 from clearway.core.extras import require
 from clearway.tasks import get_task
@@ -19,11 +19,7 @@ from clearway.train.options import TrainOptions
 if TYPE_CHECKING:
     from clearway.train.trainer import Trainer
 
-EPILOG = "\b\nMore options, with defaults that are tuned per task:\n" + "\n".join(
-    f"  {option_name(name):<20}{field.description}"
-    for name, field in TrainOptions.model_fields.items()
-    if name != "seed"
-)
+EPILOG = help_for(TrainOptions, "More options, with defaults that are tuned per task", but="seed")
 
 
 def train(

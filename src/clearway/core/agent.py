@@ -63,6 +63,10 @@ class Controller(ABC):
         """The steps of this episode for which it gave no usable answer, if it is a language model."""
         return None
 
+    def decisions(self, row: int) -> int | None:
+        """And the number of times that it was asked."""
+        return None
+
     def summarise(self, notes: Mapping[str, Array]) -> dict[str, Any]:
         """Further keys for its row on the board, from all its notes. The table prints `note`."""
         return {}

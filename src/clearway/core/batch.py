@@ -55,6 +55,7 @@ class Batch:
         self.engine = task.engine(config, self.threads)
         self.arrays = self._allocate(self.size)
         self.episodes, self._masks = self.arrays["episodes"], self.arrays["mask"]
+        self.plain_masks = self._masks  # the task's own, whatever `allow` makes of them
         self._status = self.episodes["status"]
         self.actions = self._no_actions = np.zeros((self.size, *self.layout.action_shape), np.int64)
         agents = len(self.layout.agents)
@@ -242,6 +243,7 @@ class Batch:
             self._masks[...] = True
         state = self._state_for_hooks()
         if hooks.defines("allow"):
+            self.plain_masks = self._masks.copy()
             self._masks[...] = self._shown["mask"][...] = hooks.allow(state, self._masks)
             if masked:
                 frame.observation[..., self.layout.mask_offset :] = self._masks

@@ -191,15 +191,15 @@ class Task(ABC, Generic[C]):
     @abstractmethod
     def action_names(self, config: C) -> Sequence[str]: ...
 
-    def describe_rules(self, config: C) -> str:
-        """The rules in brief, for a language model. Empty if the task is not for them."""
-        return ""
+    @abstractmethod
+    def describe_rules(self, config: C, brief: bool = False) -> str:
+        """The rules, for a language model, or `brief` for a small one."""
 
-    def describe_state(self, batch: "Batch", row: int) -> str:
-        """One episode's state, in words."""
-        return ""
+    @abstractmethod
+    def describe_state(self, batch: "Batch", row: int, agent: int, brief: bool) -> str:
+        """One episode's state in words, as one of its agents sees it. The only agent is number 0."""
 
-    def idle_action(self, batch: "Batch", row: int) -> int:
+    def idle_action(self, batch: "Batch", row: int, agent: int) -> int:
         """The action that changes nothing in one episode: it holds the signal, or gives no clearance."""
         return 0
 

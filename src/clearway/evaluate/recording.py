@@ -43,6 +43,8 @@ class Recording(BaseModel):
     """What the agent's code saw beyond the observation."""
     fallbacks: Index | None = None
     """For a language model, the steps for which it gave no usable answer."""
+    decisions: Index | None = None
+    """And the number of times that it was asked. If that is not given, once a step."""
     hint: bool | None = None
     fallback: bool | None = None
     """For a language model, the help that it had: see `Controller`."""
@@ -105,7 +107,7 @@ class Tape:
         caveats = {
             name: getattr(self._player, name) for name in ("clairvoyant", "access", "hint", "fallback")
         }
-        caveats["fallbacks"] = self._player.fallbacks(row)
+        caveats |= {"fallbacks": self._player.fallbacks(row), "decisions": self._player.decisions(row)}
         return recording_of(self._batch, row, agent, actions, forbidden).model_copy(update=caveats)
 
 
@@ -239,6 +241,9 @@ class Replay(Recorded):
     def fallbacks(self, row: int) -> int | None:
         return self._playing[row].fallbacks
 
+    def decisions(self, row: int) -> int | None:
+        return self._playing[row].decisions
+
     def act(self, batch: Batch, observation: Array) -> Array:
         actions, running = np.zeros_like(batch.actions), batch.running
         for row, (each, step) in enumerate(self._places(batch.state)):
@@ -260,7 +265,8 @@ class Replay(Recorded):
         if all(each.fallbacks is None for each in self._recordings.values()):
             return {}
         counts = np.array([each.fallbacks or 0 for each in self._playing])
-        return {"fallbacks": counts, "decisions": batch.state.step}
+        asked = [len(each.actions) if each.decisions is None else each.decisions for each in self._playing]
+        return {"fallbacks": counts, "decisions": np.array(asked)}
 
     def summarise(self, notes: Mapping[str, Array]) -> dict[str, Any]:
         if self.clairvoyant:
@@ -271,7 +277,7 @@ class Replay(Recorded):
         return {
             "hint": self.hint,
             "fallback": self.fallback,
-            "fallback_share": unusable / steps,
+            "fallback_share": unusable / max(steps, 1),
             "note": fallback_note(unusable, steps, self.hint, self.fallback),
         }
 

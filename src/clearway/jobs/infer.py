@@ -19,8 +19,9 @@ from clearway.junction.control import describe
 from clearway.junction.control.controllers import RuleBasedController
 from clearway.junction.control.task import CONTROL_TASKS, ControlTask
 from clearway.llm.endpoint import Endpoint
+from clearway.llm.options import LanguageModel
 from clearway.llm.pilot import Pilot, account
-from clearway.llm.prompt import Situation
+from clearway.llm.situation import Situation
 from clearway.serve.app import ServerOptions, create_app, listen, server_for, url_of
 
 DEFAULT_SERVER = "http://localhost:7860"
@@ -36,15 +37,15 @@ def infer(seed: int, budget: float | None, hint: bool, output: Output) -> bool:
     """Returns whether every task was played with no error."""
     check_seed(seed)
     deadline = time.monotonic() + (float("inf") if budget is None else budget)
-    endpoint = Endpoint()
+    endpoint, options = Endpoint(), LanguageModel(hint=hint, fallback=True)
     endpoint.check(deadline - time.monotonic())
     with _server(output) as url:
         sound = True
         for task in CONTROL_TASKS:
-            pilot = Pilot(endpoint, task, task.defaults, hint)
+            pilot = Pilot(endpoint, task, task.defaults, options)
             output.result(f"[START] task={task.name} env=traffic_control model={endpoint.settings.model}")
             sound &= _play(url, task, seed, pilot, deadline, output)
-            figures = account(endpoint, pilot.counts, hint=hint, fallback=True)
+            figures = account(endpoint, pilot.counts, options)
             output.message(f"{task.name}: {figures['note']}")
     return sound
 
@@ -67,7 +68,7 @@ def _play(url: str, task: ControlTask, seed: int, pilot: Pilot, deadline: float,
                     state.score,
                     result.reward or 0,
                     recommended,
-                    default=recommended,
+                    idle=recommended,  # never used, since the rule stands in
                 )
                 action = pilot.decide(now, deadline - time.monotonic())
                 result = env.step(TrafficAction(light_phase=action))

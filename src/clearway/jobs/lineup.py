@@ -6,7 +6,14 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
-from clearway.agents import AgentOptions, Agents, default_agents, load_agent, name_agents
+from clearway.agents import (
+    AgentOptions,
+    Agents,
+    default_agents,
+    load_agent,
+    name_agents,
+    settle_language_models,
+)
 from clearway.core.agent import Controller
 from clearway.core.compile import Array
 from clearway.core.config import Config
@@ -52,7 +59,7 @@ class Lineup:
         found = get_task(task)
         if agents is None:
             agents = [*default_agents(found), *found.also_compared(found.configure(settings))]
-        named = name_agents(found, agents)
+        named = settle_language_models(name_agents(found, agents), options.llm)
         recorded = [each for each in named.values() if isinstance(each, Recorded)]
         config = board_settings(found, settings, recorded[0].settings if recorded else None)
         if seeds is not None:
@@ -85,6 +92,10 @@ class Lineup:
                 results[name] = work(name, agent)
         self._require_an_agent()
         return results
+
+    def keep_only(self, name: str) -> None:
+        for other in self.agents.keys() - {name}:
+            del self.agents[other]
 
     def _note_inputs(self) -> None:
         files = [value for _, value in self.config if isinstance(value, Path)]

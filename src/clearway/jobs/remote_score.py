@@ -23,6 +23,7 @@ from clearway.evaluate.play import Outcomes, episodes_at_once, joined, play
 from clearway.evaluate.recording import Recorder, Recording, Tape
 from clearway.jobs.cluster import Parcel, files_in, settings_here, spread_jobs
 from clearway.jobs.lineup import Lineup, attempt
+from clearway.llm.options import LanguageModel
 from clearway.llm.settings import usable_variables
 from clearway.tasks import get_task
 from clearway.train.normalising import places_for_statistics
@@ -67,7 +68,9 @@ def play_remotely(
         files += options.hooks.files
         options = replace(options, hooks=options.hooks.source)
     sources = {name: lineup.sources[name] for name in players}
-    variables = usable_variables() if "llm" in sources.values() else {}
+    variables = (
+        usable_variables() if any(isinstance(each, LanguageModel) for each in sources.values()) else {}
+    )
     presets = {name: agent for name, agent in lineup.agents.items() if isinstance(agent, Preset)}
     options, parcel = replace(options, search=Search()), Parcel(files)
     brief = _Brief(task.name, dict(config), sources, presets, options, bool(recorders), variables, parcel)
@@ -78,7 +81,7 @@ def play_remotely(
             own = config.replace(lineup.agents[name].overrides)  # with the caller's paths
             recorders[name].save(recording.model_copy(update={"settings": own.model_dump(mode="json")}))
         for (file,), content in transcripts.items():
-            write_whole(Path(options.transcripts or "", file), content)
+            write_whole(Path(getattr(sources[name], "transcripts", ""), file), content)
         finished(len(seeds))
     return {name: [results[k] for k, part in enumerate(parts) if part[0] == name] for name in players}
 
@@ -95,7 +98,9 @@ def _files_of(source: object, agent: Controller) -> Iterator[Path]:
     """What a worker needs to load this agent."""
     if isinstance(agent.hooks, Hooks):
         yield from agent.hooks.files
-    if isinstance(source, SavedRun):
+    if isinstance(source, LanguageModel) and source.prompt:
+        yield source.prompt
+    elif isinstance(source, SavedRun):
         yield from (
             path for path in source.folder.rglob("*") if path.suffix in (".json", ".safetensors", ".py")
         )
@@ -135,13 +140,15 @@ def _play_part(
         )
         if isinstance(source, SavedRun):
             source = replace(source, folder=here(source.folder))
+        elif isinstance(source, LanguageModel):
+            paths = {
+                "prompt": source.prompt and here(source.prompt),
+                "transcripts": source.transcripts and notes,
+            }
+            source = source.replace(paths)
         elif isinstance(source, str | Path):
             source = str(here(source))
-        options = replace(
-            brief.options,
-            hooks=here(hooks) if isinstance(hooks, str | Path) else hooks,
-            transcripts=brief.options.transcripts and Path(notes),
-        )
+        options = replace(brief.options, hooks=here(hooks) if isinstance(hooks, str | Path) else hooks)
         failures: dict[str, Exception] = {}
         with attempt(name, options, failures):
             agent = brief.presets.get(name) or load_agent(task, config, source, options)

@@ -13,6 +13,7 @@ from clearway.evaluate.play import Outcomes, Watcher, play
 from clearway.evaluate.recording import Recorder, StoredResult, check_names, file_name
 from clearway.jobs.lineup import Lineup
 from clearway.jobs.progress import progress_bar, search_with
+from clearway.llm.options import LanguageModel
 
 
 def score(
@@ -25,10 +26,6 @@ def score(
     regret: bool = False,
     effort: float = 1.0,
     trust_code: bool = False,
-    hint: bool = False,
-    fallback: bool = False,
-    concurrency: int = 8,
-    transcripts: str | Path | None = None,
     record: str | Path | None = None,
     ray: str | None = None,
     timeout: float = TIMEOUT,
@@ -44,24 +41,14 @@ def score(
 
     `hooks` gives your own agents their observation and mask. `regret` adds each agent's gap to the
     planner, whose work `effort` multiplies, like that of `optimised`. `trust_code` lets a saved agent run
-    the code that it carries. `hint`, `fallback`, `concurrency` and `transcripts` are for `llm`. `record`
-    is a folder for recordings. `ray` is "local" or a cluster's address.
-    Other keywords are the task's settings.
+    the code that it carries. `record` is a folder for recordings. `ray` is "local" or a cluster's address.
+    Other keywords are the task's settings, or for language models the options of `LanguageModel`.
 
     An agent that raises, exits, or takes over `timeout` seconds for one call is listed in the board's
     `rejected`, and the others get their rows. If none is left, `InputError` gives the causes.
     """
-    options = AgentOptions(
-        hooks,
-        effort,
-        trust_code,
-        hint,
-        fallback,
-        concurrency,
-        Path(transcripts) if transcripts else None,
-        timeout,
-        search_with(ray, progress),
-    )
+    llm = LanguageModel(**{name: settings.pop(name) for name in LanguageModel.model_fields.keys() & settings})
+    options = AgentOptions(hooks, effort, trust_code, llm, timeout, search_with(ray, progress))
     lineup = Lineup.of(task, agents, seeds, seed0, settings, options)
     return rank(lineup, None if record is None else Path(record), progress, regret, ray)
 

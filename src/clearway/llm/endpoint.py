@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from clearway.core.errors import InputError
 from clearway.llm.connection import Connection
+from clearway.llm.options import LanguageModel
 from clearway.llm.reply import Reply, RequestError
 from clearway.llm.request import REJECTED, RequestForm
 from clearway.llm.settings import Settings
@@ -18,9 +19,16 @@ _FIRST_WAIT = 0.5  # seconds before a retry if the server names none; it doubles
 
 
 class Endpoint:
-    def __init__(self, variables: Mapping[str, str] = os.environ) -> None:
-        self.settings = Settings(variables)
-        self.form = RequestForm()
+    def __init__(
+        self, variables: Mapping[str, str] = os.environ, options: LanguageModel | None = None
+    ) -> None:
+        options = options or LanguageModel()
+        self.settings = Settings({**variables, "MODEL_NAME": options.model} if options.model else variables)
+        self.form = RequestForm(
+            temperature=options.temperature or 0,
+            keeps_temperature=options.temperature is not None,
+            more_fields=options.request_fields,
+        )
         """The last that the endpoint accepted."""
         self._connection = Connection(self.settings)
         self._reported: set[int | None] = set()
@@ -50,11 +58,13 @@ class Endpoint:
 
     def ask(self, system: str, user: str, seconds: float = math.inf) -> Reply:
         """Returns within `seconds`, whatever the endpoint does."""
+        started = time.monotonic()
         try:
-            return self._request(self.form, system, user, self.settings.max_tokens, self._deadline(seconds))
+            reply = self._request(self.form, system, user, self.settings.max_tokens, self._deadline(seconds))
         except RequestError as error:
             self._report(error)
-            return Reply(fault="timeout" if error.timed_out else "endpoint")
+            reply = Reply(fault="timeout" if error.timed_out else "endpoint")
+        return reply._replace(seconds=time.monotonic() - started)
 
     def _deadline(self, seconds: float) -> float:
         return time.monotonic() + min(seconds, _ATTEMPTS * self.settings.timeout)

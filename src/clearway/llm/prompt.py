@@ -1,111 +1,88 @@
-"""What a model is told at each step, and what counts as its answer."""
+"""What a model is told. The agent and the dataset share it, so a model is asked as it was taught."""
 
-import json
-import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections import defaultdict, deque
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from clearway.core.batch import Batch
 from clearway.core.config import Config
+from clearway.core.errors import JobError
 from clearway.core.task import Task
+from clearway.llm.options import LanguageModel
+from clearway.llm.situation import Situation
 
 HISTORY = 5  # steps
-_THINKING_TAG = re.compile(r"(</?(?:think|thinking|thought|reasoning)>|\[/?think\])", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
-class Situation:
-    """One episode at one step, from a batch or from a server."""
-
-    step: int
-    state: str
-    legal: Sequence[int]
-    score: Mapping[str, float]
-    last_reward: float
-    recommended: int
-    """By `rule-based`."""
-    default: int
-    """What is played if the model's reply cannot be used."""
-
-    @classmethod
-    def of(cls, batch: Batch, row: int, recommended: int, default: int) -> "Situation":
-        return cls(
-            int(batch.state.step[row]),
-            batch.task.describe_state(batch, row),
-            np.flatnonzero(batch.state.mask[row]).tolist(),
-            batch.task.score_so_far(batch, row),
-            float(batch.state.terms[row].sum()),
-            recommended,
-            default,
-        )
+def instructions(task: Task[Any], config: Config, options: LanguageModel) -> str:
+    """The system message: the rules or the user's own words, and then the form of an answer."""
+    rules, form = task.describe_rules(config, options.brief), f'{{"{task.action_field}": N}}'
+    if options.prompt:
+        own = _read_prompt(options.prompt).replace("{rules}", rules)
+        return f"{own}\n\nGive your action as JSON, alone on the last line:\n{form}"
+    if options.brief:
+        return f"{rules} Answer {form}"
+    return f"{rules}\n\nThink briefly. Then give your action as JSON, alone on the last line:\n{form}"
 
 
-def instructions(task: Task[Any], config: Config) -> str:
-    return (
-        f"{task.describe_rules(config)}\n\nThink briefly. Then give your action as JSON, "
-        "alone on the last line:\n"
-        f'{{"{task.action_field}": N}}'
-    )
+def _read_prompt(path: Path) -> str:
+    try:
+        text = path.read_text(encoding="utf-8-sig").strip()
+    except OSError as error:
+        raise JobError(f"cannot read the prompt file {str(path)!r}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise JobError(f"the prompt file {str(path)!r} should be text in UTF-8") from None
+    if not text:
+        raise JobError(f"the prompt file {str(path)!r} is empty")
+    return text
 
 
-def scene(task: Task[Any], config: Config, now: Situation) -> str:
-    """The step, the state and the legal actions."""
-    names = task.action_names(config)
-    legal = "; ".join(f"{action} = {names[action]}" for action in now.legal)
-    return f"Step {now.step + 1} of {task.layout(config).horizon}.\n{now.state}\nLegal actions: {legal}."
+class Prompter:
+    """Writes the messages of one episode. It must be told of each step, for each agent's history."""
+
+    def __init__(self, task: Task[Any], config: Config, options: LanguageModel) -> None:
+        self.system = instructions(task, config, options)
+        self._layout, self._names = task.layout(config), task.action_names(config)
+        self._brief, self._hint = options.brief, options.hint
+        self._last_action: dict[int, int] = {}
+        self._history: dict[int, deque[str]] = defaultdict(lambda: deque(maxlen=HISTORY))
+
+    def scene(self, now: Situation) -> str:
+        """The state and the legal actions."""
+        if self._brief and self._layout.mask_offset is None:
+            return now.state  # the rules have named the actions, and all are legal
+        if self._brief:
+            return f"{now.state}\nLegal actions: {_ranges(now.legal)}."
+        legal = "; ".join(f"{action} = {self._names[action]}" for action in now.legal)
+        return f"Step {now.step + 1} of {self._layout.horizon}.\n{now.state}\nLegal actions: {legal}."
+
+    def prompt(self, now: Situation) -> str:
+        lines = [self.scene(now)]
+        if not self._brief:
+            if recent := self._recent(now):
+                lines.append(f"Your last actions and their rewards, oldest first: {'; '.join(recent)}.")
+            score = ", ".join(f"{name} {value:.3g}" for name, value in now.score.items())
+            lines.append(f"Projected score: {score}.")
+        if self._hint and now.recommended is not None:
+            name = self._names[now.recommended]
+            lines.append(f"A rule-based controller recommends {now.recommended} = {name}.")
+        return "\n".join(lines)
+
+    def played(self, now: Situation, action: int) -> None:
+        self._history[now.agent] = self._recent(now)
+        self._last_action[now.agent] = action
+
+    def _recent(self, now: Situation) -> deque[str]:
+        """An action joins the history a step later, when its reward is known."""
+        recent = self._history[now.agent].copy()
+        if now.agent in self._last_action:
+            recent.append(f"{self._names[self._last_action[now.agent]]} ({now.last_reward:+.2f})")
+        return recent
 
 
-def briefing(
-    task: Task[Any], config: Config, now: Situation, history: Sequence[tuple[int, float]], hint: bool
-) -> str:
-    """`history` has the action and the reward of every step so far."""
-    names, lines = task.action_names(config), [scene(task, config, now)]
-    if history:
-        recent = "; ".join(f"{names[action]} ({reward:+.2f})" for action, reward in history[-HISTORY:])
-        lines.append(f"Your last actions and their rewards, oldest first: {recent}.")
-    score = ", ".join(f"{name} {value:.3g}" for name, value in now.score.items())
-    lines.append(f"Projected score: {score}.")
-    if hint:
-        lines.append(f"A rule-based controller recommends {now.recommended} = {names[now.recommended]}.")
-    return "\n".join(lines)
-
-
-def parse_action(reply: str, field: str) -> int | None:
-    """The whole number in the last JSON object that has `field`, outside the model's thinking."""
-    values: list[object] = []
-    for pairs in _json_objects(_without_thinking(reply)):
-        values = [value for key, value in pairs if key == field] or values
-    if len(values) == 1 and type(values[0]) is int:
-        return values[0]
-    return None
-
-
-def _without_thinking(reply: str) -> str:
-    """Thinking may never be closed, and its opening tag may be in the chat template and not in the reply."""
-    pieces = _THINKING_TAG.split(reply)  # text, tag, text, ..., text
-    outside, depth = pieces[:1], 0
-    for tag, text in zip(pieces[1::2], pieces[2::2], strict=True):
-        if "/" not in tag:
-            depth += 1
-        elif depth:
-            depth -= 1
-        else:
-            outside.clear()
-        if not depth:
-            outside.append(text)
-    return "\n".join(outside)
-
-
-def _json_objects(text: str) -> Iterator[list[tuple[str, object]]]:
-    """Each outermost object, as its keys and values, so that a repeated key can be seen."""
-    decoder, end = json.JSONDecoder(object_pairs_hook=list, strict=False), 0
-    for opening in re.finditer(r'\{\s*"', text):
-        if opening.start() >= end:
-            try:
-                pairs, end = decoder.raw_decode(text, opening.start())
-            except (ValueError, RecursionError):
-                continue
-            yield pairs
+def _ranges(numbers: Sequence[int]) -> str:
+    """0, 1, 2, 5 as "0-2, 5"."""
+    firsts = [number for number in numbers if number - 1 not in numbers]
+    lasts = [number for number in numbers if number + 1 not in numbers]
+    runs = zip(firsts, lasts, strict=True)
+    return ", ".join(str(first) if first == last else f"{first}-{last}" for first, last in runs)

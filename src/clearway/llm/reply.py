@@ -19,6 +19,8 @@ class Reply(NamedTuple):
     """Why there is no whole reply."""
     prompt_tokens: int = 0
     completion_tokens: int = 0
+    seconds: float = 0.0
+    """That it took, retries included."""
 
 
 @dataclass

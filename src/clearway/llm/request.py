@@ -1,7 +1,8 @@
 """The form of a request. Endpoints differ in what they accept, and say so when they reject one."""
 
 import re
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from clearway.llm.reply import RequestError
@@ -23,6 +24,9 @@ class RequestForm:
     """None leaves it to the endpoint."""
     system_role: bool = True
     """If not, the instructions open the user's message."""
+    keeps_temperature: bool = False
+    """Whether the user has chosen it. An endpoint that refuses it is then an error."""
+    more_fields: Mapping[str, Any] = field(default_factory=dict)
 
     def fields(self, system: str, user: str, max_tokens: int | None) -> dict[str, Any]:
         if self.system_role:
@@ -32,6 +36,8 @@ class RequestForm:
         fields = {"messages": messages, self.limit_field: max_tokens or _TOKENS_PER_REPLY[self.limit_field]}
         if self.temperature is not None:
             fields["temperature"] = self.temperature
+        if self.more_fields:
+            fields["extra_body"] = self.more_fields
         return fields
 
     def without_cause_of(self, error: RequestError) -> "RequestForm":
@@ -43,6 +49,6 @@ class RequestForm:
             return replace(self, system_role=False)
         if self.limit_field == "max_tokens" and "max_tokens" in complaint:
             return replace(self, limit_field="max_completion_tokens")
-        if "temperature" in complaint:
+        if "temperature" in complaint and not self.keeps_temperature:
             return replace(self, temperature=None)
         return self

@@ -10,6 +10,7 @@ import numpy as np
 from gymnasium import spaces
 
 from clearway.core.agent import Preset
+from clearway.core.batch import Batch
 from clearway.core.compile import Array
 from clearway.core.engine import Engine
 from clearway.core.errors import InputError
@@ -18,7 +19,7 @@ from clearway.core.hooks import StateView
 from clearway.core.picture import Painter
 from clearway.core.search import Search
 from clearway.core.task import Column, Layout, Task
-from clearway.street import engine, score, state
+from clearway.street import describe, engine, score, state
 from clearway.street.config import MAX_SECONDS, StreetConfig
 from clearway.street.controllers import MaxPressure
 from clearway.street.draw import StreetPainter
@@ -162,6 +163,22 @@ class StreetTask(Task[StreetConfig]):
 
     def action_names(self, config: StreetConfig) -> Sequence[str]:
         return [f"phase {p}" for p in range(model_of(config).blocks.phases)]
+
+    def describe_rules(self, config: StreetConfig, brief: bool = False) -> str:
+        return describe.BRIEF_RULES if brief else describe.rules(config)
+
+    def describe_state(self, batch: Batch, row: int, agent: int, brief: bool) -> str:
+        junction = describe.JunctionInWords(batch, row, agent)
+        return junction.brief_state() if brief else junction.state()
+
+    def idle_action(self, batch: Batch, row: int, agent: int) -> int:
+        """The phase that is showing, or being changed to."""
+        return int(batch.state.target[row, agent])
+
+    def score_so_far(self, batch: Batch, row: int) -> dict[str, float]:
+        figures = super().score_so_far(batch, row)
+        unknown = self.final_fields if batch.running[row] else ()
+        return {name: value for name, value in figures.items() if name not in unknown}
 
 
 def _logic(name: str, config: StreetConfig) -> Preset:

@@ -62,6 +62,11 @@ class Topology:
         blocks = self._model.blocks
         return blocks.lanes, blocks.exits, blocks.phases
 
+    @cached_property
+    def phase_counts(self) -> tuple[int, ...]:
+        """Each junction's, without the padding."""
+        return tuple(len(design.stages) for design in self._model.designs)
+
     @property
     def parts(self) -> dict[str, slice]:
         """Where each part of a junction's observation is."""

@@ -10,6 +10,9 @@ from clearway.junction.control.config import (
     YELLOW_FLOW,
     ControlConfig,
 )
+from clearway.junction.describe import brief_queues
+
+BRIEF_RULES = "Give green to NS (0), EW (1) or neither (2). Keep queues short, emergencies first."
 
 
 def rules(config: ControlConfig) -> str:
@@ -32,9 +35,12 @@ def state(seen: Any) -> str:
     """From the observation's fields by name: an episode's record, or what a server sent."""
     lines = [f"The phase is {PHASES[seen['current_phase']]}, and has been for {seen['time_in_phase']} steps."]
     for a, name in enumerate(APPROACHES):
-        urgent = f", {seen['emergency_queue'][a]} EMERGENCY with urgency {seen['emergency_urgency'][a]}"
-        lines.append(
-            f"{name}: {seen['queue_lengths'][a]} cars waiting ({seen['queue_trend'][a]:+d} last step)"
-            f"{urgent * bool(seen['emergency_queue'][a])}."
-        )
+        line = f"{name}: {seen['queue_lengths'][a]} cars waiting ({seen['queue_trend'][a]:+d} last step)"
+        if seen["emergency_queue"][a]:
+            line += f", {seen['emergency_queue'][a]} EMERGENCY with urgency {seen['emergency_urgency'][a]}"
+        lines.append(f"{line}.")
     return "\n".join(lines)
+
+
+def brief_state(seen: Any) -> str:
+    return brief_queues(seen["current_phase"], seen["queue_lengths"], seen["emergency_queue"])

@@ -68,13 +68,13 @@ class ControlTask(JunctionTask[ControlConfig]):
         }
         return super().score_so_far(batch, row) | {"grade": grade.value} | parts
 
-    def describe_rules(self, config: ControlConfig) -> str:
-        return describe.rules(config)
+    def describe_rules(self, config: ControlConfig, brief: bool = False) -> str:
+        return describe.BRIEF_RULES if brief else describe.rules(config)
 
-    def describe_state(self, batch: Batch, row: int) -> str:
-        return describe.state(batch.episodes[row])
+    def describe_state(self, batch: Batch, row: int, agent: int, brief: bool) -> str:
+        return describe.brief_state(batch.episodes[row]) if brief else describe.state(batch.episodes[row])
 
-    def idle_action(self, batch: Batch, row: int) -> int:
+    def idle_action(self, batch: Batch, row: int, agent: int) -> int:
         """The phase that is showing, or during a yellow the one that follows it."""
         return int(batch.arrays["junction"][row].next_phase)
 

@@ -2,8 +2,11 @@
 
 from clearway.core.batch import Batch
 from clearway.junction.config import APPROACHES, PHASES
+from clearway.junction.describe import brief_queues
 from clearway.junction.fair.config import FairConfig
 from clearway.junction.queues import emergency_vehicle
+
+BRIEF_RULES = "Maintain the green (0) or switch it (1). Keep queues and waits short, emergencies first."
 
 
 def rules(config: FairConfig) -> str:
@@ -32,3 +35,9 @@ def state(batch: Batch, row: int) -> str:
             line += f", {junction.emergency[a]} EMERGENCY, the first of which came {age} steps ago"
         lines.append(f"{line}.")
     return "\n".join(lines)
+
+
+def brief_state(batch: Batch, row: int) -> str:
+    junction = batch.arrays["junction"][row]
+    queues = brief_queues(junction.phase, junction.regular, junction.emergency)
+    return f"{queues}\nSteps on red: {junction.red_time.max()}"

@@ -43,11 +43,11 @@ class FairTask(JunctionTask[FairConfig]):
     def action_names(self, config: FairConfig) -> Sequence[str]:
         return "MAINTAIN", "SWITCH"
 
-    def describe_rules(self, config: FairConfig) -> str:
-        return describe.rules(config)
+    def describe_rules(self, config: FairConfig, brief: bool = False) -> str:
+        return describe.BRIEF_RULES if brief else describe.rules(config)
 
-    def describe_state(self, batch: Batch, row: int) -> str:
-        return describe.state(batch, row)
+    def describe_state(self, batch: Batch, row: int, agent: int, brief: bool) -> str:
+        return describe.brief_state(batch, row) if brief else describe.state(batch, row)
 
     def planner(self, config: FairConfig, effort: float) -> object:
         return FairPlanner(effort)
