@@ -46,16 +46,21 @@ def cli(capsys):
 
 
 @pytest.fixture
-def browser_page():
-    """A page in Chromium, on which no script may fail."""
+def browser():
     chromium = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
     if not chromium:
         pytest.skip("needs Chromium on the PATH")
     with sync_playwright() as playwright:
-        page, faults = playwright.chromium.launch(executable_path=chromium).new_page(), []
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("console", lambda message: message.type == "error" and faults.append(message.text))
-        yield page
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def browser_page(browser):
+    """A page on which no script may fail."""
+    page, faults = browser.new_page(), []
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+    yield page
     assert faults == []
 
 

@@ -12,6 +12,9 @@ from clearway.serve.models import (
     FairObservation,
     FlightAction,
     FlightObservation,
+    StreetAction,
+    StreetObservation,
+    StreetState,
     TrafficAction,
     TrafficObservation,
     TrafficState,
@@ -25,6 +28,10 @@ __all__ = [
     "FlightAction",
     "FlightClient",
     "FlightObservation",
+    "StreetAction",
+    "StreetClient",
+    "StreetObservation",
+    "StreetState",
     "TrafficAction",
     "TrafficControlEnv",
     "TrafficObservation",
@@ -68,6 +75,16 @@ class FairSignalClient(_Client):
 
 
 class FlightClient(_Client):
-    """`flight4d`: `FlightAction` in, `FlightObservation` and `EpisodeState` out."""
+    """The flight tasks: `FlightAction` in, `FlightObservation` and `EpisodeState` out."""
 
     _path, _observation = "/flight4d", FlightObservation
+
+
+class StreetClient(_Client):
+    """`street`: `StreetAction` in, `StreetObservation` and `StreetState` out."""
+
+    _path, _observation, _state_model = "/street", StreetObservation, StreetState
+
+    def __init__(self, base_url: str | None = None, **options: Any) -> None:
+        """It waits longer for a reply than OpenEnv does, since a server's first street has to compile."""
+        super().__init__(base_url, **{"message_timeout_s": 600, **options})

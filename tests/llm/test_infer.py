@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 import clearway
-from clearway.jobs import infer
+from clearway.online import infer
 
 NAMES = ["basic_flow", "emergency_priority", "dynamic_scenarios"]
 

@@ -3,11 +3,14 @@ import re
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from pathlib import Path
 
+import gymnasium as gym
 import httpx
+import numpy as np
 import pytest
 from playwright.sync_api import expect
 
 import clearway
+from clearway.client import StreetAction, StreetClient
 
 LABEL = '=1+1<img src="x" onerror="document.title=1">'
 expect.set_options(timeout=90_000)  # a worker may have to compile
@@ -21,27 +24,32 @@ def page(server, browser_page):
     assert all(url.startswith(server) for url in requests)
 
 
+def figure(section, name):
+    """The value in a row of the score or of the reward."""
+    return section.locator(".readout tr", has_text=re.compile(f"^{name}")).locator("td").last
+
+
 def test_drive_go_back_and_watch(server, page):
     page.goto(f"{server}/web")
     play = page.locator("#play")
-    play.get_by_role("button", name="aircraft 0: FL_INC", exact=True).click()
-    expect(play.locator(".score")).to_contain_text("clearances1")
-    expect(play.locator(".terms")).to_contain_text("action-0.150")
+    play.get_by_role("button", name="Climb 1 level").click()
+    expect(figure(play, "clearances")).to_have_text("1")
+    expect(figure(play, "action")).to_have_text("-0.150")
     play.get_by_role("button", name="Back").click()
-    play.get_by_role("button", name="IDLE").click()
+    play.get_by_role("button", name="Wait").click()
     expect(play.locator("output")).to_have_text("step 1 of 50")
-    expect(play.locator(".score")).to_contain_text("clearances0")
+    expect(figure(play, "clearances")).to_have_text("0")
 
     play.get_by_label("Task").select_option("fair_easy")
     play.get_by_label("Driver").select_option("rule-based")
     play.get_by_role("button", name="Start").click()
     play.get_by_role("button", name="Pause").click(timeout=90_000)
-    before = play.locator("canvas").screenshot()
+    before = play.locator(".picture canvas").screenshot()
     play.get_by_role("slider").fill("99")
     play.get_by_role("button", name="Step").click()
     expected = clearway.score("fair_easy", "rule-based", 1, 42).rows[0]["return"]
-    expect(play.locator(".score")).to_contain_text(f"return{expected:.1f}")
-    assert play.locator("canvas").screenshot() != before
+    expect(figure(play, "return")).to_have_text(f"{expected:.1f}")
+    assert play.locator(".picture canvas").screenshot() != before
 
 
 def test_arena(server, page):
@@ -50,7 +58,7 @@ def test_arena(server, page):
     arena.get_by_role("button", name="Run").click()
     expect(arena.locator("tr td:nth-child(2)")).to_have_text(["rule-based", "random", "noop"])
     arena.get_by_role("button", name="Replay side by side").click()
-    expect(arena.locator("canvas")).to_have_count(3)
+    expect(arena.locator(".picture canvas")).to_have_count(3)
 
 
 def test_analytics_keeps_a_label_as_text(server, page):
@@ -64,7 +72,7 @@ def test_analytics_keeps_a_label_as_text(server, page):
     expect(analytics.locator(".episodes td:nth-child(3)")).to_have_text([LABEL])
     expect(analytics.locator(".chart circle")).to_have_count(1)
     analytics.get_by_role("button", name="Replay").click()
-    expect(analytics.locator("canvas")).to_be_visible()
+    expect(analytics.locator(".picture canvas")).to_be_visible()
     with page.expect_download() as download:
         analytics.get_by_role("link", name="Export CSV").click()
     (row,) = csv.DictReader(Path(download.value.path()).read_text().splitlines())
@@ -112,16 +120,16 @@ def click_at_once(play, name, times):
 def test_later_moves_are_never_lost(server, page):
     play = start_by_hand(page, server)
     counter = play.locator("output")
-    click_at_once(play, "MAINTAIN", 5)
+    click_at_once(play, "Keep the green", 5)
     expect(counter).to_have_text("step 5 of 100")
     play.get_by_role("button", name="Play", exact=True).click()
-    play.get_by_role("button", name="SWITCH").click()  # which has to wait for the replay to end
+    play.get_by_role("button", name="Switch the green").click()  # which has to wait for the replay to end
     expect(counter).to_have_text("step 6 of 100")
     score = play.locator(".score").text_content()
 
     play.get_by_role("slider").fill("2")
     expect(play.locator(".pad h2")).to_have_text("An action here sets aside your 4 later moves")
-    play.get_by_role("button", name="SWITCH").click()
+    play.get_by_role("button", name="Switch the green").click()
     expect(counter).to_have_text("step 3 of 100")
     play.get_by_label("Task").select_option("basic_flow")
     play.get_by_role("button", name="Start").click()
@@ -137,7 +145,7 @@ def test_later_moves_are_never_lost(server, page):
 
 def test_a_game_lasts_through_a_reload_and_back(server, page):
     play = start_by_hand(page, server)
-    click_at_once(play, "SWITCH", 3)
+    click_at_once(play, "Switch the green", 3)
     expect(play.locator("output")).to_have_text("step 3 of 100")
     score = play.locator(".score").text_content()
     page.reload()
@@ -146,7 +154,7 @@ def test_a_game_lasts_through_a_reload_and_back(server, page):
     page.go_back()
     expect(play.locator(".score")).to_have_text(score)
     expect(play.get_by_label("Task")).to_have_value("fair_easy")
-    play.get_by_role("button", name="SWITCH").click()
+    play.get_by_role("button", name="Switch the green").click()
     expect(play.locator("output")).to_have_text("step 4 of 100")
 
 
@@ -156,7 +164,7 @@ def test_clicks_do_not_wait_for_agents_in_other_tabs(server, page):
     with ThreadPoolExecutor(15) as pool:
         others = [pool.submit(httpx.post, f"{server}/api/play", json=slow, timeout=300) for _ in range(15)]
         wait(others, return_when=FIRST_COMPLETED)
-        click_at_once(play, "MAINTAIN", 8)
+        click_at_once(play, "Keep the green", 8)
         expect(play.locator("output")).to_have_text("step 8 of 100")
         assert not all(each.done() for each in others)
     assert [each.result().status_code for each in others] == [200] * 15
@@ -166,7 +174,7 @@ def test_the_largest_seeds_are_exact(server, page):
     seeds = [str(2**63 - 2), str(2**63 - 1)]
     start_by_hand(page, server, "fair_medium", seeds[0])
     with page.expect_request("**/api/play") as sent:
-        page.get_by_role("button", name="SWITCH").click()
+        page.get_by_role("button", name="Switch the green").click()
     assert sent.value.post_data_json["seed"] == int(seeds[0])
 
     page.get_by_role("link", name="Arena").click()
@@ -216,6 +224,153 @@ def test_the_agent_filter_holds_for_the_means(server, page):
     with page.expect_response("**/api/summary*") as again:
         page.get_by_role("link", name="Analytics").click()
     assert "task=fair_hard" in again.value.url
+
+
+@pytest.mark.parametrize("size", [(390, 844), (1024, 700)])
+@pytest.mark.parametrize("task", ["flight4d", "flight4d_dense", "emergency_priority", "street"])
+def test_a_game_fits_the_screen(server, page, task, size):
+    page.set_viewport_size({"width": size[0], "height": size[1]})
+    page.goto(f"{server}/web")
+    play = page.locator("#play")
+    play.get_by_label("Task").select_option(task)  # with no Start: the picture follows the form
+    expect(play.locator(".caption")).to_contain_text(f"{task},")
+    expect(play.locator(".aim")).to_contain_text(
+        clearway.TASKS[task].guide(clearway.TASKS[task].defaults).aim()
+    )
+    assert page.evaluate("document.documentElement.scrollWidth") == size[0]
+    if size == (1024, 700):
+        expect(play.locator(".choices button").last).to_be_in_viewport(ratio=1)
+        expect(play.locator(".picture canvas")).to_be_in_viewport(ratio=1)
+
+
+def test_a_flight_is_played_by_keys_and_says_why(server, page):
+    play = start_by_hand(page, server, "flight4d", "900000")
+    page.keyboard.press("d")
+    page.keyboard.press("3")  # climb 2, then return
+    expect(play.locator("output")).to_have_text("step 1 of 50")
+    expect(play.locator(".pad")).to_contain_text("Aircraft 1.")
+    expect(play.get_by_role("button", name="Climb 1 level")).to_contain_text("Busy; free again in 4 steps")
+    while not play.locator(".ending").text_content():
+        step = int(play.locator("output").text_content().split()[1])
+        page.keyboard.press("0")
+        expect(play.locator("output")).to_have_text(f"step {step + 1} of 50")
+    expect(play.locator(".ending")).to_have_text(re.compile(r"Failed: aircraft \d and \d.* collided in step"))
+    assert "fl_inc" not in play.get_by_label("Driver").text_content()
+
+
+def test_a_spent_budget_is_named_as_the_cause(server):
+    """A level change at every step, on the first seed where that ends in no collision."""
+    for seed in range(50):
+        game = {"task": "flight4d", "seed": seed, "actions": []}
+        (frame,) = httpx.post(f"{server}/api/play", json=game, timeout=120).json()
+        while not frame["ending"]:
+            level_changes = [each for each in frame["legal"] if each and (each - 1) % 7 < 2]
+            game["actions"].append(
+                level_changes[frame["step"] * 3 % len(level_changes)] if level_changes else 0
+            )
+            (frame,) = httpx.post(f"{server}/api/play", json=game).json()
+        if frame["score"]["clearances"] == 40:
+            break
+    assert frame["ending"].startswith("Failed: all 40 clearances were spent by step 4")
+
+
+def test_an_action_on_yellow_is_refused_in_words(server, page):
+    play = start_by_hand(page, server, "basic_flow")
+    play.get_by_role("button", name="East-west green").click()
+    expect(play.locator(".pad")).to_contain_text("North-south yellow. East-west green follows.")
+    expect(play.get_by_role("button", name="All red")).to_be_disabled()
+    expect(play.get_by_role("button", name="All red")).to_contain_text("Not during a yellow")
+
+
+def test_a_street_is_played_by_hand_and_watched_to_its_end(server, page):
+    page.goto(f"{server}/web")
+    play = page.locator("#play")
+    play.get_by_label("Task").select_option("street")
+    expect(play.locator(".choices")).to_contain_text("The minimum green is not over")
+    click_at_once(play, "Hold every light", 3)
+    expect(play.locator("output")).to_have_text("step 3 of 720")
+    play.locator(".choices button").last.click()
+    expect(play.locator(".pad")).to_contain_text("Changing to")
+    play.get_by_label("Driver").select_option("actuated")
+    play.get_by_role("button", name="Start").click()
+    play.get_by_role("button", name="Pause").click(timeout=90_000)
+    play.get_by_role("slider").fill("720")
+    expected = clearway.score("street", "actuated", 1, 42, scenario="easy").rows[0]["delay"]
+    expect(play.locator(".ending")).to_have_text("All 720 steps were played.")
+    assert float(play.locator(".score td").nth(1).text_content()) == pytest.approx(expected, abs=0.05)
+
+
+def test_a_long_run_shows_progress_lasts_through_a_reload_and_can_be_cancelled(server, page):
+    page.goto(f"{server}/web#arena")
+    arena = page.locator("#arena")
+    arena.get_by_label("Task").select_option("fair_easy")
+    arena.get_by_role("button", name="Run").click()
+    expect(arena.locator(".board td.text").last).to_be_visible()
+    assert arena.locator(".board td.text").last.bounding_box()["height"] < 60  # and not a letter to a line
+
+    arena.get_by_label("Task").select_option("flight4d_dense")
+    arena.get_by_label("Seeds", exact=True).fill("200")
+    arena.get_by_label("planner").check()
+    arena.get_by_role("button", name="Run").click()
+    expect(arena.locator(".progress")).to_contain_text("playing")
+    expect(arena.locator(".board")).to_be_hidden()
+    page.reload()
+    expect(arena.locator(".progress")).to_contain_text("playing")
+    with page.expect_response(lambda response: response.request.method == "DELETE"):
+        arena.get_by_role("button", name="Cancel").click()
+    expect(arena.locator(".progress")).to_be_hidden()
+
+    arena.get_by_label("Task").select_option("street")
+    arena.get_by_label("Seeds", exact=True).fill("2")
+    arena.get_by_role("button", name="Run").click()
+    page.reload()
+    arena.get_by_role("button", name="Run").click()
+    expect(arena.locator(".board h2")).to_have_text("street, easy 0, 2 seeds from 900000")
+
+
+def test_analytics_shows_all_tasks_and_a_replay_can_be_closed(server, page):
+    for task in "fair_hard", "basic_flow":
+        wanted = {"task": task, "agents": ["noop"], "seeds": 1}
+        httpx.post(f"{server}/api/arena", json=wanted, timeout=120).raise_for_status()
+    page.set_viewport_size({"width": 390, "height": 844})
+    page.goto(f"{server}/web#analytics")
+    analytics = page.locator("#analytics")
+    expect(analytics.locator(".summary h3")).to_have_count(1)
+    analytics.get_by_label("Task").select_option(label="all tasks")
+    expect(analytics.locator(".summary")).to_contain_text(re.compile("basic_flow.*fair_hard"))
+    analytics.get_by_role("button", name="Replay").first.click()
+    expect(analytics.locator(".picture canvas")).to_be_visible()
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
+    analytics.get_by_role("button", name="Close").click()
+    expect(analytics.locator(".picture canvas")).to_have_count(0)
+
+
+def test_a_stopped_server_is_named_and_the_game_goes_on_once_it_is_back(start_server, browser, tmp_path):
+    page = browser.new_page()
+    with start_server(tmp_path / "episodes.db") as first:
+        play = start_by_hand(page, first.url)
+        play.get_by_role("button", name="Keep the green").click()
+        expect(play.locator("output")).to_have_text("step 1 of 100")
+    play.get_by_role("button", name="Keep the green").click()
+    expect(page.locator("#problem")).to_contain_text("The server is not answering")
+    with start_server(tmp_path / "episodes.db", "--port", first.url.rpartition(":")[2]):
+        expect(page.locator("#problem")).to_be_hidden()
+        play.get_by_role("button", name="Keep the green").click()
+        expect(play.locator("output")).to_have_text("step 2 of 100")
+
+
+def test_a_street_over_openenv_is_the_local_one(server):
+    local = gym.make("clearway/Street-v1", scenario="town", network_seed=3, max_steps=20)
+    expected, _ = local.reset(seed=5)
+    with StreetClient(base_url=server).sync() as env:
+        result = env.reset(scenario="town", network_seed=3, max_steps=20, seed=5)
+        while not result.done:
+            assert np.array_equal(result.observation.vector, expected)
+            action = np.cumsum(result.observation.action_mask, axis=1).argmax(axis=1).tolist()
+            result, (expected, *_, info) = env.step(StreetAction(action=action)), local.step(action)
+        assert (env.state().score["delay"], env.state().stored) == (info["delay"], True)
+    refused = httpx.post(f"{server}/street/reset", json={"sumo": "city.sumocfg"})
+    assert (refused.status_code, "sumo is not a field" in refused.json()["detail"]) == (422, True)
 
 
 @pytest.mark.parametrize("path", ["", "/fair"])

@@ -1,12 +1,13 @@
 """The picture of a `flight4d` episode."""
 
+import math
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from itertools import combinations, groupby
 from typing import NamedTuple
 
 from clearway.air.config import (
-    FL_STEP,
     HOTSPOT,
-    LOWEST_FL,
     N_CLEARANCES,
     N_LEVELS,
     RESUME,
@@ -18,6 +19,7 @@ from clearway.air.config import (
     FlightConfig,
 )
 from clearway.air.geometry import distance_squared
+from clearway.air.guide import collisions, flight_level
 from clearway.air.reward import deviation
 from clearway.air.rules import distance_to_go, in_play, lost_separation, predicted_conflict, severity_of
 from clearway.air.state import SAFETY, TIMELINESS
@@ -55,6 +57,8 @@ _LEVELS = (
     "#475569",
 )
 _FADE = 15  # steps
+_LABEL_WIDTH, _LABEL_HEIGHT = 60, 18  # with room for the larger letters that a phone needs
+_LABEL_DISTANCES = (34, 52, 70, 90, 115)  # from its aircraft
 
 
 class Loss(NamedTuple):
@@ -64,6 +68,8 @@ class Loss(NamedTuple):
 
 
 class FlightPainter(Painter):
+    view = _LEFT - 4, _TOP - 4, _SIDE + 8, _SIDE + 8
+
     def __init__(self, config: FlightConfig) -> None:
         self.config = config
         self._fleets: list[Array] = []
@@ -94,8 +100,8 @@ class FlightPainter(Painter):
         self._losses += losses
         self._conflicts, self._most_conflicts = len(losses), max(self._most_conflicts, len(losses))
 
-    def draw(self, title: str) -> Picture:
-        picture, step, episode = Picture(), len(self._fleets) - 1, self._episode
+    def scene(self) -> Picture:
+        picture, step = Picture(), len(self._fleets) - 1
         picture.box(_LEFT, _TOP, _SIDE, _SIDE, _SKY)
         picture.line(_square(SECTOR), MUTED)
         picture.line(_square(HOTSPOT), MUTED)
@@ -104,15 +110,45 @@ class FlightPainter(Painter):
             self._draw_track(picture, [fleet[i] for fleet in self._fleets])
         for place, clearance in self._clearances:
             _draw_marker(picture, place, clearance)
-        for i, aircraft in enumerate(self._fleets[-1]):
-            self._draw_aircraft(picture, i, aircraft)
-        _draw_key(picture)
-        status = f"step {step}  ·  conflicts {self._conflicts} (max {self._most_conflicts})"
-        if episode is not None:
-            status += f"  ·  clearances {episode.clearances}  ·  invalids {episode.invalids}"
-            self._draw_costs(picture, episode)
-        picture.heading(title, status, "MID-AIR" if episode is not None and episode.collided else "")
+        for aircraft in self._fleets[-1]:
+            self._draw_aircraft(picture, aircraft)
+        _draw_labels(picture, self._fleets[-1])
         return picture
+
+    def status(self) -> str:
+        status = f"conflicts {self._conflicts} (max {self._most_conflicts})"
+        if self._episode is not None:
+            status += f"  ·  clearances {self._episode.clearances}  ·  invalids {self._episode.invalids}"
+        return status
+
+    def key(self) -> Mapping[str, Picture]:
+        key = defaultdict[str, Picture](Picture)
+        for level in reversed(range(N_LEVELS)):
+            key[f"FL{flight_level(level)}"].line([(-9, 0), (9, 0)], _LEVELS[level], 4)
+        markers = {"climb": 1, "descend": 0, "faster": SPD_UP_T, "slower": SPD_DN_T, "resume": RESUME}
+        for name, clearance in markers.items():
+            _draw_marker(key[name], (0, 0), clearance)
+        key["predicted"].circle((0, 0), 8, AMBER, 2, dashed=True)
+        key["too close"].circle((0, 0), 8, RED, 2.5)
+        key["hotspot"].line([(-7, -7), (7, -7), (7, 7), (-7, 7), (-7, -7)], MUTED)
+        key["on plan"].line([(-6, 0), (6, 0)], GREEN, 3)
+        key["off plan"].line([(-9, 0), (9, 0)], RED, 3)
+        return key
+
+    def draw(self, title: str) -> Picture:
+        picture, ending = self.scene(), ""
+        for k, (name, symbol) in enumerate(self.key().items()):
+            picture.paste(symbol, (536, 72 + 22 * k))
+            picture.text((552, 72 + 22 * k), name, MUTED, 11)
+        if self._episode is not None:
+            self._draw_costs(picture, self._episode)
+            if self._episode.collided:
+                ending = "MID-AIR: {} and {}".format(*collisions(self._fleets[-1])[0])
+        picture.heading(title, f"step {len(self._fleets) - 1}  ·  {self.status()}", ending)
+        return picture
+
+    def places(self) -> Sequence[Point]:
+        return [_place(aircraft) for aircraft in self._fleets[-1]]
 
     def _draw_conflicts(self, picture: Picture, step: int) -> None:
         radius = SEPARATION * _SCALE
@@ -135,7 +171,7 @@ class FlightPainter(Painter):
             picture.line([start, end], _LEVELS[level], 3)
             start = end
 
-    def _draw_aircraft(self, picture: Picture, i: int, aircraft: Record) -> None:
+    def _draw_aircraft(self, picture: Picture, aircraft: Record) -> None:
         (x, y), east, south = _place(aircraft), aircraft.east, -aircraft.north
 
         def at(ahead: float, aside: float) -> Point:
@@ -147,18 +183,6 @@ class FlightPainter(Painter):
         off = min(deviation(aircraft, self.config.max_steps) * 3, 1)  # three levels off is full red
         tick = blend(GREEN, AMBER, 2 * off) if off < 0.5 else blend(AMBER, RED, 2 * off - 1)
         picture.line([at(-12, -5 - 5 * off), at(-12, 5 + 5 * off)], tick, 3)
-        label_x, label_y = at(-16, 30)
-        label = (
-            min(max(label_x, _LEFT + 30), _LEFT + _SIDE - 30),
-            min(max(label_y, _TOP + 9), _TOP + _SIDE - 9),
-        )
-        picture.text(
-            label,
-            f"{i}: {LOWEST_FL + FL_STEP * aircraft.level}",
-            INK if aircraft.active else MUTED,
-            11,
-            "center",
-        )
 
     def _draw_costs(self, picture: Picture, episode: Record) -> None:
         for y, name, term, colour in (
@@ -172,30 +196,38 @@ class FlightPainter(Painter):
             picture.text((528, y), f"{cost:.2f}")
 
 
-def _draw_key(picture: Picture) -> None:
-    x = 536
-    for level in range(N_LEVELS):
-        y = 70 + 19 * (N_LEVELS - 1 - level)
-        picture.line([(x - 8, y), (x + 10, y)], _LEVELS[level], 4)
-        picture.text((x + 16, y), f"FL{LOWEST_FL + FL_STEP * level}", MUTED, 11)
-    for k, (name, clearance) in enumerate(
-        {"climb": 1, "descend": 0, "faster": SPD_UP_T, "slower": SPD_DN_T, "resume": RESUME}.items()
-    ):
-        _draw_marker(picture, (x, 280 + 20 * k), clearance)
-        picture.text((x + 16, 280 + 20 * k), name, MUTED, 11)
-    picture.circle((x, 398), 8, AMBER, 2, dashed=True)
-    picture.circle((x, 424), 8, RED, 2.5)
-    picture.line([(x - 7, 443), (x + 7, 443), (x + 7, 457), (x - 7, 457), (x - 7, 443)], MUTED)
-    picture.line([(x - 6, 476), (x + 6, 476)], GREEN, 3)
-    picture.line([(x - 9, 496), (x + 9, 496)], RED, 3)
-    for y, name in {
-        398: "predicted",
-        424: "too close",
-        450: "hotspot",
-        476: "on plan",
-        496: "off plan",
-    }.items():
-        picture.text((x + 16, y), name, MUTED, 11)
+def _draw_labels(picture: Picture, fleet: Array) -> None:
+    """Each label goes where it hides no aircraft and no other label, on a line from its own aircraft."""
+    taken = [_place(aircraft) for aircraft in fleet]
+    for i, aircraft in enumerate(fleet):
+        x, y = _place(aircraft)
+        spots = _spots_for_label(aircraft)
+        spot = next((each for each in spots if not any(_overlap(each, other) for other in taken)), spots[0])
+        taken.append(spot)
+        across, down = spot[0] - x, spot[1] - y
+        to_label = 1 - 0.5 / max(abs(across) / _LABEL_WIDTH, abs(down) / _LABEL_HEIGHT, 0.5)
+        picture.line([(x, y), (x + across * to_label, y + down * to_label)], blend(MUTED, _SKY, 0.3), 0.8)
+        colour = INK if aircraft.active else MUTED
+        picture.text(spot, f"{i}: {flight_level(aircraft.level)}", colour, 12, "center")
+
+
+def _spots_for_label(aircraft: Record) -> list[Point]:
+    """Inside the sector, nearest first. The first is behind the aircraft, on its right."""
+    (x, y), first = _place(aircraft), math.atan2(-aircraft.north, aircraft.east) + 2 * math.pi / 3
+    angles = [first + k * math.pi / 6 for k in range(12)]
+    spots = [
+        (x + far * math.cos(each), y + far * math.sin(each)) for far in _LABEL_DISTANCES for each in angles
+    ]
+    return [
+        (x, y)
+        for x, y in spots
+        if _LABEL_WIDTH / 2 <= x - _LEFT <= _SIDE - _LABEL_WIDTH / 2
+        and _LABEL_HEIGHT / 2 <= y - _TOP <= _SIDE - _LABEL_HEIGHT / 2
+    ]
+
+
+def _overlap(one: Point, other: Point) -> bool:
+    return abs(one[0] - other[0]) < _LABEL_WIDTH and abs(one[1] - other[1]) < _LABEL_HEIGHT
 
 
 def _draw_marker(picture: Picture, place: Point, clearance: int) -> None:

@@ -11,10 +11,12 @@ from clearway.air.config import N_CLEARANCES, Clearance, FlightConfig
 from clearway.air.controllers import Priority4DController
 from clearway.air.demonstrations import SCRIPTS, Demonstration
 from clearway.air.draw import FlightPainter
+from clearway.air.guide import FlightGuide
 from clearway.air.observe import mask_offset, observation_length
 from clearway.air.planner import FlightPlanner
 from clearway.core.batch import Batch
 from clearway.core.compile import Array
+from clearway.core.guide import Guide
 from clearway.core.hooks import StateView
 from clearway.core.pcg import STREAM
 from clearway.core.picture import Painter
@@ -62,6 +64,9 @@ class FlightTask(Task[FlightConfig]):
 
     def painter(self, config: FlightConfig) -> Painter:
         return FlightPainter(config)
+
+    def guide(self, config: FlightConfig) -> Guide:
+        return FlightGuide(config)
 
     def action_names(self, config: FlightConfig) -> Sequence[str]:
         return [

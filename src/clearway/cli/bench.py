@@ -47,7 +47,7 @@ def bench(
 
 def _bench_server(seconds: float, as_json: bool) -> None:
     require("serve", "--server")
-    from clearway.jobs.bench_server import bench_server
+    from clearway.online.bench_server import bench_server
 
     rows = bench_server(seconds)
     table = plain_table("task", "steps/s", "vs empty")

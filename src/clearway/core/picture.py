@@ -1,8 +1,8 @@
 """A picture as a list of shapes. Worlds draw into it once; clips and the dashboard both show the result."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Literal
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 if TYPE_CHECKING:
     from clearway.core.batch import Batch
@@ -46,6 +46,13 @@ class Picture:
         """`place` is half-way up the line."""
         self.shapes.append(["text", _flat([place]), colour, text, size, align, bold])
 
+    def paste(self, other: "Picture", origin: Point) -> None:
+        """Add another picture's shapes, with its (0, 0) at `origin`."""
+        for kind, numbers, *rest in other.shapes:
+            count = len(numbers) if kind in ("line", "polygon") else 2  # any others are sizes
+            moved = [round(value + origin[k % 2], 1) for k, value in enumerate(numbers[:count])]
+            self.shapes.append([kind, moved + numbers[count:], *rest])
+
     def heading(self, title: str, subtitle: str, ending: str = "") -> None:
         self.text((16, 20), title if len(title) <= 48 else f"…{title[-47:]}", size=16, bold=True)
         self.text((WIDTH - 16, 20), ending, RED, 15, "right", bold=True)
@@ -53,14 +60,38 @@ class Picture:
 
 
 class Painter(ABC):
-    """Draws one episode. It only reads."""
+    """Draws one episode. It only reads.
+
+    A clip shows `draw`. The dashboard shows `scene` alone, and sets the words around it as text of its own,
+    which stays readable on a phone.
+    """
+
+    view: ClassVar[tuple[float, float, float, float]]
+    """The left, top, width and height of the part of the page that `scene` fills."""
 
     @abstractmethod
     def see(self, batch: "Batch", row: int) -> None:
         """Take in the episode as it stands. Call after the reset, and after every step."""
 
     @abstractmethod
-    def draw(self, title: str) -> Picture: ...
+    def scene(self) -> Picture:
+        """The traffic, with no heading, figures or key."""
+
+    @abstractmethod
+    def status(self) -> str:
+        """A line of figures for the heading."""
+
+    @abstractmethod
+    def key(self) -> Mapping[str, Picture]:
+        """What each symbol means. A symbol is drawn within 10 pixels of (0, 0)."""
+
+    @abstractmethod
+    def draw(self, title: str) -> Picture:
+        """The whole page."""
+
+    def places(self) -> Sequence[Point]:
+        """Where each aircraft or junction is, if a person has several to choose from."""
+        return ()
 
 
 def blend(first: str, second: str, share: float) -> str:

@@ -15,6 +15,7 @@ from gymnasium.envs.registration import parse_env_id
 from clearway.core.compile import Array
 from clearway.core.config import Config
 from clearway.core.engine import CompiledEngine, Engine
+from clearway.core.guide import Guide
 from clearway.core.hooks import StateView
 from clearway.core.picture import Painter
 from clearway.core.search import Search
@@ -187,6 +188,10 @@ class Task(ABC, Generic[C]):
     @abstractmethod
     def painter(self, config: C) -> Painter:
         """A painter for one episode."""
+
+    @abstractmethod
+    def guide(self, config: C) -> Guide:
+        """How a web page puts the task to a person."""
 
     @abstractmethod
     def action_names(self, config: C) -> Sequence[str]: ...

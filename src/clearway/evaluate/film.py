@@ -29,14 +29,3 @@ class Film:
             self.painter.see(self.batch, 0)
             yield self.painter
         self._agent.finish(self.batch)
-
-    def frame(self, agent: str) -> dict[str, Any]:
-        """The episode as it stands, for the player in a web page."""
-        batch = self.batch
-        return {
-            "step": int(batch.state.step[0]),
-            "shapes": self.painter.draw(f"{agent}, seed {self._seed}").shapes,
-            "terms": dict(zip(batch.task.terms, batch.state.terms[0].tolist(), strict=True)),
-            "score": batch.task.score_so_far(batch, 0),
-            "legal": np.flatnonzero(batch.action_masks()[0] & batch.running[0]).tolist(),
-        }

@@ -8,7 +8,7 @@ from typing import Any
 from clearway.core.errors import InputError
 from clearway.core.files import write_whole
 from clearway.street.config import StreetConfig
-from clearway.street.sources import load_network
+from clearway.street.sources import corridors_of
 from clearway.street.sources.project.writer import project_text
 
 
@@ -18,12 +18,8 @@ def write_project(settings: Mapping[str, Any], out: Path) -> None:
         raise InputError("a project starts from --counts FILE or --utdf FILE")
     if out.exists() and out.is_file():
         raise InputError(f"{str(out)!r} exists, and may hold your edits; remove it, or name another file")
-    corridor = load_network(config).corridor
-    assert corridor
-    names = corridor.periods if len(corridor.periods) > 1 and not config.period else ()
-    periods = [load_network(config.replace({"period": name})).corridor or corridor for name in names]
-    counts = None
+    periods, counts = corridors_of(config), None
     if config.counts and config.demand_scale == 1:
         counts = {"counts": Path(os.path.relpath(config.counts, out.parent)).as_posix()}
         counts |= {name: settings.get(name) for name in ("site", "day", "date_order", "add_repeats")}  # type: ignore[misc]
-    write_whole(out, project_text(periods or [corridor], counts).encode())
+    write_whole(out, project_text(periods, counts).encode())

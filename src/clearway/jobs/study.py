@@ -1,6 +1,6 @@
 """`clearway study`: play the controllers on a street in each period, check the best plan, and write it up."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -68,6 +68,7 @@ def study(
     options: AgentOptions,
     out: Path,
     export: Path | None = None,
+    announce: Callable[[str], None] = lambda stage: None,
 ) -> Study:
     config = STREET.configure(settings)
     network, found = load_network(config), Study([], [])
@@ -81,7 +82,7 @@ def study(
         check_writable(path)
     periods = network.corridor.periods if network.corridor and not config.period else ()
     for own in [{**settings, "period": each} for each in periods] if len(periods) > 1 else [settings]:
-        _add_period(found, agents, seeds, seed0, own, options)
+        _add_period(found, agents, seeds, seed0, own, options, announce)
     write_whole(out, page_of(found.periods).encode())
     for name, content in exports(found.periods).items() if export else ():
         write_whole(Path(export or "", name), content)
@@ -95,6 +96,7 @@ def _add_period(
     seed0: int | None,
     settings: Mapping[str, Any],
     options: AgentOptions,
+    announce: Callable[[str], None],
 ) -> None:
     config = STREET.configure(settings)
     network = load_network(config)
@@ -112,14 +114,16 @@ def _add_period(
     model = model_of(config)
     movements = named_movements(model.network)
     tallies = {name: Tally(model, movements, config.decision_interval) for name in lineup.agents}
+    name = model.network.corridor.period if model.network.corridor else "whole run"
+    announce(f"{name}: playing each controller")
     board = rank(lineup, watchers=tallies)
     results = {
         name: AgentResult(config.replace(agent.overrides), movements, tallies[name])
         for name, agent in lineup.agents.items()
     }
-    name = model.network.corridor.period if model.network.corridor else "whole run"
     period = PeriodResult(name, config, model, movements, board.to_dict(), results, *_rivals(board))
     if period.candidate:
+        announce(f"{name}: checking the plan in SUMO, and under other demand")
         _check(period, lineup, board)
     found.periods.append(period)
     found.boards.append(board)

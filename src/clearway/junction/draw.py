@@ -1,6 +1,9 @@
 """The picture of a junction, which both rule sets share."""
 
 from abc import abstractmethod
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import ClassVar
 
 from clearway.core.batch import Batch
 from clearway.core.compile import Record
@@ -19,15 +22,18 @@ from clearway.core.picture import (
     blend,
 )
 from clearway.junction.config import APPROACHES, NS_YELLOW
-from clearway.junction.queues import emergency_vehicle, waiting
+from clearway.junction.queues import emergency_vehicle, passed_so_far, waiting
 
 _CENTRE, _ROAD, _REACH = (320, 346), 42, 284  # the road's half-width, and each arm's length
 _OUTWARD = ((0, -1), (0, 1), (1, 0), (-1, 0))  # along each approach
 _CAR, _GAP, _SHOWN = 19, 3, 10
-_GRASS, _ASPHALT, _CAR_COLOUR = "#f1f5f0", "#4b5563", "#bfdbfe"
+_GRASS, _ASPHALT, _CAR_COLOUR, _CROSSING_COLOUR = "#f1f5f0", "#4b5563", "#bfdbfe", "#86efac"
 
 
 class JunctionPainter(Painter):
+    view = 16, _CENTRE[1] - _REACH, WIDTH - 32, 2 * _REACH
+    badge_meaning: ClassVar[str]
+    bar_meaning: ClassVar[str]
     junction: Record
     episode: Record
 
@@ -47,6 +53,7 @@ class JunctionPainter(Painter):
         """The running score, besides the return."""
 
     def see(self, batch: Batch, row: int) -> None:
+        self._before = self.junction if self._history else None
         self.junction, self.episode = batch.arrays["junction"][row].copy(), batch.episodes[row].copy()
         self.settings, self._log = batch.constants[0][0], batch.arrays["_log"][row]
         self._history.append(float(self.junction.total_reward))
@@ -57,15 +64,35 @@ class JunctionPainter(Painter):
     def ending(self) -> str:
         return ""
 
-    def draw(self, title: str) -> Picture:
+    def scene(self) -> Picture:
         picture, (x, y) = Picture(), _CENTRE
-        picture.heading(title, f"step {self.episode.step} of {self.settings.max_steps}", self.ending())
         picture.box(16, y - _REACH, WIDTH - 32, 2 * _REACH, _GRASS)
         picture.box(x - _ROAD, y - _REACH, 2 * _ROAD, 2 * _REACH, _ASPHALT)
         picture.box(16, y - _ROAD, WIDTH - 32, 2 * _ROAD, _ASPHALT)
         for a in range(4):
             self._draw_approach(picture, a)
+        for a in range(4):
+            self._draw_crossing(picture, a)
+        for a in range(4):
             self._draw_queue(picture, a)
+        return picture
+
+    def status(self) -> str:
+        return "  ·  ".join(f"{name} {value}" for name, value in self.figures().items())
+
+    def key(self) -> Mapping[str, Picture]:
+        key = defaultdict[str, Picture](Picture)
+        key["crossed in this step"].box(-9, -7, 18, 14, _CROSSING_COLOUR, 3)
+        key[self.badge_meaning].circle((0, 0), 8, AMBER)
+        key[self.bar_meaning].box(-9, -2.5, 18, 5, AMBER)
+        return key
+
+    def draw(self, title: str) -> Picture:
+        picture = self.scene()
+        picture.heading(title, f"step {self.episode.step} of {self.settings.max_steps}", self.ending())
+        for k, (name, symbol) in enumerate(self.key().items()):
+            picture.paste(symbol, (36, 572 + 20 * k))
+            picture.text((52, 572 + 20 * k), name, MUTED, 11)
         for k, (name, value) in enumerate({"return": f"{self._history[-1]:.1f}", **self.figures()}.items()):
             picture.text((30, 84 + 20 * k), name, INK if k == 0 else MUTED, 13, bold=k == 0)
             picture.text((205, 84 + 20 * k), value, INK, 13, "right", bold=k == 0)
@@ -93,7 +120,7 @@ class JunctionPainter(Painter):
             _draw_box(picture, a, (start, _ROAD + 4), (filled, _ROAD + 9), RED if starved else AMBER)
             label = f"starved {red_time}" if starved else f"red {red_time}/{limit}"
             picture.text(
-                _at(a, start + length / 2, _ROAD + (48 if a < 2 else 20)),
+                _at(a, start + length / 2, _ROAD + (60 if a < 2 else 22)),
                 label,
                 RED if starved else MUTED,
                 11,
@@ -110,14 +137,25 @@ class JunctionPainter(Painter):
                 picture.text(_at(a, middle + 4, 21), f"+{queue - place}", PAPER, 12, "center", bold=True)
             elif place < emergencies:
                 label, late = self.badge(emergency_vehicle(self.junction, self._log, a, place))
-                _draw_box(picture, a, (front, 13), (front + _CAR, 29), PAPER, 3)
-                picture.line([_at(a, middle - 5, 21), _at(a, middle + 5, 21)], RED, 3.5)
-                picture.line([_at(a, middle, 16), _at(a, middle, 26)], RED, 3.5)
+                _draw_ambulance(picture, a, front)
                 picture.circle(_at(a, middle, -13), 10.5, RED if late else AMBER)
                 picture.text(_at(a, middle, -13), label, PAPER, 11, "center", bold=True)
             else:
-                _draw_box(picture, a, (front, 14), (front + _CAR, 28), _CAR_COLOUR, 3)
-                _draw_box(picture, a, (front + 4, 16), (front + 8, 26), blend(_CAR_COLOUR, INK, 0.6))
+                _draw_car(picture, a, front, _CAR_COLOUR)
+
+    def _draw_crossing(self, picture: Picture, a: int) -> None:
+        """Those that passed in this step, beyond the stop line. Some came in it too, and never queued."""
+        if self._before is None:
+            return
+        now, before = (passed_so_far(each, self._log, a) for each in (self.junction, self._before))
+        cars, ambulances = now[0] - before[0], now[1] - before[1]
+        count = min(cars + ambulances, _SHOWN)
+        for place in range(count):
+            front = _ROAD - 12 - (count - place) * (_CAR + 3 * _GAP)
+            if place < ambulances:
+                _draw_ambulance(picture, a, front)
+            else:
+                _draw_car(picture, a, front, _CROSSING_COLOUR)
 
     def _draw_return(self, picture: Picture) -> None:
         left, top, width, height = 450, 520, 160, 90
@@ -131,11 +169,18 @@ class JunctionPainter(Painter):
         picture.line([point(0, 0), point(self.settings.max_steps, 0)], blend(MUTED, _GRASS, 0.5))
         steps = [*range(0, len(self._history), stride), len(self._history) - 1]
         picture.line([point(step, self._history[step]) for step in steps], BLUE, 2)
-        for k, line in enumerate(self.key):
-            picture.text((30, 576 + 18 * k), line, MUTED, 11)
 
-    key: tuple[str, ...] = ()
-    """Lines that explain the picture."""
+
+def _draw_car(picture: Picture, a: int, front: float, colour: str) -> None:
+    _draw_box(picture, a, (front, 14), (front + _CAR, 28), colour, 3)
+    _draw_box(picture, a, (front + 4, 16), (front + 8, 26), blend(colour, INK, 0.6))
+
+
+def _draw_ambulance(picture: Picture, a: int, front: float) -> None:
+    middle = front + _CAR / 2
+    _draw_box(picture, a, (front, 13), (front + _CAR, 29), PAPER, 3)
+    picture.line([_at(a, middle - 5, 21), _at(a, middle + 5, 21)], RED, 3.5)
+    picture.line([_at(a, middle, 16), _at(a, middle, 26)], RED, 3.5)
 
 
 def _at(a: int, out: float, aside: float) -> Point:

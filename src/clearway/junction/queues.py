@@ -122,6 +122,13 @@ def emergency_vehicle(junction: Record, log: Array, a: int, place: int) -> Recor
     return _entry(log, EMERGENCY, a, junction.head[EMERGENCY, a] + place)
 
 
+def passed_so_far(junction: Record, log: Array, a: int) -> tuple[int, int]:
+    """The regular and the emergency vehicles that have left an approach. No kernel needs it."""
+    whole_groups = (_entry(log, REGULAR, a, k) for k in range(junction.head[REGULAR, a]))
+    regular = sum(int(group.amount) for group in whole_groups) + int(junction.gone[a])
+    return regular, int(junction.head[EMERGENCY, a])
+
+
 @rule
 def fetch_ahead(junctions: Array, logs: Array, b: int) -> None:
     """Ask for the parts of the log that an episode a little further on in the batch is about to need.

@@ -25,7 +25,8 @@ from clearway.serve.guard import MAX_BODY, Guard, describe_faults, is_loopback
 from clearway.serve.routes import keep_http_state, remove_routes
 from clearway.serve.sessions import AmbiguousCallerError, Sessions
 from clearway.serve.store import Store, StoreError
-from clearway.serve.work import BusyError, stop_workers
+from clearway.serve.study import study_routes
+from clearway.serve.workers import BusyError, WorkerError, stop_workers
 from clearway.serve.writer import Writer
 
 IDLE_SECONDS = 900
@@ -35,6 +36,7 @@ _STATUSES = {
     ResetNeededError: 409,
     AmbiguousCallerError: 409,
     BusyError: 429,
+    WorkerError: 500,
     StoreError: 503,
 }
 
@@ -57,6 +59,7 @@ def create_app(options: ServerOptions, local: bool = True) -> ASGIApp:
     theirs = list(root.routes)  # some match any first segment, so ours go before them
     root.router.routes.clear()
     root.include_router(dashboard(store, writer, options.allow_llm))
+    root.include_router(study_routes())
     root.mount("/static", StaticFiles(directory=WEB))
     for path, app in apps.items():
         if path:
@@ -78,9 +81,10 @@ def create_app(options: ServerOptions, local: bool = True) -> ASGIApp:
 
 def _family_app(family: Family, writer: Writer, options: ServerOptions) -> FastAPI:
     make = partial(ServedEnvironment, family, writer)
-    warm = make()  # load the kernels now, and not on the event loop while sessions wait
-    warm.reset()
-    warm.reset()
+    if not family.slow_to_reset:
+        warm = make()  # load the kernels now, and not on the event loop while sessions wait
+        warm.reset()
+        warm.reset()
     limits = ConcurrencyConfig(max_concurrent_envs=options.max_sessions, session_timeout=options.idle_seconds)
     app: FastAPI = create_fastapi_app(
         make, family.action, family.observation, None, limits, family.name, family.state, mode="simulation"

@@ -5,60 +5,71 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from itertools import chain
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from fastapi import APIRouter, HTTPException, Query, Request
 from fastapi.responses import FileResponse, RedirectResponse, Response, StreamingResponse
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, Field
 
 from clearway.agents import built_in_agents, default_agents
 from clearway.core.errors import InputError, unknown
 from clearway.core.files import csv_text
+from clearway.core.search import Search
 from clearway.core.seeds import HELD_OUT
+from clearway.core.task import Task
+from clearway.evaluate.frames import compact_json
 from clearway.evaluate.recording import Recording
 from clearway.serve import work
-from clearway.serve.environment import FAMILIES
-from clearway.serve.guard import describe_faults
-from clearway.serve.routes import body_schema, json_object
+from clearway.serve.routes import body_schema, parse
+from clearway.serve.runs import Runs
+from clearway.serve.scenarios import SCENARIOS, ScenarioChoice
 from clearway.serve.store import FIELDS, Filter, Integer, Store, entry_of
+from clearway.serve.workers import Run, Worker
 from clearway.serve.writer import Writer
+from clearway.street.task import STREET
 from clearway.tasks import TASKS
 
 WEB = Path(__file__).parent / "web"
-_SERVED = {name: task for name, task in TASKS.items() if any(name in family.tasks for family in FAMILIES)}
 MAX_AGENTS, MAX_SEEDS = 8, 200
-M = TypeVar("M", bound=BaseModel)
 
 
-class Arena(BaseModel):
-    model_config = ConfigDict(strict=True, extra="forbid")
-
+class Arena(ScenarioChoice):
     task: str
     agents: list[str] = Field(min_length=1, max_length=MAX_AGENTS)
     seeds: int = Field(20, ge=1, le=MAX_SEEDS)
     seed0: Integer = HELD_OUT.start
 
 
-class Play(BaseModel):
-    """With an agent, its whole episode. Otherwise the frame that follows the actions."""
+class Steps(BaseModel):
+    """Which of an episode's frames to send."""
 
-    model_config = ConfigDict(strict=True, extra="forbid")
+    first_step: Integer | None = None
+    count: int = Field(1000, ge=1, le=1000)
+
+    def wanted(self, usual_first: int = 0) -> range:
+        first = usual_first if self.first_step is None else self.first_step
+        return range(first, first + self.count)
+
+
+class Play(Steps, ScenarioChoice):
+    """With an agent, its whole episode. Otherwise the frame that follows the actions."""
 
     task: str
     seed: Integer
     agent: str | None = None
-    actions: list[Integer] = []
+    actions: list[Integer] | list[list[Integer]] = []
     every_frame: bool = Field(False, description="With actions, the frames before the last as well")
 
 
 def dashboard(store: Store, writer: Writer, allow_llm: bool) -> APIRouter:
     router = APIRouter()
-    player = work.Worker("player", 16, processes=3)
-    by_hand = work.Worker("game server", 64)  # apart, so that no click waits for an agent to think
-    referee = work.Worker("arena", 1)
+    player = Worker("player", 32, processes=3)
+    by_hand = Worker("game server", 64)  # apart, so that no click waits for an agent to think
+    referee = Worker("arena", 1)
+    runs = Runs(router, "/api/arena/runs")
     offered = {
         name: [each for each in built_in_agents(task) if allow_llm or each != "llm"]
-        for name, task in _SERVED.items()
+        for name, task in TASKS.items()
     }
 
     def check(task: str, agents: list[str]) -> None:
@@ -87,50 +98,54 @@ def dashboard(store: Store, writer: Writer, allow_llm: bool) -> APIRouter:
 
     @router.get("/api/tasks")
     async def tasks() -> list[dict[str, Any]]:
-        return [
-            {
-                "name": name,
-                "summary": task.summary,
-                "agents": offered[name],
-                "compared": list(default_agents(task)),
-                "actions": task.action_names(task.defaults),
-                "horizon": task.layout(task.defaults).horizon,
-                "columns": list(map(asdict, task.columns)),
-            }
-            for name, task in _SERVED.items()
-        ]
+        return [_describe(task, offered[name]) for name, task in TASKS.items()]
 
     @router.post("/api/play", openapi_extra=body_schema(Play))
     async def play(request: Request) -> Response:
-        wanted = await _parse(request, Play)
-        check(wanted.task, [] if wanted.agent is None else [wanted.agent])
+        """The frames. If the episode has ended, `Location` is where it is stored."""
+        game = await parse(request, Play)
+        check(game.task, [] if game.agent is None else [game.agent])
+        if game.agent in _searching(TASKS[game.task]):
+            raise InputError(f"{game.agent} searches for minutes before it plays, so run it in the arena")
+        settings = game.settings(game.task)
         writer.require_room()
-        if wanted.agent is None:
-            first_step = 0 if wanted.every_frame else len(wanted.actions)
-            frames, recording = await by_hand.run(
-                work.drive, wanted.task, wanted.actions, wanted.seed, first_step
-            )
+        if game.agent is None:
+            wanted = game.wanted(0 if game.every_frame else len(game.actions))
+            job = by_hand.run(work.drive, game.task, settings, game.actions, game.seed, wanted)
         else:
-            frames, recording = await player.run(work.watch, wanted.task, wanted.agent, wanted.seed)
+            job = player.run(work.watch, game.task, settings, game.agent, game.seed, game.wanted())
+        frames, recording = await job
+        response = Response(frames, media_type="application/json")
         if recording:
-            await keep([recording], "play")
-        return Response(frames, media_type="application/json")
+            (id,) = await keep([recording], "play")
+            response.headers["Location"] = f"/api/episodes/{id}"
+        return response
 
-    @router.post("/api/arena", openapi_extra=body_schema(Arena))
-    async def arena(request: Request) -> dict[str, Any]:
-        """The board. For each agent, `episodes` has each seed's stored episode, and `figures` its text."""
-        wanted = await _parse(request, Arena)
+    async def start_arena(request: Request) -> Run:
+        wanted = await parse(request, Arena)
         check(wanted.task, wanted.agents)
         writer.require_room()
-        board, recordings = await referee.run(
-            work.arena, wanted.task, wanted.agents, wanted.seed0, wanted.seeds
-        )
-        recordings.sort(key=lambda each: each.seed)
-        ids = await keep(recordings, "arena")
-        pairs = list(zip(ids, recordings, strict=True))
-        return board | {
-            "episodes": {agent: [id for id, each in pairs if each.agent == agent] for agent in wanted.agents}
-        }
+
+        async def keep_episodes(played: tuple[dict[str, Any], list[Recording]]) -> str:
+            board, recordings = played
+            recordings.sort(key=lambda each: each.seed)
+            episodes: dict[str, list[int]] = {agent: [] for agent in wanted.agents}
+            for id, recording in zip(await keep(recordings, "arena"), recordings, strict=True):
+                episodes[recording.agent].append(id)
+            return compact_json(board | {"episodes": episodes})
+
+        lineup = wanted.task, wanted.settings(wanted.task), wanted.agents, wanted.seed0, wanted.seeds
+        return referee.start(work.arena, *lineup, then=keep_episodes)
+
+    @router.post("/api/arena", openapi_extra=body_schema(Arena))
+    async def arena(request: Request) -> Response:
+        """The board. For each agent, `episodes` has each seed's stored episode, and `figures` its text."""
+        return Response(await (await start_arena(request)).task, media_type="application/json")
+
+    @router.post("/api/arena/runs", openapi_extra=body_schema(Arena))
+    async def start_run(request: Request) -> dict[str, str]:
+        """The same with no wait: the `id` and `token` of a run, whose result will be the board."""
+        return runs.add(await start_arena(request))
 
     @router.get("/api/episodes")
     def episodes(wanted: Annotated[Filter, Query()]) -> list[dict[str, Any]]:
@@ -143,16 +158,23 @@ def dashboard(store: Store, writer: Writer, allow_llm: bool) -> APIRouter:
     @router.get("/api/episodes.csv")
     def export(wanted: Annotated[Filter, Query()]) -> Response:
         """Every episode that matches, whatever the limit."""
-        shown = [task for name, task in _SERVED.items() if wanted.task in (None, name)]
-        columns = list(dict.fromkeys(column.name for task in shown for column in task.columns))
+        shown = [task for name, task in TASKS.items() if wanted.task in (None, name)]
+        has_streets = STREET in shown and store.page(wanted.model_copy(update={"task": "street", "limit": 1}))
+        if wanted.task is None and not has_streets:
+            shown.remove(STREET)
+        names = (column.name for task in shown for column in task.columns_for(task.defaults))
+        columns, last = list(dict.fromkeys(names)), ["scenario"] if STREET in shown else []
 
         pages = store.pages(wanted)
         first = next(pages, [])  # now, so that a store that cannot be read is an error and not an empty file
 
         def lines() -> Iterator[str]:
-            yield csv_text([[*FIELDS, *columns]])
+            yield csv_text([[*FIELDS, *columns, *last]])
             for page in chain([first], pages):
-                yield csv_text([*map(row.get, FIELDS), *map(row["outcome"].get, columns)] for row in page)
+                yield csv_text(
+                    [*map(row.get, FIELDS), *map(row["outcome"].get, columns), *map(row.get, last)]
+                    for row in page
+                )
 
         headers = {"Content-Disposition": 'attachment; filename="episodes.csv"'}
         return StreamingResponse(lines(), media_type="text/csv", headers=headers)
@@ -163,14 +185,31 @@ def dashboard(store: Store, writer: Writer, allow_llm: bool) -> APIRouter:
         return await stored(id)
 
     @router.get("/api/episodes/{id}/frames")
-    async def frames(id: Integer) -> Response:
-        return Response(await player.run(work.replay, await stored(id)), media_type="application/json")
+    async def frames(id: Integer, steps: Annotated[Steps, Query()]) -> Response:
+        shown = await player.run(work.replay, await stored(id), steps.wanted())
+        return Response(shown, media_type="application/json")
 
     return router
 
 
-async def _parse(request: Request, model: type[M]) -> M:
-    try:
-        return model.model_validate(await json_object(request))
-    except ValidationError as error:
-        raise InputError(describe_faults(error.errors())) from None
+def _searching(task: Task[Any]) -> list[str]:
+    return list(task.searching_agents(Search()))
+
+
+def _describe(task: Task[Any], agents: list[str]) -> dict[str, Any]:
+    """All that the page knows of a task."""
+    guide = task.guide(task.defaults)
+    suitable = [each for each in agents if each not in guide.unsuitable_agents]
+    return {
+        "name": task.name,
+        "summary": task.summary,
+        "aim": guide.aim(),
+        "rules": guide.rules(),
+        "meanings": guide.meanings,
+        "term_meanings": guide.term_meanings,
+        "scenarios": SCENARIOS if task is STREET else (),
+        "agents": suitable,
+        "drivers": [each for each in suitable if each not in _searching(task)],
+        "compared": list(default_agents(task)),
+        "columns": list(map(asdict, task.columns_for(task.defaults))),
+    }

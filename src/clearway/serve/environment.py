@@ -1,6 +1,8 @@
 """The tasks as OpenEnv environments."""
 
+import asyncio
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,9 +19,29 @@ from clearway.core.seeds import MAX_SEED, follow_seeds
 from clearway.evaluate.recording import recording_of
 from clearway.serve import models
 from clearway.serve.guard import describe_faults
+from clearway.serve.scenarios import ScenarioChoice
 from clearway.serve.store import entry_of
 from clearway.serve.writer import Receipt, Writer
 from clearway.tasks import TASKS
+
+# One thread, since the networks that have been built are kept in a plain dictionary.
+_BUILDER = ThreadPoolExecutor(1, "street builder")
+
+
+class Reset(BaseModel):
+    model_config = ConfigDict(strict=True, extra="forbid")
+
+    task_id: str | None = Field(None, description="By default the last one, or at first the easiest")
+    seed: int | None = Field(None, ge=0, le=MAX_SEED)
+    episode_id: str | None = Field(None, max_length=255)
+    agent: str = Field("client", min_length=1, max_length=100, description="A label for the episode store")
+
+    def settings(self, task: str) -> dict[str, Any]:
+        return {}
+
+
+class StreetReset(ScenarioChoice, Reset):
+    """With none of `scenario`, `network_seed` and `max_steps`, those of the last episode are kept."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +54,9 @@ class Family:
     action: Any
     observation: Any
     state: Any = models.EpisodeState
+    reset: type[Reset] = Reset
+    slow_to_reset: bool = False
+    """Whether a reset builds a network, and the first may compile for minutes."""
 
 
 FAMILIES = (
@@ -50,6 +75,16 @@ FAMILIES = (
         models.FlightObservation,
     ),
     Family(
+        "street",
+        "/street",
+        ("street",),
+        models.StreetAction,
+        models.StreetObservation,
+        models.StreetState,
+        StreetReset,
+        slow_to_reset=True,
+    ),
+    Family(
         "traffic_control",
         "",
         ("basic_flow", "emergency_priority", "dynamic_scenarios"),
@@ -58,15 +93,6 @@ FAMILIES = (
         models.TrafficState,
     ),
 )
-
-
-class Reset(BaseModel):
-    model_config = ConfigDict(strict=True, extra="forbid")
-
-    task_id: str | None = Field(None, description="By default the last one, or at first the easiest")
-    seed: int | None = Field(None, ge=0, le=MAX_SEED)
-    episode_id: str | None = Field(None, max_length=255)
-    agent: str = Field("client", min_length=1, max_length=100, description="A label for the episode store")
 
 
 class ServedEnvironment(Environment):  # type: ignore[misc]
@@ -79,6 +105,7 @@ class ServedEnvironment(Environment):  # type: ignore[misc]
         self._family, self._writer = family, writer
         self._fields = tuple(family.observation.model_fields)
         self._env: TaskEnv | None = None
+        self._settings: dict[str, Any] = {}
         self.episode_id: str | None = None
         self.task_id: str | None = None
         self._receipt: Receipt | None = None
@@ -94,12 +121,17 @@ class ServedEnvironment(Environment):  # type: ignore[misc]
             return {}
         seeds = np.array([self._seed])
         follow_seeds(seeds)
-        return {"task_id": self.task_id, "seed": int(seeds[0])}
+        return self.same_task() | {"seed": int(seeds[0])}
+
+    def same_task(self) -> dict[str, Any]:
+        return {"task_id": self.task_id, "settings": self._settings}
 
     def start(self, arguments: dict[str, Any], defaults: dict[str, Any]) -> Any:
         """Reset. `defaults` is from the `next_reset` of the caller's last episode."""
+        if arguments.keys().isdisjoint(ScenarioChoice.model_fields):
+            arguments = defaults.get("settings", {}) | arguments
         try:
-            request = Reset.model_validate(arguments)
+            request = self._family.reset.model_validate(arguments)
         except ValidationError as error:
             raise InputError(describe_faults(error.errors())) from None
         name, seed = request.task_id, request.seed
@@ -109,13 +141,14 @@ class ServedEnvironment(Environment):  # type: ignore[misc]
             raise unknown("task_id", name, self._family.tasks)
         if seed is None and name == defaults.get("task_id"):
             seed = defaults.get("seed")
+        settings = request.settings(name)
         self._writer.require_room()
-        if self._env is None or name != self.task_id:
-            self._env = TaskEnv(TASKS[name])
+        if self._env is None or (name, settings) != (self.task_id, self._settings):
+            self._env, self._settings = TaskEnv(TASKS[name], **settings), settings
         observation, self._info = self._env.reset(seed=seed)
         self.task_id, self.episode_id = name, request.episode_id or str(uuid.uuid4())
         self._agent, self._seed = request.agent, int(self._info["seed"])
-        self._actions: list[int] = []
+        self._actions: list[Any] = []
         self._receipt = self._last_observation = None
         return self._observe(observation, 0.0, False)
 
@@ -129,11 +162,13 @@ class ServedEnvironment(Environment):  # type: ignore[misc]
                 "this session has no episode: call reset first. A new connection is a new session"
             )
         batch = self._env.batch
-        number = getattr(action, batch.task.action_field)
-        if self._last_observation is not None and number == self._actions[-1]:
+        chosen = getattr(action, batch.task.action_field)
+        if (junctions := len(batch.layout.agents)) and len(chosen) != junctions:
+            raise InputError(f"action needs a phase for each of the {junctions} junctions, not {len(chosen)}")
+        if self._last_observation is not None and chosen == self._actions[-1]:
             return self._last_observation  # the last step again, since the store was failing
-        vector, reward, terminated, truncated, self._info = self._env.step(number)
-        self._actions.append(number)
+        vector, reward, terminated, truncated, self._info = self._env.step(chosen)
+        self._actions.append(chosen)
         observation = self._observe(vector, reward, terminated or truncated)
         if observation.done:
             recording = recording_of(batch, 0, self._agent, self._actions)
@@ -142,7 +177,12 @@ class ServedEnvironment(Environment):  # type: ignore[misc]
         return observation
 
     async def reset_async(self, /, **arguments: Any) -> Any:
-        return self.reset(**arguments)
+        return await self.start_async(arguments, self.next_reset())
+
+    async def start_async(self, arguments: dict[str, Any], defaults: dict[str, Any]) -> Any:
+        if self._family.slow_to_reset:
+            return await asyncio.wrap_future(_BUILDER.submit(self.start, arguments, defaults))
+        return self.start(arguments, defaults)
 
     async def step_async(self, action: Any, **ignored: Any) -> Any:
         """The last step is answered only once its episode is on the disk."""
@@ -171,6 +211,7 @@ class ServedEnvironment(Environment):  # type: ignore[misc]
         return model(
             **{name: value for name, value in self._info.items() if name in model.model_fields},
             **self.names,
+            **self._network(),
             step_count=self._info["step"],
             done=not batch.running[0],
             stored=self._receipt is not None and self._receipt.done(),
@@ -181,8 +222,21 @@ class ServedEnvironment(Environment):  # type: ignore[misc]
         tasks = "; ".join(f"{name}: {TASKS[name].summary}" for name in self._family.tasks)
         return EnvironmentMetadata(name=self._family.name, description=tasks)
 
+    def _network(self) -> dict[str, Any]:
+        """What a street's state says of its junctions."""
+        if self._env is None or self._env.network is None:
+            return {}
+        network, config = self._env.network, self._env.config
+        return config.model_dump(include=set(ScenarioChoice.model_fields)) | {
+            "junctions": network.junctions,
+            "neighbours": network.neighbours,
+            "parts": {name: (part.start, part.stop) for name, part in network.parts.items()},
+        }
+
     def _observe(self, vector: Array, reward: float, done: bool) -> Any:
         known = {**self._info, **self.names, "vector": vector, "reward": reward, "done": done}
+        if self._env and "action_mask" in self._fields:
+            known["action_mask"] = self._env.action_masks()
         values = {name: known[name] for name in self._fields if name in known}
         return self._family.observation(
             **{name: value.tolist() if type(value) is np.ndarray else value for name, value in values.items()}

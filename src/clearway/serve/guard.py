@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from ipaddress import ip_address
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers
@@ -14,11 +14,48 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 MAX_BODY = 64 * 1024  # bytes, of a request or a WebSocket message
+MAX_UPLOAD = 10 * 10**6  # bytes, of the files of a study
+
+# By pydantic's name for a fault: what to say of the field, or else what its value must be.
+_CAUSES = {
+    "missing": "is missing",
+    "extra_forbidden": "is not a field of this request; /docs lists them",
+    "too_short": "must name at least {min_length}",
+    "too_long": "may name at most {max_length}",
+    "string_too_short": "must not be empty",
+    "string_too_long": "may have at most {max_length} characters",
+}
+_WANTED = {
+    "greater_than": "above {gt}",
+    "greater_than_equal": "at least {ge}",
+    "less_than": "under {lt}",
+    "less_than_equal": "at most {le}",
+    "int_type": "a whole number",
+    "int_parsing": "a whole number",
+    "float_type": "a number",
+    "string_type": "text",
+    "bool_type": "true or false",
+    "list_type": "a list",
+}
 
 
 def describe_faults(faults: Iterable[Mapping[str, Any]]) -> str:
-    """pydantic's errors as one line."""
-    return "; ".join(f"{'.'.join(map(str, fault['loc'])) or 'body'}: {fault['msg']}" for fault in faults)
+    """pydantic's errors as one line of plain words, with the first fault of each field."""
+    causes: dict[str, str] = {}
+    for fault in faults:
+        places = [str(each) for each in fault["loc"] if each not in ("body", "query", "path")]
+        name = places[0][:60] if places else "the request"
+        causes.setdefault(name, f"{name} {_cause(fault)}")
+    return "; ".join(causes.values())
+
+
+def _cause(fault: Mapping[str, Any]) -> str:
+    limits = fault.get("ctx", {})
+    if fault["type"] in _CAUSES:
+        return _CAUSES[fault["type"]].format(**limits)
+    if fault["type"] in _WANTED:
+        return f"must be {_WANTED[fault['type']].format(**limits)}, not {fault.get('input')!a:.40}"
+    return str(fault["msg"]).replace("Input should", "must")
 
 
 def is_loopback(host: str) -> bool:
@@ -34,15 +71,15 @@ class Guard:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
             await self.app(scope, receive, send)
-        elif refusal := self._refusal(Headers(scope=scope)):
+        elif refusal := self._refusal(Headers(scope=scope), _limit(scope)):
             await JSONResponse({"detail": refusal[1]}, refusal[0])(scope, receive, send)
         elif scope["type"] == "websocket":
             socket = _Socket(receive, send, self._idle_seconds)
             await self.app(scope, socket.receive, socket.send)
         else:
-            await self.app({**scope, "connection": _connection(send)}, _limited(receive), send)
+            await self.app({**scope, "connection": _connection(send)}, _limited(receive, _limit(scope)), send)
 
-    def _refusal(self, headers: Headers) -> tuple[int, str] | None:
+    def _refusal(self, headers: Headers, limit: "_Limit") -> tuple[int, str] | None:
         host, origin = headers.get("host", ""), headers.get("origin")
         try:
             # A page elsewhere can point its own name at 127.0.0.1, but the name still shows in Host.
@@ -60,8 +97,8 @@ class Guard:
         )
         if foreign or embedded:
             return 403, "pages of other sites may not call this server"
-        if int(headers.get("content-length", 0)) > MAX_BODY:
-            return 413, _TOO_LARGE
+        if int(headers.get("content-length", 0)) > limit.size:
+            return 413, limit.refusal
         return None
 
 
@@ -74,10 +111,18 @@ def _connection(send: Send) -> asyncio.BaseTransport | None:
     return getattr(getattr(send, "__self__", None), "transport", None)
 
 
-_TOO_LARGE = f"a request may have {MAX_BODY // 1024} KiB"
+class _Limit(NamedTuple):
+    size: int
+    refusal: str
 
 
-def _limited(receive: Receive) -> Receive:
+def _limit(scope: Scope) -> _Limit:
+    if scope["path"].startswith("/api/study/"):  # its files come as base64, beside a project
+        return _Limit(2 * MAX_UPLOAD, f"the files may have {MAX_UPLOAD // 10**6} MB in all")
+    return _Limit(MAX_BODY, f"a request may have {MAX_BODY // 1024} KiB")
+
+
+def _limited(receive: Receive, limit: _Limit) -> Receive:
     """For a body that did not state its length."""
     size = 0
 
@@ -85,8 +130,8 @@ def _limited(receive: Receive) -> Receive:
         nonlocal size
         message = await receive()
         size += len(message.get("body", b""))
-        if size > MAX_BODY:
-            raise HTTPException(413, _TOO_LARGE)
+        if size > limit.size:
+            raise HTTPException(413, limit.refusal)
         return message
 
     return limited

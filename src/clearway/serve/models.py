@@ -1,5 +1,7 @@
 """The OpenEnv actions, observations and states. Their fields are named as in each task's `info`."""
 
+from typing import Annotated
+
 from openenv.core.env_server.types import Action, Observation, State
 from pydantic import Field
 
@@ -78,3 +80,32 @@ class FlightObservation(EpisodeObservation):
     invalids: int
     collided: bool
     exit_miss: float
+
+
+class StreetAction(Action):  # type: ignore[misc]
+    action: list[Annotated[int, Field(ge=0, lt=2**31, strict=True)]] = Field(
+        description="For each junction, the phase that it should show next. One that is masked holds"
+    )
+
+
+class StreetObservation(EpisodeObservation):
+    """Lists have an entry for each junction, in the order of the state's `junctions`."""
+
+    vector: list[list[float]] = Field(description="The state's `parts` says where each part of a row is")
+    action_mask: list[list[bool]] = Field(description="For each phase, whether it may be asked for")
+    junction_rewards: list[float] = Field(description="The reward is their mean")
+    time: int = Field(description="Seconds since the start")
+    delay: float = Field(description="Seconds lost per vehicle, so far")
+    throughput: int
+    longest_queue: int
+
+
+class StreetState(EpisodeState):
+    scenario: str | None = None
+    network_seed: int | None = None
+    max_steps: int | None = None
+    junctions: list[str] = Field(default_factory=list)
+    neighbours: list[list[int]] = Field(default_factory=list)
+    parts: dict[str, tuple[int, int]] = Field(
+        default_factory=dict, description="Where each part of a junction's vector starts and stops"
+    )

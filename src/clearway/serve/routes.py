@@ -3,18 +3,19 @@
 import json
 import secrets
 from collections.abc import Callable
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 from fastapi import Depends, FastAPI, HTTPException, Query, Request, Response
 from openenv.core.env_server.serialization import serialize_observation
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from clearway.core.errors import InputError, ResetNeededError
 from clearway.serve.callers import COOKIE, Caller, caller_of
-from clearway.serve.environment import Family, Reset, ServedEnvironment
+from clearway.serve.environment import Family, ServedEnvironment
 from clearway.serve.guard import describe_faults
 from clearway.serve.sessions import Session, Sessions
 
+M = TypeVar("M", bound=BaseModel)
 Calling = Annotated[Caller, Depends(caller_of)]
 EpisodeId = Annotated[str | None, Query(max_length=255, description="By default, the caller's latest")]
 
@@ -24,7 +25,7 @@ def keep_http_state(
 ) -> None:
     remove_routes(app, "/reset", "/step", "/state")
 
-    @app.post("/reset", openapi_extra=body_schema(Reset))
+    @app.post("/reset", openapi_extra=body_schema(family.reset))
     async def reset(
         request: Request,
         response: Response,
@@ -35,7 +36,8 @@ def keep_http_state(
         body = await json_object(request)
         episode_id = _take_episode_id(body, episode_id)
         environment = make()
-        observation = environment.start(body | {"episode_id": episode_id}, sessions.reset_defaults(caller))
+        arguments = body | {"episode_id": episode_id}
+        observation = await environment.start_async(arguments, sessions.reset_defaults(caller))
         cookie = "" if caller.session_id else caller.cookie or secrets.token_urlsafe(16)
         sessions.add(Session(environment, caller, cookie, named=bool(episode_id)))
         if cookie:
@@ -73,7 +75,7 @@ def _take_episode_id(body: dict[str, Any], in_query: str | None) -> str | None:
     """The request's `episode_id`, which is removed from the body."""
     in_body = body.pop("episode_id", None)
     if in_body is not None and not isinstance(in_body, str):
-        raise InputError("episode_id: Input should be a valid string")
+        raise InputError("episode_id must be text")
     if in_body and in_query and in_body != in_query:
         raise InputError("episode_id: the body and the query name different episodes; give one")
     return in_body or in_query
@@ -98,6 +100,13 @@ async def json_object(request: Request) -> dict[str, Any]:
     if not isinstance(body, dict):
         raise HTTPException(400, "the body must be a JSON object")
     return body
+
+
+async def parse(request: Request, model: type[M]) -> M:
+    try:
+        return model.model_validate(await json_object(request))
+    except ValidationError as error:
+        raise InputError(describe_faults(error.errors())) from None
 
 
 def body_schema(model: Any) -> dict[str, Any]:

@@ -15,7 +15,7 @@ from cachetools import TTLCache
 from clearway.core.errors import InputError
 from clearway.serve.callers import Caller
 from clearway.serve.environment import ServedEnvironment
-from clearway.serve.work import BusyError
+from clearway.serve.workers import BusyError
 
 
 class AmbiguousCallerError(InputError):
@@ -92,7 +92,7 @@ class Sessions:
         if own := self._current(caller):
             return own.environment.next_reset()
         similar = [each for each in self._anonymous(caller) if each.stepped_anonymously or not each.connected]
-        return {"task_id": _latest(similar).environment.task_id} if similar else {}
+        return _latest(similar).environment.same_task() if similar else {}
 
     def add(self, session: Session) -> None:
         """Make a newly reset episode its caller's."""

@@ -41,12 +41,18 @@ _INSERT = """
 INSERT INTO episodes
 VALUES (NULL, :finished, :source, :episode_id, :task, :agent, :seed, :steps, :outcome, :recording)"""
 # What every query reads. A client's label is marked if it could be taken for one of the server's own agents.
+# A street's scenario is named in full, since episodes on different networks must never be averaged.
 _LISTED = """
 WITH listed AS (
     SELECT id, finished, source, episode_id, task, seed, steps, outcome, recording, agent AS label,
         CASE WHEN source = 'client'
             AND task || ' ' || lower(trim(agent)) IN (SELECT value FROM json_each(:own_agents))
-        THEN agent || ' (client)' ELSE agent END AS agent
+        THEN agent || ' (client)' ELSE agent END AS agent,
+        CASE WHEN task = 'street'
+        THEN json_extract(recording, '$.settings.scenario')
+            || ' ' || json_extract(recording, '$.settings.network_seed')
+            || ifnull(', ' || json_extract(recording, '$.settings.max_steps') || ' steps', '')
+        END AS scenario
     FROM episodes
 )"""
 FIELDS = ("id", "finished", "source", "episode_id", "task", "agent", "seed", "steps")
@@ -63,6 +69,7 @@ class StoreError(Exception):
 
 class Filter(BaseModel):
     task: str | None = None
+    scenario: str | None = None
     agent: str | None = None
     source: str | None = None
     seed: Integer | None = None
@@ -153,10 +160,10 @@ class Store:
     def page(self, wanted: Filter) -> list[dict[str, Any]]:
         """The newest first."""
         query = f"""{_LISTED}
-            SELECT {", ".join(FIELDS)}, outcome FROM listed WHERE {_tests(wanted)}
+            SELECT {", ".join(FIELDS)}, scenario, outcome FROM listed WHERE {_tests(wanted)}
             ORDER BY id DESC LIMIT :limit"""
         return [
-            dict(zip(FIELDS, row, strict=False), outcome=json.loads(row[-1]))
+            dict(zip(FIELDS, row, strict=False), scenario=row[-2], outcome=json.loads(row[-1]))
             for row in self._read(query, wanted.model_dump())
         ]
 
@@ -167,19 +174,18 @@ class Store:
             wanted.before = page[-1]["id"]
 
     def summary(self, wanted: Filter) -> list[dict[str, Any]]:
-        """For each task and agent, the number of different episodes and the mean of each column."""
+        """For each task, scenario and agent, the number of different episodes and each column's mean."""
         query = f"""{_LISTED}, different AS (
-                SELECT task, agent, outcome FROM listed WHERE {_tests(wanted)}
+                SELECT task, scenario, agent, outcome FROM listed WHERE {_tests(wanted)}
                 GROUP BY task, agent, seed, json_extract(recording, {_COURSE})
             )
-            SELECT task, agent, count(*), cell.key, avg(cell.value)
+            SELECT task, scenario, agent, count(*), cell.key, avg(cell.value)
             FROM different, json_each(outcome) AS cell
-            GROUP BY task, agent, cell.key"""
-        groups: dict[tuple[str, str], dict[str, Any]] = {}
-        for task, agent, count, column, mean in self._read(query, wanted.model_dump()):
-            group = groups.setdefault(
-                (task, agent), {"task": task, "agent": agent, "episodes": 0, "means": {}}
-            )
+            GROUP BY task, scenario, agent, cell.key"""
+        groups: dict[tuple[str, ...], dict[str, Any]] = {}
+        for task, scenario, agent, count, column, mean in self._read(query, wanted.model_dump()):
+            empty = {"task": task, "scenario": scenario, "agent": agent, "episodes": 0, "means": {}}
+            group = groups.setdefault((task, scenario, agent), empty)
             group["episodes"] = max(group["episodes"], count)
             group["means"][column] = mean
         return list(groups.values())

@@ -1,5 +1,7 @@
 """The picture of a street network, with each vehicle where it is. It is the same for either engine."""
 
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -22,6 +24,8 @@ _NARROWEST = 3.0  # pixels: lanes are drawn wider than life if they would be nar
 
 
 class StreetPainter(Painter):
+    view = 0, _TOP, WIDTH, _SIDE
+
     def __init__(self, config: StreetConfig) -> None:
         self._model = model = model_of(config)
         places = np.array([signal.place for signal in model.network.signals])
@@ -44,8 +48,8 @@ class StreetPainter(Painter):
             street.readings.walkers["on_kerb"].copy(),
         )
 
-    def draw(self, title: str) -> Picture:
-        picture, episode, model = Picture(), self._episode, self._model
+    def scene(self) -> Picture:
+        picture, model = Picture(), self._model
         for shape in self._shapes:
             for part in _visible(shape):
                 picture.line(part, _ROAD, self._width * 0.9)
@@ -59,18 +63,29 @@ class StreetPainter(Painter):
         for crossing, waiting in zip(model.network.crossings, self._on_kerb, strict=True):
             if waiting:
                 picture.text(self._to_pixels(crossing.shape)[0], f" {waiting} on foot", MUTED, 10)
-        status = f"{episode.time // 60}:{episode.time % 60:02}  ·  delay {episode.delay:.1f} s"
-        picture.heading(
-            title, f"{status}  ·  finished {episode.throughput}  ·  longest queue {episode.longest_queue}"
-        )
-        for x, colour, name in (
-            (24, BLUE, "moving"),
-            (110, _QUEUE, "stopped"),
-            (200, INK, "emergency vehicle"),
-        ):
-            picture.circle((x, 625), 4, colour)
-            picture.text((x + 9, 625), name, MUTED, 11)
         return picture
+
+    def status(self) -> str:
+        episode = self._episode
+        status = f"{episode.time // 60}:{episode.time % 60:02}  ·  delay {episode.delay:.1f} s"
+        return f"{status}  ·  finished {episode.throughput}  ·  longest queue {episode.longest_queue}"
+
+    def key(self) -> Mapping[str, Picture]:
+        key = defaultdict[str, Picture](Picture)
+        for name, colour in {"moving": BLUE, "stopped": _QUEUE, "emergency vehicle": INK}.items():
+            key[name].circle((0, 0), 4, colour)
+        return key
+
+    def draw(self, title: str) -> Picture:
+        picture = self.scene()
+        picture.heading(title, self.status())
+        for k, (name, symbol) in enumerate(self.key().items()):
+            picture.paste(symbol, (24 + 88 * k, 625))
+            picture.text((33 + 88 * k, 625), name, MUTED, 11)
+        return picture
+
+    def places(self) -> Sequence[Point]:
+        return self._to_pixels([signal.place for signal in self._model.network.signals])
 
     def _draw_vehicle(self, picture: Picture, vehicle: np.record) -> None:
         """One whose tail is still on the lane before is drawn a little ahead, whole."""

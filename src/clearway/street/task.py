@@ -15,6 +15,7 @@ from clearway.core.compile import Array
 from clearway.core.engine import Engine
 from clearway.core.errors import InputError
 from clearway.core.extras import require
+from clearway.core.guide import Guide
 from clearway.core.hooks import StateView
 from clearway.core.picture import Painter
 from clearway.core.search import Search
@@ -23,6 +24,7 @@ from clearway.street import describe, engine, score, state
 from clearway.street.config import MAX_SECONDS, StreetConfig
 from clearway.street.controllers import MaxPressure
 from clearway.street.draw import StreetPainter
+from clearway.street.guide import StreetGuide
 from clearway.street.model import allocate, model_of, programs_for
 from clearway.street.sources import load_network
 from clearway.street.timing.plans import retimable
@@ -160,6 +162,9 @@ class StreetTask(Task[StreetConfig]):
 
     def painter(self, config: StreetConfig) -> Painter:
         return StreetPainter(config)
+
+    def guide(self, config: StreetConfig) -> Guide:
+        return StreetGuide(config)
 
     def action_names(self, config: StreetConfig) -> Sequence[str]:
         return [f"phase {p}" for p in range(model_of(config).blocks.phases)]

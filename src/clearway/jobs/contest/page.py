@@ -15,6 +15,7 @@ from rich.text import Text
 
 from clearway.evaluate.board import Board
 from clearway.evaluate.film import Film
+from clearway.evaluate.frames import compact_json, frames_of
 from clearway.evaluate.recording import Recording, Replay
 from clearway.evaluate.table import figure, ranking_note, title, verdict
 
@@ -23,7 +24,7 @@ _MOST_FRAMES = 150  # of a replay. A longer episode shows every second step, or 
 
 def leaderboard_page(board: Board, recordings: Mapping[str, Sequence[Recording]]) -> str:
     here, dashboard = files(__package__), files("clearway.serve") / "web"
-    scripts = (dashboard / "common.js", dashboard / "player.js", here / "replays.js")
+    scripts = (*(dashboard / name for name in ("common.js", "paint.js", "player.js")), here / "replays.js")
     script = "\n".join(each.read_text("utf-8") for each in scripts)
     replays = [
         {
@@ -72,11 +73,7 @@ def _packed_frames(board: Board, recording: Recording) -> str:
     """As base64 of gzipped JSON."""
     agent = Replay(board.task, {Path(recording.agent): recording})
     film = Film(board.task, board.task.configure(recording.settings), agent, recording.seed)
-    every = math.ceil(film.batch.layout.horizon / _MOST_FRAMES)
-    frames = [
-        film.frame(recording.agent)
-        for step, _ in enumerate(film)
-        if step % every == 0 or not film.batch.running[0]
-    ]
-    packed = gzip.compress(json.dumps(frames, separators=(",", ":")).encode(), mtime=0)
+    last, every = len(recording.actions), math.ceil(film.batch.layout.horizon / _MOST_FRAMES)
+    frames = frames_of(film, {*range(0, last, every), last})
+    packed = gzip.compress(compact_json(frames).encode(), mtime=0)
     return base64.b64encode(packed).decode()

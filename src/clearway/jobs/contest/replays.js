@@ -1,7 +1,7 @@
 // The leaderboard's replays: one entry, or two side by side, on a seed.
 
 import { fill, guarded, latestOnly } from "../../serve/web/common.js";
-import { Player } from "../../serve/web/player.js";
+import { Film, Player } from "../../serve/web/player.js";
 
 const replays = JSON.parse(document.querySelector("#replays").textContent);
 const form = document.querySelector("form"), player = new Player(document.querySelector("#stage"));
@@ -14,7 +14,8 @@ function unpack(packed) {
 
 function chosenFilms() {
   const chosen = [form.first.value, form.second.value].filter(Boolean);
-  return Promise.all(chosen.map((name) => unpack(replays[agents.indexOf(name)].films[form.seed.value])));
+  const film = async (name) => new Film(name, await unpack(replays[agents.indexOf(name)].films[form.seed.value]));
+  return Promise.all(chosen.map(film));
 }
 
 if (seeds.length) {

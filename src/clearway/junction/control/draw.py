@@ -9,7 +9,8 @@ from clearway.junction.queues import waiting
 
 
 class ControlPainter(JunctionPainter):
-    key = ("Badge: an ambulance's urgency.", "Bar: steps without green,", "towards the risk of gridlock.")
+    badge_meaning = "an ambulance's urgency"
+    bar_meaning = "steps on red, towards gridlock"
 
     def badge(self, vehicle: Record) -> tuple[str, bool]:
         urgency = urgency_of(int(vehicle.amount), int(self.episode.step - vehicle.step))

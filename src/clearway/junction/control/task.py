@@ -9,6 +9,7 @@ from gymnasium import spaces
 
 from clearway.core.batch import Batch
 from clearway.core.compile import Array
+from clearway.core.guide import Guide
 from clearway.core.hooks import StateView
 from clearway.core.picture import Painter
 from clearway.core.task import Layout
@@ -16,6 +17,7 @@ from clearway.junction.config import ALL_RED, PHASES
 from clearway.junction.control import controllers, describe, engine, observe, scenario, score, state
 from clearway.junction.control.config import GRIDLOCK_STEPS, ControlConfig
 from clearway.junction.control.draw import ControlPainter
+from clearway.junction.control.guide import ControlGuide
 from clearway.junction.control.planner import ControlLookahead, ControlPlanner
 from clearway.junction.task import JunctionTask
 
@@ -54,6 +56,9 @@ class ControlTask(JunctionTask[ControlConfig]):
 
     def painter(self, config: ControlConfig) -> Painter:
         return ControlPainter()
+
+    def guide(self, config: ControlConfig) -> Guide:
+        return ControlGuide(config)
 
     def action_names(self, config: ControlConfig) -> Sequence[str]:
         return PHASES[: ALL_RED + 1]
@@ -106,7 +111,7 @@ CONTROL_TASKS = (
     ControlTask(
         "emergency_priority",
         "clearway/EmergencyPriority-v0",
-        "The same, and let emergency vehicles through at once",
+        "Keep traffic moving, and let emergency vehicles through at once",
         ControlConfig(
             max_steps=300,
             arrival_rate=0.5,

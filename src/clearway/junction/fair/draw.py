@@ -5,7 +5,8 @@ from clearway.junction.draw import JunctionPainter
 
 
 class FairPainter(JunctionPainter):
-    key = ("Badge: steps left of an", "ambulance's golden window.", "Bar: red time, towards starving.")
+    badge_meaning = "steps left of a golden window"
+    bar_meaning = "steps on red, towards starving"
 
     def badge(self, vehicle: Record) -> tuple[str, bool]:
         left = int(self.settings.golden_window - (self.episode.step - vehicle.step))

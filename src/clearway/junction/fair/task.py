@@ -7,12 +7,14 @@ from gymnasium import spaces
 
 from clearway.core.batch import Batch
 from clearway.core.compile import Array
+from clearway.core.guide import Guide
 from clearway.core.hooks import StateView
 from clearway.core.picture import Painter
 from clearway.core.task import Layout
 from clearway.junction.fair import controllers, describe, engine, score, state
 from clearway.junction.fair.config import BURST, FairConfig
 from clearway.junction.fair.draw import FairPainter
+from clearway.junction.fair.guide import FairGuide
 from clearway.junction.fair.planner import FairLookahead, FairPlanner
 from clearway.junction.task import JunctionTask
 
@@ -39,6 +41,9 @@ class FairTask(JunctionTask[FairConfig]):
 
     def painter(self, config: FairConfig) -> Painter:
         return FairPainter()
+
+    def guide(self, config: FairConfig) -> Guide:
+        return FairGuide(config)
 
     def action_names(self, config: FairConfig) -> Sequence[str]:
         return "MAINTAIN", "SWITCH"
@@ -78,12 +83,15 @@ FAIR_TASKS = (
         ),
     ),
     FairTask(
-        "fair_medium", "clearway/FairMedium-v0", "The same, with bursts and more emergencies", FairConfig()
+        "fair_medium",
+        "clearway/FairMedium-v0",
+        "Bursts of traffic and more emergencies: starve nobody",
+        FairConfig(),
     ),
     FairTask(
         "fair_hard",
         "clearway/FairHard-v0",
-        "The same, with more traffic than the junction can pass",
+        "More traffic than the junction can pass: share the wait fairly",
         FairConfig(
             arrivals=(2, 5),
             discharge=(2, 4),

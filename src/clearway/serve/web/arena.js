@@ -1,73 +1,69 @@
 // Built-in agents on the same seeds.
 
 import { api, element, fill, guarded, inTurn, latestOnly, recall, remember, table, words } from "./common.js";
-import { Player } from "./player.js";
+import { Film, Player } from "./player.js";
+import { longRun } from "./runs.js";
+import { chosenTask, offerScenarios, taskName } from "./scenario.js";
 
-// As Python rounds. An exact test can give 0.0625, which toFixed would round the other way.
-const P_VALUE = new Intl.NumberFormat("en", { minimumFractionDigits: 3, roundingMode: "halfEven" });
-
-function verdict(test) {
-  if (!test) return "";
-  if (!test.column) return "tied";
-  const chance = test.p_value < 0.001 ? "p<0.001" : `p=${P_VALUE.format(test.p_value)}`;
-  return [test.ahead ? "yes" : test.differs ? "behind" : "unclear", element("small", {}, `${chance} on ${words(test.column)}`)];
-}
-
-function drawBoard(board, columns) {
-  const figure = (row, column) => {
-    const [value, interval = ""] = board.figures[row.agent][column.name];
-    return [value, element("small", {}, interval)];
+function drawBoard(board, task) {
+  const names = task.columns.map((column) => column.name);
+  const cell = (row, name) => {
+    const [value = "", detail = ""] = board.figures[row.agent][name];
+    return [value, element("small", {}, detail)];
   };
-  const rows = board.rows.map((row) => [
-    String(row.rank ?? "*"), row.agent, ...columns.map((column) => figure(row, column)), verdict(row.versus_next),
-  ]);
+  const rows = board.rows.map((row) => [String(row.rank ?? "*"), row.agent, ...[...names, "versus_next"].map((name) => cell(row, name))]);
   const notes = board.rows.filter((row) => row.note).map((row) => `${row.agent}: ${row.note}`);
+  const meanings = names.filter((name) => task.meanings[name]).map((name) => `${words(name)}: ${task.meanings[name]}.`);
   return [
-    element("h2", {}, `${board.task}, ${board.seeds} seeds from ${board.seed0}`),
-    table(["#", "agent", ...columns.map((column) => words(column.name)), "ahead of next?"], rows, [0, 1]),
-    ...["Under each figure, its 95% interval. Each row meets the next in paired tests, corrected for their number.", ...notes]
-      .map((note) => element("div", { className: "hint" }, note)),
+    element("h2", {}, `${taskName({ ...board.settings, task: board.task })}, ${board.seeds} seeds from ${board.seed0}`),
+    element("div", { className: "scroll" }, table(["#", "agent", ...names.map(words), "ahead of next?"], rows, [0, 1])),
+    ...[board.note, ...notes].map((note) => element("p", { className: "hint" }, note)),
+    element("details", { className: "hint" }, element("summary", {}, "What the columns mean, for one episode"),
+      ...meanings.map((meaning) => element("p", {}, meaning))),
   ];
 }
 
 export function setUpArena(section, tasks) {
   const [form, replay] = section.querySelectorAll("form"), fields = form.elements, card = section.querySelector(".board");
-  const player = new Player(section.querySelector(".stage"));
+  const player = new Player(section.querySelector(".stage"), { closable: true });
 
-  fill(fields.task, Object.keys(tasks));
-  fields.task.onchange = () => {
-    const { agents, compared } = tasks[fields.task.value];
-    form.querySelector(".agents").replaceChildren(...agents.map((value) =>
-      element("label", {}, element("input", { type: "checkbox", name: "agent", value, checked: compared.includes(value) }), value)));
-  };
-  fields.task.onchange();
+  function offerAgents(ticked = tasks[fields.task.value].compared) {
+    offerScenarios(form, tasks[fields.task.value]);
+    form.querySelector(".agents").replaceChildren(...tasks[fields.task.value].agents.map((value) =>
+      element("label", {}, element("input", { type: "checkbox", name: "agent", value, checked: ticked.includes(value) }), value)));
+  }
 
   /** With null, it takes the last board away. */
   function show(board) {
     remember("arena", board);
-    player.pause();
-    player.stage.replaceChildren();
+    player.close();
     card.hidden = replay.hidden = !board;
     if (!board) return;
-    card.replaceChildren(...drawBoard(board, tasks[board.task].columns));
+    card.replaceChildren(...drawBoard(board, tasks[board.task]));
     fill(replay.elements.seed, Array.from({ length: board.seeds }, (_, k) => String(BigInt(board.seed0) + BigInt(k))));
+    const filmOf = (agent, k) => Film.fetched(agent, (step) => api(`episodes/${board.episodes[agent][k]}/frames?first_step=${step}`));
     const watch = latestOnly(
-      (k) => Promise.all(board.rows.map((row) => api(`episodes/${board.episodes[row.agent][k]}/frames`))),
-      (films) => {
-        player.load(films);
-        player.play();
+      (k) => Promise.all(board.rows.map((row) => filmOf(row.agent, k))),
+      async (films) => {
+        await player.load(films, tasks[board.task]);
+        await player.play();
       },
     );
     replay.onsubmit = guarded(replay, () => watch(replay.elements.seed.selectedIndex));
   }
 
-  const run = inTurn(async (wanted) => {
-    show(null);
-    show(await api("arena", wanted));
-  });
-  form.onsubmit = guarded(form, () => {
-    const agents = new FormData(form).getAll("agent");
-    return run({ task: fields.task.value, agents, seeds: +fields.seeds.value, seed0: fields.seed0.value });
-  });
+  fill(fields.task, Object.keys(tasks));
+  const last = recall("arena order");
+  if (last) fields.task.value = last.task;
+  offerAgents(last?.agents);
+  for (const name of ["scenario", "network_seed", "seed0", "seeds"]) if (last?.[name]) fields[name].value = last[name];
+  fields.task.onchange = () => offerAgents();
   show(recall("arena"));
+
+  const run = longRun("arena", section.querySelector(".progress"), show, { keptHere: true }), start = inTurn(run.start);
+  form.onsubmit = guarded(form, () => {
+    const order = { ...chosenTask(form), agents: new FormData(form).getAll("agent"), seeds: +fields.seeds.value, seed0: fields.seed0.value };
+    remember("arena order", order);
+    return start(order);
+  });
 }

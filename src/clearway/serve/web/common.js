@@ -6,6 +6,13 @@ export function element(tag, properties = {}, ...children) {
   return node;
 }
 
+export function svg(tag, attributes, ...children) {
+  const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
+  node.append(...children);
+  return node;
+}
+
 /** `text` lists the columns that are set to the left. */
 export function table(headings, rows, text = [0]) {
   const line = (tag, cells) =>
@@ -40,9 +47,16 @@ function writeSeed(key, value) {
   return Number.isSafeInteger(+value) ? +value : JSON.rawJSON(String(BigInt(value)));
 }
 
-export async function api(path, body) {
-  const response = await fetch(`/api/${path}`, body && { method: "POST", body: JSON.stringify(body, writeSeed) });
+export class Offline extends Error {}
+
+/** With a `body` it posts that. `onreply` is given the response, and other options are those of fetch. */
+export async function api(path, body, { onreply, ...options } = {}) {
+  const sent = body ? { method: "POST", body: JSON.stringify(body, writeSeed) } : {};
+  const response = await fetch(`/api/${path}`, { ...sent, ...options }).catch(() => {
+    throw new Offline("The server is not answering. Your work here is kept, and this note goes when it is back");
+  });
   if (!response.ok) throw new Error((await response.json().catch(() => ({}))).detail ?? response.statusText);
+  onreply?.(response);
   const text = await response.text();
   return JSON.parse(text, text.includes('"seed') ? readSeed : undefined);  // frames are long, and have no seed
 }
@@ -51,19 +65,44 @@ export async function api(path, body) {
 export const remember = (name, value) => sessionStorage.setItem(name, JSON.stringify(value));
 export const recall = (name) => JSON.parse(sessionStorage.getItem(name));
 
+let watching = null;
+
+/** Shows an error at the top. One about a stopped server goes once the server answers again. */
+export function report(error) {
+  const problem = document.querySelector("#problem"), { message } = error;
+  Object.assign(problem, { textContent: message[0].toUpperCase() + message.slice(1), hidden: false });
+  clearTimeout(watching);
+  if (!(error instanceof Offline)) return;
+  const isBack = () => {
+    problem.hidden = true;
+    window.onhashchange ? window.onhashchange() : location.reload();  // which loads what the tab lacks
+  };
+  watching = setTimeout(() => fetch("/health").then(isBack, () => report(error)), 1000);
+}
+
+/** Shortcut keys, for as long as `node` is on show and nothing is being typed. */
+export function onKeys(node, handlers) {
+  addEventListener("keydown", (event) => {
+    const handler = handlers[event.key] ?? handlers[event.key?.toLowerCase()];
+    const elsewhere = event.ctrlKey || event.metaKey || event.altKey || event.target.closest?.("input, select");
+    if (!handler || elsewhere || !node.offsetParent) return;
+    event.preventDefault();
+    handler();
+  });
+}
+
 /** An event handler that marks `node` as busy while it runs, and shows any error. */
 export function guarded(node, work) {
   let running = 0;
   return async (event) => {
     event?.preventDefault();
-    const problem = document.querySelector("#problem");
-    problem.hidden = true;
+    document.querySelector("#problem").hidden = true;
     running++;
     node.ariaBusy = "true";
     try {
       await work(event);
     } catch (error) {
-      Object.assign(problem, { textContent: error.message, hidden: false });
+      report(error);
     } finally {
       node.ariaBusy = String(--running > 0);
     }
@@ -81,6 +120,6 @@ export function latestOnly(load, show) {
   let calls = 0;
   return async (value) => {
     const call = ++calls, result = await load(value);
-    if (call === calls) show(result, value);
+    if (call === calls) await show(result, value);
   };
 }

@@ -2,11 +2,12 @@ import { setUpAnalytics } from "./analytics.js";
 import { setUpArena } from "./arena.js";
 import { api, guarded } from "./common.js";
 import { setUpPlay } from "./play.js";
+import { setUpStudy } from "./study.js";
 
 await guarded(document.body, async () => {
   const tasks = Object.fromEntries((await api("tasks")).map((task) => [task.name, task]));
   // Each tab's set-up may return what to do whenever the tab is opened.
-  const tabs = Object.entries({ play: setUpPlay, arena: setUpArena, analytics: setUpAnalytics }).map(([name, setUp]) => {
+  const tabs = Object.entries({ play: setUpPlay, arena: setUpArena, analytics: setUpAnalytics, study: setUpStudy }).map(([name, setUp]) => {
     const section = document.getElementById(name);
     return { hash: `#${name}`, section, opened: setUp(section, tasks) };
   });

@@ -1,16 +1,19 @@
 // Drive a task yourself, or watch an agent.
 
 import { api, element, fill, guarded, inTurn, latestOnly, recall, remember } from "./common.js";
-import { Player } from "./player.js";
+import { actionPad } from "./pad.js";
+import { Film, Player } from "./player.js";
+import { chosenTask, offerScenarios, taskName } from "./scenario.js";
 
+const gameName = (game) => `${taskName(game)}, seed ${game.seed}`;
 const beginsWith = (game, start) =>
-  game.task === start.task && game.seed === start.seed && start.actions.every((action, k) => game.actions[k] === action);
+  gameName(game) === gameName(start) && start.actions.every((action, k) => String(game.actions[k]) === String(action));
 
 export function setUpPlay(section, tasks) {
   const form = section.querySelector("form"), fields = form.elements, player = new Player(section.querySelector(".stage"));
-  const caption = section.querySelector(".caption"), shelf = section.querySelector(".shelf");
+  const aim = section.querySelector(".aim"), shelf = section.querySelector(".shelf");
 
-  // A game is { task, seed, agent, actions }, and its agent is null if it is played by hand.
+  // A game is what /api/play takes, and its agent is null if it is played by hand.
   // No move is ever discarded: a game that another takes the place of is set aside, and can be resumed.
   let { current = null, setAside = [] } = recall("play") ?? {};
 
@@ -25,91 +28,78 @@ export function setUpPlay(section, tasks) {
   function drawShelf() {
     shelf.hidden = !setAside.length;
     shelf.replaceChildren(element("h2", {}, "Games set aside"), ...setAside.map((game) => {
-      const label = `Resume ${game.task}, seed ${game.seed}, after move ${game.actions.length}`;
       const resume = () => {
         fillForm(game);
         return open(game);
       };
-      return element("button", { onclick: guarded(shelf, resume) }, label);
+      return element("button", { onclick: guarded(shelf, resume) }, `Resume ${gameName(game)}, after move ${game.actions.length}`);
     }));
   }
 
   function describeTask() {
-    fill(fields.agent, tasks[fields.task.value].agents, "you");
-    form.querySelector(".hint").textContent = tasks[fields.task.value].summary;
+    const task = tasks[fields.task.value];
+    fill(fields.agent, task.drivers, "you");
+    offerScenarios(form, task);
+    aim.querySelector("summary span").textContent = task.aim;
+    aim.querySelector("ul").replaceChildren(...task.rules.map((rule) => element("li", {}, rule)));
   }
 
   function fillForm(game) {
     fields.task.value = game.task;
     describeTask();
-    fields.seed.value = game.seed;
-    fields.agent.value = game.agent ?? "";
+    for (const name of ["seed", "agent", "scenario", "network_seed"]) if (name in game) fields[name].value = game[name] ?? "";
   }
 
-  const open = latestOnly(
-    (game) => api("play", { ...game, every_frame: true }),
-    (film, game) => {
-      makeCurrent(game);
-      caption.textContent = `${game.task}, seed ${game.seed}, driven by ${game.agent ?? "you"}`;
-      player.onshow = null;
-      if (game.agent) {
-        player.load([film]);
-        player.play();
-      } else {
-        player.load([film], [pad(game, film)], tasks[game.task].horizon);
-        player.seek(player.last);
-      }
-    },
-  );
+  /** An agent's later frames come from its stored episode, so that it plays only once. */
+  async function filmOf(game) {
+    const title = `${gameName(game)}, driven by ${game.agent ?? "you"}`;
+    if (!game.agent) return Film.fetched(title, (first_step) => api("play", { ...(first_step ? current : game), first_step }));
+    let stored;
+    const frames = await api("play", game, { onreply: (reply) => (stored = reply.headers.get("Location")) });
+    return new Film(title, frames, (step) => api(`${stored.replace("/api/", "")}/frames?first_step=${step}`));
+  }
 
-  /** A button per action. Acting on an earlier step goes on from there. */
-  function pad(game, film) {
-    const node = element("div", { className: "pad" }), heading = element("h2"), rows = new Map();
+  const load = latestOnly(filmOf, async (film, game) => {
+    makeCurrent(game);
+    const pad = game.agent ? null : actionPad(player, moves(game, film));
+    player.onshow = pad?.show;
+    await player.load([film], tasks[game.task], pad ? [pad.node] : []);
+    await (pad ? player.seek(player.last) : player.play());
+  });
 
-    const act = inTurn(async (action, name, step) => {
+  function open(game) {
+    player.close();
+    player.stage.append(element("p", { className: "card" }, `Loading ${gameName(game)} ... The first game of a task can take a minute.`));
+    return load(game);
+  }
+
+  /** Acting on an earlier step goes on from there. */
+  function moves(game, film) {
+    return inTurn(async (pick, step) => {
       if (current !== game) return;
-      step ??= game.actions.length;
-      if (!film[step].legal.includes(action)) throw new Error(`${name} was not taken: step ${step} does not allow it`);
-      const longer = { ...game, actions: [...game.actions.slice(0, step), action] };
+      const before = await film.frame(step ?? game.actions.length), { label, action, refusal } = pick(before);
+      if (refusal || before.ending) throw new Error(`“${label}” was not taken in step ${before.step + 1}. ${refusal || before.ending}`);
+      const longer = { ...game, actions: [...game.actions.slice(0, before.step), action] };
       const [frame] = await api("play", longer);
       if (current !== game) return;
       makeCurrent((game = longer));
-      film.splice(frame.step, Infinity, frame);
-      player.seek(frame.step);
+      film.endWith(frame);
+      if (player.films?.[0] === film) await player.seek(frame.step);
     });
-
-    let waiting = 0;
-    const buttons = tasks[game.task].actions.map((name, action) => {
-      const [label, group = ""] = name.split(": ").reverse();
-      const onclick = guarded(node, async () => {
-        // A click that comes while others wait follows them, and not the step on screen.
-        const step = waiting++ ? null : player.step;
-        await act(action, name, step).finally(() => waiting--);
-      });
-      if (!rows.has(group)) rows.set(group, element("div", {}, ...(group ? [element("span", {}, group)] : [])));
-      return rows.get(group).appendChild(element("button", { onclick, ariaLabel: name }, label));
-    });
-
-    player.onshow = () => {
-      const { legal } = film[player.step], later = player.last - player.step;
-      buttons.forEach((button, action) => (button.disabled = player.playing || !legal.includes(action)));
-      if (player.playing) heading.textContent = "Replaying your moves";
-      else if (later) heading.textContent = `An action here sets aside your ${later} later ${later === 1 ? "move" : "moves"}`;
-      else heading.textContent = legal.length ? "Your action" : "The episode has ended, and is in Analytics";
-    };
-    node.append(heading, ...rows.values());
-    return node;
   }
 
+  const chosenGame = () => ({ ...chosenTask(form), seed: fields.seed.value, agent: fields.agent.value || null, actions: [] });
   fill(fields.task, Object.keys(tasks));
-  fields.task.onchange = describeTask;
   describeTask();
   drawShelf();
-  if (current) fillForm(current);
-
-  const chosenGame = () => ({ task: fields.task.value, seed: fields.seed.value, agent: fields.agent.value || null, actions: [] });
-  form.onsubmit = guarded(form, () => open(chosenGame()));
   // A reload must not run an agent again unasked: llm costs money.
-  const first = () => (current && !current.agent ? current : { ...chosenGame(), agent: null });
-  return guarded(form, () => player.films || open(first()));
+  if (current) fillForm({ ...current, agent: null });
+
+  form.onsubmit = guarded(form, () => open(chosenGame()));
+  fields.task.onchange = fields.scenario.onchange = guarded(form, () => {  // so that the picture is always of the form's task
+    describeTask();
+    fields.agent.value = "";
+    return form.reportValidity() ? open(chosenGame()) : player.close();
+  });
+  return guarded(form, () => player.films || open(current && !current.agent ? current : chosenGame()));
 }

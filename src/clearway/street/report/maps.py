@@ -78,8 +78,17 @@ def map_of(network: Network, places: dict[str, Point]) -> Drawing:
     return Drawing(frame.path(shapes), max(2 * LANE_WIDTH * frame.scale, 2), [], labels, frame.scale)
 
 
+def links_behind(network: Network) -> dict[Link, list[Link]]:
+    """Those that lead straight into a link, as where a bay opens."""
+    behind: dict[Link, list[Link]] = {}
+    for path in network.movements:
+        if not path.conflicts and path.turn == "through":
+            behind.setdefault(path.target.link, []).append(path.source.link)
+    return behind
+
+
 def sketch_of(movements: Sequence[NamedMovement], behind: dict[Link, list[Link]]) -> Drawing:
-    """Each lane, with an arrow for each turn. `behind` has the links that lead straight into a link."""
+    """Each lane, with an arrow for each turn. `behind` is from `links_behind`."""
     paths = [path for each in movements for path in each.paths]
     frame = _Frame((point for path in paths for point in path.shape), 20)
     links = dict.fromkeys(lane.link for path in paths for lane in (path.source, path.target))

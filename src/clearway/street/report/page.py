@@ -11,7 +11,6 @@ import numpy as np
 
 from clearway.street.model import notices
 from clearway.street.network.corridor import BOUNDS, Units, scales
-from clearway.street.network.roads import Link
 from clearway.street.network.turnings import NamedMovement
 from clearway.street.report import finding, maps, timespace
 from clearway.street.report.results import PeriodResult
@@ -124,10 +123,7 @@ class PeriodView:
         runs = groupby(range(len(result.movements)), lambda k: result.movements[k].junction)
         self.junctions = [JunctionView(self, number, list(run)) for number, (_, run) in enumerate(runs, 1)]
         self.labels = {each.id: each.label for each in self.junctions}
-        self.behind: dict[Link, list[Link]] = defaultdict(list)
-        for path in result.model.network.movements:
-            if not path.conflicts and path.turn == "through":
-                self.behind[path.target.link].append(path.source.link)
+        self.behind = maps.links_behind(result.model.network)
 
     @property
     def map(self) -> maps.Drawing:

@@ -5,6 +5,7 @@ from pathlib import Path
 from clearway.core.errors import InputError
 from clearway.core.extras import require
 from clearway.street.config import MAX_SECONDS, SOURCE_SETTINGS, StreetConfig
+from clearway.street.network.corridor import Corridor
 from clearway.street.network.description import Network
 from clearway.street.sources.cityflow import read_cityflow
 from clearway.street.sources.corridor import lay_out
@@ -29,6 +30,15 @@ def load_network(config: StreetConfig) -> Network:
         for oldest in list(_loaded)[:-_KEPT]:
             del _loaded[oldest]
     return network
+
+
+def corridors_of(config: StreetConfig) -> list[Corridor]:
+    """The source's corridor in each of its periods, or in the one that `config` names."""
+    corridor = load_network(config).corridor
+    assert corridor
+    if len(corridor.periods) < 2 or config.period:
+        return [corridor]
+    return [load_network(config.replace({"period": name})).corridor or corridor for name in corridor.periods]
 
 
 def _read(config: StreetConfig) -> Network:

@@ -2,11 +2,12 @@
 
 import math
 import tomllib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from itertools import pairwise
-from pathlib import Path
-from typing import TypeVar
+from pathlib import Path, PureWindowsPath
+from types import MappingProxyType
+from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
@@ -32,23 +33,46 @@ _CLOSEST = 20.0  # m between two junctions
 
 def read_project(path: Path, config: StreetConfig) -> tuple[Corridor, list[Path]]:
     """The corridor in `config.period`, or else in its busiest period, and the files that it was read from."""
+    with _tables_of(path) as tables:
+        project = _Project(tables, path.name, config, lambda name: path.parent / name.replace("\\", "/"))
+        wanted = [each for each in project.periods if (config.period or each).upper() == each.upper()]
+        if not wanted:
+            raise unknown("period", config.period, project.periods)
+        return max(map(project.corridor, wanted), key=_traffic), [path, *project.files]
+
+
+def read_periods(path: Path, uploaded: Mapping[str, Path]) -> list[Corridor]:
+    """An uploaded project, in each of its periods."""
+    with _tables_of(path) as tables:
+        return periods_of(tables, path.name, uploaded)
+
+
+def periods_of(
+    tables: Mapping[str, Any], name: str = "the project", uploaded: Mapping[str, Path] = MappingProxyType({})
+) -> list[Corridor]:
+    """It opens no file but those that are `uploaded`, which it finds by their names alone."""
+
+    def find(counts: str) -> Path:
+        if (own := PureWindowsPath(counts).name) not in uploaded:
+            raise InputError(f"it needs the count file {own!r}; drop that in together with the project")
+        return uploaded[own]
+
+    project = _Project(tables, name, StreetConfig(), find)
+    return list(map(project.corridor, project.periods))
+
+
+@contextmanager
+def _tables_of(path: Path) -> Iterator[dict[str, Any]]:
+    """Within it, a fault is told with its line."""
     if path.stat().st_size > MOST_BYTES:
         raise InputError(f"{str(path)!r} is over the limit of {MOST_BYTES // 10**6} MB for a project file")
     text = "\n".join(read_text(path).splitlines()).replace("\N{NO-BREAK SPACE}", " ")
     try:
-        try:
-            project = _Project(ProjectFile.model_validate(tomllib.loads(text)), path, config)
-        except ValidationError as error:
-            raise first_fault(error) from None
-        wanted = [each for each in project.periods if (config.period or each).upper() == each.upper()]
-        if not wanted:
-            raise unknown("period", config.period, project.periods)
-        corridor = max(map(project.corridor, wanted), key=_traffic)
+        yield tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(f"{str(path)!r} is not valid TOML: {error}") from None
     except FaultError as fault:
         raise InputError(f"{str(path)!r}, line {line_of(text, fault.keys)}: {fault}") from None
-    return corridor, [path, *project.files]
 
 
 def _traffic(corridor: Corridor) -> float:
@@ -65,8 +89,15 @@ def _within(keys: Keys) -> Iterator[None]:
 
 
 class _Project:
-    def __init__(self, file: ProjectFile, path: Path, config: StreetConfig) -> None:
-        self._file, self._path, self._config = file, path, config
+    def __init__(
+        self, tables: Mapping[str, Any], name: str, config: StreetConfig, find: Callable[[str], Path]
+    ) -> None:
+        """`find` gives the place of a count file that the project names."""
+        try:
+            self._file = file = ProjectFile.model_validate(tables)
+        except ValidationError as error:
+            raise first_fault(error) from None
+        self._name, self._config, self._find = name, config, find
         self._counts: dict[tuple[object, ...], Counts] = {}
         self.files: list[Path] = []
         self._index = {each.name: k for k, each in enumerate(file.junction)}
@@ -81,7 +112,7 @@ class _Project:
 
     def corridor(self, period: str) -> Corridor:
         file = self._file
-        corridor = Corridor(file.title or self._path.name, file.units, {}, [], period, self.periods)
+        corridor = Corridor(file.title or self._name, file.units, {}, [], period, self.periods)
         for k, table in enumerate(file.junction):
             with _within(("junction", k)):
                 corridor.nodes[table.name] = self._node(table, period, corridor.remarks)
@@ -104,7 +135,7 @@ class _Project:
             return tuple(peaks_in(self._load(first, first.counts))) or ("PM",)
 
     def _load(self, table: JunctionTable, name: str) -> Counts:
-        path = self._path.parent / name.replace("\\", "/")
+        path = self._find(name)
         key = path, table.site, table.day, table.date_order
         if (*key, table.add_repeats) not in self._counts:
             self._counts[*key, table.add_repeats] = load_counts(*key, add_repeats=table.add_repeats)

@@ -1,0 +1,1 @@
+"""Jobs that call a server: the hackathon runner, and the server's benchmark."""

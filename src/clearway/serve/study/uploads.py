@@ -1,0 +1,50 @@
+"""Uploaded files as a corridor in each of its periods. It works in the current folder, which is its own."""
+
+from pathlib import Path, PureWindowsPath
+
+from clearway.core.errors import InputError
+from clearway.serve.guard import MAX_UPLOAD
+from clearway.serve.study.requests import Upload
+from clearway.street.config import StreetConfig
+from clearway.street.network.corridor import Corridor
+from clearway.street.sources import corridors_of
+from clearway.street.sources.project.reader import read_periods
+from clearway.street.sources.text import read_text
+
+_SPREADSHEETS = (".xls", ".xlsx")
+_COUNT_OPTIONS = {"site", "day", "date_order", "add_repeats"}
+
+
+def saved(upload: Upload) -> dict[str, Path]:
+    """Each file's place, by the name that it was sent under."""
+    if sum(len(file.content) for file in upload.files) > MAX_UPLOAD:
+        raise InputError(f"the files may have {MAX_UPLOAD // 10**6} MB in all")
+    places: dict[str, Path] = {}
+    for file in upload.files:
+        name = PureWindowsPath(file.name).name  # which drops folders that are written either way
+        path = Path(
+            "".join(each if each.isalnum() or each in " .-&()" else "_" for each in name[-60:]).strip(" .")
+        )
+        if path.exists():
+            raise InputError(f"{name!r} has the name of another file, or none; rename it")
+        path.write_bytes(file.content)
+        places[name] = path
+    return places
+
+
+def source_of(upload: Upload, files: dict[str, Path]) -> StreetConfig:
+    projects = [path for path in files.values() if path.suffix.lower() == ".toml"]
+    if len(projects) == 1:
+        return StreetConfig(project=projects[0])
+    if len(files) > 1:
+        raise InputError("drop in one count or UTDF file, or one project file with the counts that it names")
+    (path,) = files.values()
+    if path.suffix.lower() not in _SPREADSHEETS and "[lanes]" in read_text(path).lower():
+        return StreetConfig(utdf=path, nodes=upload.nodes)
+    return StreetConfig(counts=path, **upload.model_dump(include=_COUNT_OPTIONS))
+
+
+def corridors_in(upload: Upload) -> list[Corridor]:
+    files = saved(upload)
+    config = source_of(upload, files)
+    return read_periods(config.project, files) if config.project else corridors_of(config)

@@ -1,0 +1,89 @@
+"""`street` for a person who plays it by hand."""
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+from clearway.core.batch import Batch
+from clearway.core.compile import Record
+from clearway.core.guide import Choice, Guide, Panel
+from clearway.street.config import StreetConfig
+from clearway.street.describe import phase_in_words
+from clearway.street.model import model_of
+from clearway.street.network.records import NONE
+from clearway.street.topology import Topology
+
+
+class StreetGuide(Guide):
+    meanings: ClassVar = {
+        "delay": "Seconds lost per vehicle. Agents are ranked by it, lowest first",
+        "delay_p95": "The delay that 95% of trips are within. Known only at the end",
+        "travel_time": "Seconds per trip",
+        "stops": "Stops per vehicle",
+        "throughput": "Trips finished",
+        "longest_queue": "The most vehicles that have queued for one lane",
+        "gridlocked": "1 if a vehicle has stood still for minutes",
+        "pedestrian_delay": "Seconds waited per pedestrian",
+        "emergency_delay": "Seconds lost per emergency vehicle",
+    }
+    term_meanings: ClassVar = {
+        "vehicles": "Seconds that vehicles lost, per junction",
+        "pedestrians": "Seconds that pedestrians waited, per junction",
+        "emergency": "For time that emergency vehicles lost",
+    }
+    wait_label = "Hold every light"
+    unsuitable_agents = ("existing",)  # a made-up network has no timing of its own
+
+    def __init__(self, config: StreetConfig) -> None:
+        self._config = config
+        self._labels: list[list[str]] = []  # of each junction's phases, once they are needed
+
+    def aim(self) -> str:
+        return (
+            "Run the signals so that traffic loses as little time as it can. "
+            f"Every {self._config.decision_interval} s you can give one junction's green to other traffic. "
+            "A green has a minimum length, and each change loses some seconds."
+        )
+
+    def rules(self) -> Sequence[str]:
+        return [
+            "A phase is a set of movements that have a green together. Northbound traffic is heading up.",
+            "The signals put in the yellow and the all-red themselves, so that no change is unsafe.",
+            "A left turn that shares its green with oncoming traffic waits for a gap.",
+            f"A signal changes by itself before anyone has waited {self._config.longest_wait} s.",
+            "A built-in agent can change every junction in the same step.",
+        ]
+
+    def panels(self, batch: Batch, row: int) -> Sequence[Panel]:
+        model = model_of(self._config)
+        if not self._labels:
+            network = Topology(model)
+            self._labels = [
+                [phase_in_words(turns, phase).capitalize() for phase in range(count)]
+                for turns, count in zip(network.movements, network.phase_counts, strict=True)
+            ]
+        controllers, masks = batch.arrays["signals.controllers"][row], batch.action_masks()[row]
+        holding, panels = self.wait(batch, row).action, []
+        for j, (controller, labels) in enumerate(zip(controllers, self._labels, strict=True)):
+            choices = [
+                Choice(
+                    label, [*holding[:j], p, *holding[j + 1 :]], "" if masks[j, p] else _refusal(controller)
+                )
+                for p, label in enumerate(labels)
+            ]
+            state = "Changing to" if controller.changing else "Green"
+            status = f"{state}: {labels[controller.target].lower()}."
+            panels.append(Panel(f"Junction {model.network.signals[j].id}", status, choices))
+        return panels
+
+    def wait(self, batch: Batch, row: int) -> Choice:
+        return Choice(self.wait_label, batch.arrays["signals.controllers"][row]["target"].tolist())
+
+    def ending(self, batch: Batch, row: int) -> str:
+        return f"All {batch.state.step[row]} steps were played."
+
+
+def _refusal(controller: Record) -> str:
+    """Why the mask forbids a phase."""
+    if controller.forced != NONE:
+        return "Others have waited too long"
+    return "The lights are changing" if controller.changing else "The minimum green is not over"
