@@ -97,4 +97,4 @@ def test_any_source_is_put_in_words(endpoint, source):
     assert board["llm"]["delay"] == board["rule-based"]["delay"]
     prompt = endpoint.requests[-1][-1]["content"]
     assert re.search(r"^0: \w+bound ", prompt, re.MULTILINE)
-    assert re.search(r"^\w+bound [\w -]+: \d+ stopped, \d+ moving.*; goes in phase \d", prompt, re.MULTILINE)
+    assert re.search(r"^\w+bound [\w ,-]+: \d+ stopped, \d+ moving.*; goes in phase \d", prompt, re.MULTILINE)

@@ -33,10 +33,10 @@ def rules(config: StreetConfig) -> str:
 
 
 def in_words(turns: Iterable[Turn]) -> str:
-    """Such as "northbound through and right; southbound left"."""
+    """Such as "northbound through, right; southbound left"."""
     named = map(_approach_and_turn, turns)
     approaches = groupby(named, key=lambda pair: pair[0])
-    return "; ".join(f"{name} {' and '.join(turn for _, turn in own)}" for name, own in approaches)
+    return "; ".join(f"{name} {', '.join(turn for _, turn in own)}" for name, own in approaches)
 
 
 def phase_in_words(turns: Iterable[Turn], phase: int) -> str:

@@ -15,7 +15,7 @@ from clearway.street.features import OBSERVED, USUALLY_ZERO, WIDTH, Features
 from clearway.street.sources.generated.signals import MOST_STAGES
 
 _HIDDEN = 48
-_BUSY = 12.0  # vehicles that stand at a junction. Beyond that, each counts for ever less in training
+_BUSY = 24.0  # vehicles that stand at a junction. Beyond that, each counts for ever less in training
 _TRAINING_NETWORKS = 2**31  # the network seeds from here up are for training
 
 
@@ -88,7 +88,7 @@ RECIPE = Recipe(
         "n_envs": 960,
         "rollout": 16,
         "epochs": 2,
-        "minibatch": 1024,
+        "minibatch": 2048,
         "gamma": 0.96,
         "gae_lambda": 0.8,
         "target_entropy": 0.35,
