@@ -22,7 +22,7 @@ options = GRPOConfig(
     per_device_train_batch_size=4,
     # For the whole episode: each of the 8 steps takes about 75 tokens, the tool's result included.
     max_completion_length=768,
-    gradient_checkpointing=False,
+    activation_checkpointing=False,
     bf16=False,
     logging_steps=1,
     save_strategy="no",

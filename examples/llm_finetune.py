@@ -70,7 +70,7 @@ def main(path):
         gradient_accumulation_steps=4,
         learning_rate=4e-4,
         warmup_steps=10,
-        gradient_checkpointing=False,
+        activation_checkpointing=False,
         bf16=False,
         logging_steps=20,
         save_strategy="no",

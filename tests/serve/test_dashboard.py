@@ -35,7 +35,7 @@ def test_drive_go_back_and_watch(server, page):
     play.get_by_role("button", name="Climb 1 level").click()
     expect(figure(play, "clearances")).to_have_text("1")
     expect(figure(play, "action")).to_have_text("-0.150")
-    play.get_by_role("button", name="Back").click()
+    play.get_by_role("button", name="Back", exact=True).click()
     play.get_by_role("button", name="Wait").click()
     expect(play.locator("output")).to_have_text("step 1 of 50")
     expect(figure(play, "clearances")).to_have_text("0")
@@ -323,8 +323,8 @@ def test_a_long_run_shows_progress_lasts_through_a_reload_and_can_be_cancelled(s
     arena.get_by_label("Task").select_option("street")
     arena.get_by_label("Seeds", exact=True).fill("2")
     arena.get_by_role("button", name="Run").click()
+    expect(arena.locator(".progress")).to_be_visible()
     page.reload()
-    arena.get_by_role("button", name="Run").click()
     expect(arena.locator(".board h2")).to_have_text("street, easy 0, 2 seeds from 900000")
 
 

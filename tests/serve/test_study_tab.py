@@ -109,8 +109,8 @@ def test_a_files_name_is_no_path(server, examples, tmp_path):
     ("files", "status", "cause"),
     [
         ({"big.csv": bytes(11 * 10**6)}, 422, "10 MB"),
-        ({"photo.xlsx": b"\x89PNG"}, 422, "'photo.xlsx'"),
-        ({"empty.csv": b""}, 422, "'empty.csv'"),
+        ({"photo.xlsx": b"\x89PNG"}, 422, "photo.xlsx is not a readable workbook"),
+        ({"empty.csv": b""}, 422, "empty.csv has no header"),
         ({"..": b"1"}, 422, "rename it"),
         ({"a.csv": b"1", "b.csv": b"2"}, 422, "one count or UTDF file"),
     ],

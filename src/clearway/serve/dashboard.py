@@ -31,6 +31,7 @@ from clearway.tasks import TASKS
 
 WEB = Path(__file__).parent / "web"
 MAX_AGENTS, MAX_SEEDS = 8, 200
+_ARENA_PATIENCE = 150  # seconds. A browser lets a tab in the background ask once a minute
 
 
 class Arena(ScenarioChoice):
@@ -66,7 +67,7 @@ def dashboard(store: Store, writer: Writer, allow_llm: bool) -> APIRouter:
     player = Worker("player", 32, processes=3)
     by_hand = Worker("game server", 64)  # apart, so that no click waits for an agent to think
     referee = Worker("arena", 1)
-    runs = Runs(router, "/api/arena/runs")
+    runs = Runs(router, "/api/arena/runs", _ARENA_PATIENCE)
     offered = {
         name: [each for each in built_in_agents(task) if allow_llm or each != "llm"]
         for name, task in TASKS.items()

@@ -3,6 +3,7 @@
 import asyncio
 import secrets
 from typing import Annotated, Any
+from weakref import WeakKeyDictionary
 
 from fastapi import APIRouter, Header, HTTPException
 from fastapi.responses import Response
@@ -18,8 +19,10 @@ Token = Annotated[str, Header(alias="X-Run-Token", description="From the reply t
 class Runs:
     """The routes under `path`/ID. A run's result is JSON text, and is kept in memory alone."""
 
-    def __init__(self, router: APIRouter, path: str) -> None:
+    def __init__(self, router: APIRouter, path: str, patience: float | None = None) -> None:
+        """A run that nobody has asked about for `patience` seconds is cancelled, to free its worker."""
         self._runs: dict[tuple[str, str], Run] = {}
+        self._patience, self._timers = patience, WeakKeyDictionary[Run, asyncio.TimerHandle]()
         router.get(f"{path}/{{id}}")(self.follow)
         router.get(f"{path}/{{id}}/result")(self.result)
         router.delete(f"{path}/{{id}}")(self.delete)
@@ -30,13 +33,15 @@ class Runs:
         for old in ended[: max(len(ended) - _MOST_KEPT, 0)]:
             del self._runs[old]
         self._runs[key] = run
+        self._renew(run)
         forget_later = asyncio.get_running_loop().call_later
         run.task.add_done_callback(lambda _: forget_later(KEPT_SECONDS, self._runs.pop, key, None))
         return {"id": key[0], "token": key[1]}
 
     async def follow(self, id: str, token: Token = "") -> dict[str, Any]:
         """Its `state`: running, with its progress; done; or failed, with the `detail`."""
-        return self._find(id, token).to_dict()
+        self._renew(run := self._find(id, token))
+        return run.to_dict()
 
     async def result(self, id: str, token: Token = "") -> Response:
         run = self._find(id, token)
@@ -51,6 +56,12 @@ class Runs:
         await self._find(id, token).cancel()
         self._runs.pop((id, token), None)
         return {"state": "deleted"}
+
+    def _renew(self, run: Run) -> None:
+        if timer := self._timers.pop(run, None):
+            timer.cancel()
+        if self._patience and not run.task.done():
+            self._timers[run] = asyncio.get_running_loop().call_later(self._patience, run.task.cancel)
 
     def _find(self, id: str, token: str) -> Run:
         if (id, token) not in self._runs:

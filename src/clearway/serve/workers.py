@@ -79,7 +79,7 @@ class Run:
                 **self.progress._asdict(),
             }
         if self.task.cancelled():
-            return {"state": "cancelled"}
+            return {"state": "failed", "detail": "the run was cancelled, since no page was following it"}
         if error := self.task.exception():
             return {"state": "failed", "detail": str(error)}
         return {"state": "done"}
