@@ -15,7 +15,7 @@ import clearway
 model = sys.argv[1]
 with socket.create_server(("127.0.0.1", 0)) as probe:
     port = probe.getsockname()[1]
-os.environ.update(API_BASE_URL=f"http://127.0.0.1:{port}/v1", LLM_MAX_TOKENS="12")
+os.environ.update(API_BASE_URL=f"http://127.0.0.1:{port}/v1", LLM_MAX_TOKENS="16")
 command = [Path(sys.executable).with_name("transformers"), "serve", model, "--host", "127.0.0.1"]
 options = f"--port {port} --device cpu --dtype float32 --log-level error".split()
 

@@ -68,6 +68,7 @@ def held(tmp_path_factory):
     home = tmp_path_factory.mktemp("contest")
     entries = write(home / "entries", FILES)
     shutil.copytree(Path(clearway.__file__).parent / "train/shipped/flight4d", entries / "trained/runs/first")
+    (entries / "zipped").mkdir()
     PPO("MlpPolicy", BatchVecEnv("Flight4DEnv-v0", 1), seed=0).save(entries / "zipped/model.zip")
     line = "contest flight4d entries --secret spring --seeds 6 --seconds 15 --memory 900 --agent noop --json"
     with pytest.MonkeyPatch.context() as patch:
@@ -126,8 +127,8 @@ def test_the_page_needs_nothing_else_and_replays(held, browser_page, width):
     expect(page.locator("#rejected p")).to_have_count(8)
     page.locator("[name=second]").select_option(MARKUP)
     page.get_by_role("slider").fill("50")
-    expect(page.locator(".score").last).to_contain_text("failed1")
-    expect(page.locator(".score").first).to_contain_text("failed0")
+    expect(page.locator(".ending").last).to_contain_text("Failed: aircraft")
+    expect(page.locator(".ending").first).to_have_text("All 50 steps were flown with no collision.")
     assert page.evaluate("document.documentElement.scrollWidth") == width
     assert [each for each in requests if not each.startswith("blob:")] == [address]
 
@@ -141,6 +142,13 @@ def test_a_student_checks_one_entry_on_any_task(cli, tmp_path):
     assert (result.status, board["rows"][0]["agent"]) == (0, "mine")
     assert board["rows"][0]["delay"] == expected["noop"]["delay"]
     assert secret_seeds(result.err.split("--secret ")[1].split()[0], 2)[0] == board["seed0"]
+
+
+def test_a_student_whose_entry_fails_gets_the_cause(cli, tmp_path):
+    write(tmp_path / "mine", {"agent.py": "import absent"})
+    result = cli("contest fair_easy", tmp_path / "mine", "--out", tmp_path / "page.html")
+    assert result.status == 1
+    assert "No module named 'absent' (agent.py, line 1)" in result.err
 
 
 def test_what_an_entry_is_sent_has_no_trace_of_the_seed(task):

@@ -28,12 +28,13 @@ class Worker:
     def prepare(self, path: Path, task: str, config: Config) -> Answer:
         """Load and compile what is ours, so that it does not count against the entry's time."""
         self._path, self._task, self._config = path, get_task(task), config
-        self._batch = Batch(self._task, config, 1)
+        self._batches: dict[int, Batch] = {}  # by size
+        batch = Batch(self._task, config, 1)
         if path.name != AGENT or (path.parent / HOOKS).is_file():
-            observation = self._batch.reset(seeds=[0]).observation
+            observation = batch.reset(seeds=[0]).observation
             if path.name == RUN:
-                load_agent(self._task, config, "ppo", AgentOptions()).act(self._batch, observation)
-            self._batch.close()
+                load_agent(self._task, config, "ppo", AgentOptions()).act(batch, observation)
+            batch.close()
         return Answer()
 
     def load(self) -> Answer:
@@ -48,9 +49,9 @@ class Worker:
         return Answer(episodes_at_once=self._agent.episodes_at_once)
 
     def act(self, state: dict[str, Array], observation: Array, is_first_step: bool) -> Answer:
-        if is_first_step and (self._batch.size != len(observation) or self._agent.hooks):
-            self._batch = Batch(self._task, self._config, len(observation), hooks=self._agent.hooks)
-        batch = self._batch
+        if (size := len(observation)) not in self._batches:
+            self._batches[size] = Batch(self._task, self._config, size, hooks=self._agent.hooks)
+        batch = self._batches[size]
         observation = batch.mirror(state, observation.view(np.float32))
         if is_first_step:
             self._agent.start(batch)
