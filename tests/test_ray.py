@@ -106,6 +106,13 @@ def test_an_agent_that_fails_on_a_worker_costs_only_its_row(cluster, tmp_path):
     assert "ZeroDivisionError" in board["rejected"][0]["reason"]
 
 
+def test_a_search_finds_the_local_plan(cluster, tmp_path, examples):
+    address, variables = cluster
+    counts = examples / "main-and-first.csv"
+    line = f"score street --counts {counts} --agent optimised --effort 0.1 --max-steps 60 --seeds 2 --json"
+    assert clearway(f"{line} --ray {address}", tmp_path, variables) == clearway(line, tmp_path)
+
+
 def test_local(tmp_path, cli):
     line = "score fair_easy --agent random --agent planner --seeds 60 --json"
     assert clearway(f"{line} --ray local", tmp_path) == cli(line).out
