@@ -1,3 +1,5 @@
+import hashlib
+
 import gymnasium as gym
 import numba
 import numpy as np
@@ -34,6 +36,24 @@ def emergencies_of(env, seed):
     env.reset(seed=seed)
     draws = [traffic(env, step)[2] for step in range(1, 15)]
     return [(step, a) for step, counts in enumerate(draws, 1) for a in range(4) if counts[a]]
+
+
+@pytest.mark.parametrize(
+    ("name", "pinned"),
+    [
+        ("fair_easy", "766cc4da2528ec40"),
+        ("fair_medium", "a943f14f04eaefec"),
+        ("fair_hard", "4284217056e3428b"),
+    ],
+)
+def test_trajectories_are_those_of_this_version(name, pinned):
+    """Eight episodes, which switch every 2 to 9 steps. A change here is a new version of the task."""
+    envs, digest = gym.make_vec(clearway.TASKS[name].id, 8), hashlib.sha256()
+    envs.reset(seed=0)
+    for step in range(100):
+        observations, rewards, *_ = envs.step((step % np.arange(2, 10) == 0).astype(int))
+        digest.update(np.round(np.column_stack([observations, rewards]) * 1000).astype("<i8").tobytes())
+    assert digest.hexdigest()[:16] == pinned
 
 
 @numba.njit

@@ -17,6 +17,7 @@ from clearway.air.replan import (
     price_plan,
     replan,
 )
+from clearway.air.state import Sectors
 from clearway.core.batch import Batch
 from clearway.core.compile import Array
 from clearway.core.errors import InputError
@@ -61,8 +62,9 @@ class _Search:
     """Large-neighbourhood search over one episode's plan: an action per step."""
 
     def __init__(self, batch: Batch, row: int) -> None:
-        self.settings, fleets, _, pairs = batch.world
-        self.episode, self.pairs = batch.episodes[row : row + 1], pairs[row].copy()
+        sectors = Sectors(*batch.world)
+        self.settings, fleets = sectors.settings, sectors.fleets
+        self.episode, self.pairs = batch.episodes[row : row + 1], sectors.pairs[row].copy()
         steps, n = batch.layout.horizon, fleets.shape[1]
         self.work = tuple(Workspace.of(n, steps, int(self.settings[0].hold_steps)))
         self.plan = np.zeros(steps, np.int64)

@@ -1,12 +1,24 @@
 """The records that hold one `flight4d` episode."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from clearway.core.compile import record
+from clearway.core.compile import Array, record
 from clearway.core.engine import episode_record
 
 TERMS = ("safety", "timeliness", "action", "crash")
 SAFETY, TIMELINESS, ACTION, CRASH = range(len(TERMS))
+
+
+class Sectors(NamedTuple):
+    """What the kernel works on. All but the settings have a row for each episode."""
+
+    settings: Array  # of one record
+    fleets: Array
+    streams: Array  # of random numbers
+    pairs: Array
+
 
 EPISODE = episode_record(
     ("n", np.int32),  # converging aircraft; they come first in the fleet

@@ -16,6 +16,7 @@ from clearway.air.observe import mask_offset, observation_length
 from clearway.air.planner import FlightPlanner
 from clearway.core.batch import Batch
 from clearway.core.compile import Array
+from clearway.core.engine import World
 from clearway.core.guide import Guide
 from clearway.core.hooks import StateView
 from clearway.core.pcg import STREAM
@@ -52,6 +53,12 @@ class FlightTask(Task[FlightConfig]):
             "_stream": np.zeros(size, STREAM),
             "_pairs": np.zeros((size, n * (n - 1) // 2), np.uint16),
         }
+
+    def world(self, constants: tuple[Array, ...], arrays: Mapping[str, Array]) -> World:
+        (settings,) = constants
+        return tuple(
+            state.Sectors(settings, fleets=arrays["fleet"], streams=arrays["_stream"], pairs=arrays["_pairs"])
+        )
 
     def columns_for(self, config: FlightConfig) -> tuple[Column, ...]:
         return score.columns(config)

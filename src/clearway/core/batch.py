@@ -76,7 +76,7 @@ class Batch:
         """Swap in settings that have the same layout and state shapes."""
         self.config = config
         self.constants = self.task.constants(config)
-        self.world: engine.World = (*self.constants, *list(self.arrays.values())[2:])
+        self.world = self.task.world(self.constants, self.arrays)
         network, self._more = self.task.network(config), self.task.more_state(config, self.arrays)
         self._visible = {name: each for name, each in self.arrays.items() if name[0] != "_"}
         self.state = StateView(config, {**self._visible, **self._more}.items(), network)
@@ -200,7 +200,7 @@ class Batch:
         """A batch like this one that shares no array with it, for `copy_to` to fill."""
         twin = Batch(self.task, self.config.model_copy(), self.size, hooks=self.hooks)
         twin.constants = tuple(each.copy() for each in twin.constants)  # a task may cache them
-        twin.world = (*twin.constants, *twin.world[len(twin.constants) :])
+        twin.world = self.task.world(twin.constants, twin.arrays)
         return twin
 
     def copy_to(self, replica: "Batch") -> None:

@@ -6,7 +6,8 @@ A rule set's kernel is one call to `drive`, with three rules for the episode at 
     step(world, b, episode, action, mask) -> (reward, status)
     observe(world, b, episode, observation, mask, details)
 
-`world` is the task's constants followed by its state arrays.
+`world` has the task's constants and its state. It is a plain tuple, which Python passes to compiled code
+much faster than a named one, so each rule set gives its parts their names again inside the kernel.
 """
 
 from abc import ABC, abstractmethod

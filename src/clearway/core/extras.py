@@ -4,23 +4,22 @@ from importlib.util import find_spec
 
 from clearway.core.errors import JobError
 
+_NETWORKS = (
+    "pettingzoo",
+    "bs4",
+    "cmaes",
+    "tomlkit",
+    "transportations_library",
+    "python_calamine",
+    "dateutil",
+    "jinja2",
+)
 _MODULES = {
     "train": ("torch", "safetensors", "tensorboard"),
     "serve": ("openenv", "uvicorn", "cachetools", "fastapi_offline"),
     "llm": ("openai",),
-    "streets": (
-        "pettingzoo",
-        "bs4",
-        "cmaes",
-        "tomlkit",
-        "transportations_library",
-        "python_calamine",
-        "dateutil",
-        "jinja2",
-        "sumolib",
-        "libsumo",
-        "sumo",
-    ),
+    "networks": _NETWORKS,
+    "streets": (*_NETWORKS, "sumolib", "libsumo", "sumo"),
     "ray": ("ray",),
     "sb3": ("stable_baselines3", "sb3_contrib"),
 }

@@ -1,6 +1,5 @@
 """What the worlds' planners share: plan each episode whole when it starts, then follow the plan."""
 
-import os
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -11,6 +10,7 @@ import numpy as np
 from clearway.core.agent import Controller
 from clearway.core.batch import Batch
 from clearway.core.compile import Array
+from clearway.core.cores import usable_cores
 from clearway.core.search import checked_effort
 
 T = TypeVar("T")
@@ -58,5 +58,5 @@ class Planner(Controller):
 
 def on_every_core(work: Callable[[int], T], count: int) -> list[T]:
     """`work(0)`, `work(1)`, ..., for work that spends its time in kernels."""
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor(usable_cores()) as pool:
         return list(pool.map(work, range(count)))

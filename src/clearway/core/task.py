@@ -14,7 +14,7 @@ from gymnasium.envs.registration import parse_env_id
 
 from clearway.core.compile import Array
 from clearway.core.config import Config
-from clearway.core.engine import CompiledEngine, Engine
+from clearway.core.engine import CompiledEngine, Engine, World
 from clearway.core.guide import Guide
 from clearway.core.hooks import StateView
 from clearway.core.picture import Painter
@@ -139,6 +139,10 @@ class Task(ABC, Generic[C]):
 
         Hooks see the arrays, or their fields, unless the name starts with an underscore.
         """
+
+    @abstractmethod
+    def world(self, constants: tuple[Array, ...], arrays: Mapping[str, Array]) -> World:
+        """The constants and the state's arrays, in the order in which the kernel takes them apart."""
 
     def more_state(self, config: C, arrays: Mapping[str, Array]) -> Mapping[str, Array]:
         """Further fields for hooks, as views on the arrays that they do not see."""

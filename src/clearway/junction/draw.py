@@ -55,7 +55,7 @@ class JunctionPainter(Painter):
     def see(self, batch: Batch, row: int) -> None:
         self._before = self.junction if self._history else None
         self.junction, self.episode = batch.arrays["junction"][row].copy(), batch.episodes[row].copy()
-        self.settings, self._log = batch.constants[0][0], batch.arrays["_log"][row]
+        self.settings, self._log = batch.state.settings, batch.arrays["_log"][row]
         self._history.append(float(self.junction.total_reward))
 
     def light(self, axis: int) -> str:

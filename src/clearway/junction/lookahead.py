@@ -79,17 +79,18 @@ def choose_actions(
     `value(credits, episode, junction)` what the end of a future is worth beyond its rewards.
     """
     episodes, junctions, logs = state
-    episode, junction = spare[0][0], spare[1][0]
+    spare_episode, spare_junction = spare  # each is an array of one, which a future is played in
+    episode, junction = spare_episode[0], spare_junction[0]
     for b in range(len(actions)):
         if episodes[b].status != RUNNING:
             continue
-        spare[0][0], spare[1][0] = episodes[b], junctions[b]
+        spare_episode[0], spare_junction[0] = episodes[b], junctions[b]
         usual = policy(constants, episode, junction)
         total = squares = 0.0  # of the other action's advantage
         for future in range(futures):
             advantage = 0.0
             for first in range(_CHOICES):
-                spare[0][0], spare[1][0] = episodes[b], junctions[b]
+                spare_episode[0], spare_junction[0] = episodes[b], junctions[b]
                 junction.key = bits(noise_key(future), episodes[b].step, 0)  # owes nothing to the seed
                 for ahead in range(depth):
                     action = policy(constants, episode, junction) if ahead else first

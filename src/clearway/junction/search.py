@@ -1,13 +1,14 @@
 """Dynamic programming over a junction's real step function, with its traffic known.
 
-The search keeps a layer of junctions per step. Each rule set describes a junction by
+For each step, the search keeps the states of the junction that some actions lead to: that step's *layer*.
+It plays every action from each of them, and drops the results that are sure to end no better than another.
+For that, a rule set describes a state by
 
-- its *signal*, a small number;
-- its *burdens*, such as its queues;
-- its *worth*: its return so far, plus the most that it could yet gain from having those burdens,
-  since a waiting vehicle still earns its reward for passing.
+- its *signal*: which lights are showing, as a small number;
+- its *queues*: the counts that are worse when larger, such as the cars on each approach;
+- its *ceiling*: its return so far, plus the most that its waiting vehicles could still earn, as by passing.
 
-A junction is dominated if another has the same signal, no greater burden and at least its worth.
+A state is *dominated* if another has the same signal, no longer queue and at least its ceiling.
 The other can then copy its every action and end no lower, so dropping it loses nothing.
 """
 
@@ -24,18 +25,18 @@ from clearway.core.compile import Array, kernel, template
 from clearway.core.engine import TERMINATED, World
 from clearway.core.planner import Plan, Planner
 
-BURDENS = 12
+QUEUES = 12
 SIGNALS = 9
 
 
 class Layer(NamedTuple):
-    """Each child is at `parent * actions + action`."""
+    """A row for each state. An action leads from a parent to the one at `parent * actions + action`."""
 
     episodes: Array
     junctions: Array
     signals: Array
-    burdens: Array
-    worths: Array
+    queues: Array
+    ceilings: Array
 
     @classmethod
     def of(cls, size: int, batch: Batch) -> "Layer":
@@ -43,7 +44,7 @@ class Layer(NamedTuple):
             np.zeros(size, batch.task.episode),
             np.zeros(size, batch.arrays["junction"].dtype),
             np.zeros(size, np.int64),
-            np.zeros((size, BURDENS), np.int32),
+            np.zeros((size, QUEUES), np.int32),
             np.zeros(size),
         )
 
@@ -59,7 +60,7 @@ class JunctionPlanner(Planner):
     width: ClassVar[int]
     """The most junctions in a layer, at effort 1. Any more are pruned, and the plan is then not proven."""
     optimism: ClassVar[float]
-    """Pruning keeps those highest in return so far, plus this share of the rest of their worth."""
+    """Pruning keeps those highest in return so far, plus this share of the rest of their ceiling."""
     expand: ClassVar[Callable[..., None]]
     """A kernel that calls `expand_layer`."""
 
@@ -68,7 +69,7 @@ class JunctionPlanner(Planner):
         """What `expand` needs for one episode, with a log of its own."""
 
     def rough_world(self, batch: Batch, world: World) -> World | None:
-        """A world with lower worths, which prove nothing but search better than pruning, if there is one."""
+        """Any world with lower ceilings, which prove nothing but search better than pruning."""
         return None
 
     def beats_ending_early(self, batch: Batch, result: float, highest: float) -> bool:
@@ -87,13 +88,13 @@ class JunctionPlanner(Planner):
         actions, width = batch.layout.n_actions, math.ceil(self.width * self.effort)
         old, new = Layer.of(width * actions, batch), Layer.of(width * actions, batch)
         old.episodes[0], old.junctions[0] = batch.episodes[row], batch.arrays["junction"][row]
-        fronts = np.zeros((SIGNALS, width * actions, BURDENS), np.int32)
+        fronts = np.zeros((SIGNALS, width * actions, QUEUES), np.int32)
         history = [np.zeros(1, np.int64)]  # per step, the children that were kept
         exact, highest, endings = True, 0.0, []
         for step in range(1, batch.layout.horizon + 1):
             type(self).expand(world, tuple(old), history[-1], tuple(new))
             count = len(history[-1]) * actions
-            returns, worths = new.junctions["total_reward"][:count], new.worths[:count]
+            returns, ceilings = new.junctions["total_reward"][:count], new.ceilings[:count]
             highest = max(highest, returns.max())
             ended = np.flatnonzero(new.episodes["status"][:count] == TERMINATED)
             if step == batch.layout.horizon or len(ended):
@@ -101,15 +102,14 @@ class JunctionPlanner(Planner):
                 finished = np.arange(count) if step == batch.layout.horizon else ended
                 child = int(finished[returns[finished].argmax()])
                 endings.append((float(returns[child]), step, child))
-                worths[finished] = -np.inf
-            order = np.argsort(-worths, kind="stable")
-            kept = order[
-                : _sift(order, new.signals, new.burdens, worths, fronts, np.zeros(SIGNALS, np.int64))
-            ]
+                ceilings[finished] = -np.inf
+            order, front_sizes = np.argsort(-ceilings, kind="stable"), np.zeros(SIGNALS, np.int64)
+            undominated = _sift(order, new.signals, new.queues, ceilings, fronts, front_sizes)
+            kept = order[:undominated]
             if len(kept) > width:
                 if not may_prune:
                     raise _TooWideError
-                promise = returns[kept] + self.optimism * (worths[kept] - returns[kept])
+                promise = returns[kept] + self.optimism * (ceilings[kept] - returns[kept])
                 kept, exact = kept[np.argsort(-promise, kind="stable")[:width]], False
             if not len(kept):
                 break
@@ -136,36 +136,40 @@ def expand_layer(
     """Step each parent with each action.
 
     `play(world, episode, junction, action)` returns the status, and
-    `describe(world, episode, junction, burdens)` fills in the burdens and returns the signal and the worth.
+    `describe(world, episode, junction, queues)` fills in the queues and returns the signal and the ceiling.
     """
-    episodes, junctions, signals, burdens, worths = new
+    before = Layer(*old)
+    episodes, junctions, signals, queues, ceilings = new
     for k in range(len(parents)):
         for action in range(actions):
             child = k * actions + action
-            episodes[child], junctions[child] = old[0][parents[k]], old[1][parents[k]]
+            episodes[child], junctions[child] = before.episodes[parents[k]], before.junctions[parents[k]]
             episode, junction = episodes[child], junctions[child]
             episode.step += 1
             episode.status = play(world, episode, junction, action)
-            signals[child], worths[child] = describe(world, episode, junction, burdens[child])
+            signals[child], ceilings[child] = describe(world, episode, junction, queues[child])
 
 
 @kernel
-def _sift(order: Array, signals: Array, burdens: Array, worths: Array, fronts: Array, counts: Array) -> int:
-    """Move the undominated to the start of `order`, which runs from the most worth down. Count them."""
+def _sift(order: Array, signals: Array, queues: Array, ceilings: Array, fronts: Array, counts: Array) -> int:
+    """Move the undominated states to the start of `order`, which runs from the highest ceiling down.
+
+    Returns their number. `fronts` and `counts` are room for the queues of those kept so far, by signal.
+    """
     kept = 0
     for child in order:
-        if worths[child] == -math.inf:
+        if ceilings[child] == -math.inf:
             break
-        signal, own, dominated = signals[child], burdens[child], False
+        signal, own, dominated = signals[child], queues[child], False
         for rival in range(counts[signal]):
             excess = 0
-            for k in range(BURDENS):
+            for k in range(QUEUES):
                 excess |= own[k] - fronts[signal, rival, k]
             if excess >= 0:  # no difference had its sign bit set
                 dominated = True
                 break
         if not dominated:
-            for k in range(BURDENS):
+            for k in range(QUEUES):
                 fronts[signal, counts[signal], k] = own[k]
             counts[signal] += 1
             order[kept], kept = child, kept + 1

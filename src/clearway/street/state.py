@@ -4,7 +4,7 @@ A kernel is given one flat tuple: the arrays of each part of `Tables`, then thos
 """
 
 from itertools import accumulate
-from typing import NamedTuple
+from typing import NamedTuple, get_type_hints
 
 import numpy as np
 
@@ -58,6 +58,7 @@ class Street(NamedTuple):
     readings: Readings
 
 
+STATE_NAMES = [f"{part}.{name}" for part, kind in get_type_hints(State).items() for name in kind._fields]
 _PARTS = Settings, Roads, Travel, SignalTables, Plan, SignalState, Traffic
 _ROADS, _TRAVEL, _SIGNALS, _PLAN, _SIGNAL_STATE, _TRAFFIC, _READINGS = accumulate(
     len(part._fields) for part in _PARTS

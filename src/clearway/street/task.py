@@ -1,6 +1,5 @@
 """`street` as a `Task`."""
 
-import os
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -12,7 +11,8 @@ from gymnasium import spaces
 from clearway.core.agent import Preset
 from clearway.core.batch import Batch
 from clearway.core.compile import Array
-from clearway.core.engine import Engine
+from clearway.core.cores import usable_cores
+from clearway.core.engine import Engine, World
 from clearway.core.errors import InputError
 from clearway.core.extras import require
 from clearway.core.guide import Guide
@@ -62,9 +62,7 @@ class StreetTask(Task[StreetConfig]):
                 if not controlled
             ),
             agent_rewards="junction_rewards",
-            usual_batch=min(os.cpu_count() or 1, 8)
-            if in_sumo
-            else min(max(_JUNCTIONS_AT_ONCE // count, 1), 64),
+            usual_batch=min(usable_cores(), 8) if in_sumo else min(max(_JUNCTIONS_AT_ONCE // count, 1), 64),
             usual_seeds=4 if in_sumo else 20,
         )
 
@@ -73,6 +71,10 @@ class StreetTask(Task[StreetConfig]):
 
     def allocate(self, config: StreetConfig, size: int) -> dict[str, Array]:
         return allocate(model_of(config), size)
+
+    def world(self, constants: tuple[Array, ...], arrays: Mapping[str, Array]) -> World:
+        by_name = {name.removeprefix("_"): array for name, array in arrays.items()}
+        return *constants, *(by_name[name] for name in state.STATE_NAMES)
 
     def more_state(self, config: StreetConfig, arrays: Mapping[str, Array]) -> Mapping[str, Array]:
         accounts = arrays["_traffic.accounts"]
@@ -148,7 +150,7 @@ class StreetTask(Task[StreetConfig]):
 
     def searching_agents(self, search: Search) -> Mapping[str, Callable[[StreetConfig], object]]:
         def optimised(config: StreetConfig) -> Preset:
-            require("streets", "optimised")
+            require("networks", "optimised")
             from clearway.street.timing.optimiser import optimise
 
             return Preset({"control": "plan", "plan": optimise(self, config, search)})

@@ -1,5 +1,7 @@
 """The control tasks' planner and lookahead controller."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from clearway.core.batch import Batch
@@ -9,13 +11,34 @@ from clearway.junction.config import ALL_RED, NS_YELLOW
 from clearway.junction.control.config import ControlConfig
 from clearway.junction.control.controllers import decide
 from clearway.junction.control.observe import publish
-from clearway.junction.control.rules import FLOW, LIT_AXIS, move_signal, play_step, traffic_of_step
+from clearway.junction.control.rules import (
+    BOOK_LENGTH,
+    FLOW,
+    LIT_AXIS,
+    Rulebook,
+    move_signal,
+    play_step,
+    traffic_of_step,
+)
 from clearway.junction.lookahead import Lookahead, choose_actions
 from clearway.junction.queues import at_approach, total_waiting, waiting
 from clearway.junction.search import SIGNALS, JunctionPlanner, expand_layer
 
 _ACTIONS = ALL_RED + 1
 _LONG = 8  # the margins treat all queues from this length up alike
+
+
+class _Known(NamedTuple):
+    """Of the episode that is planned. In the search's `world` it follows the `Rulebook`."""
+
+    log: Array
+    recorded: Array
+    margins: Array  # see `_fill_margins`
+
+
+@rule
+def _unpack(world: World) -> tuple[Rulebook, _Known]:
+    return Rulebook(*world[:BOOK_LENGTH]), _Known(*world[BOOK_LENGTH:])
 
 
 @rule
@@ -29,17 +52,22 @@ def _signal_of(junction: Record) -> int:
 
 @kernel
 def _fill_margins(world: World, episodes: Array, junctions: Array) -> None:
-    """`margins[step, signal, a, q]`: the most that one more vehicle behind q on approach a could yet gain.
+    """`margins[step, signal, a, q]`: the most that one more vehicle, behind q on approach a, could yet earn.
 
-    That leaves out its reward for passing. Compare two junctions that differ by this vehicle, under the
-    same actions. They become the same once the shorter queue leaves room on green, when the vehicle may
-    earn the stability bonus. Until then it pays for queueing, but makes each change towards its axis
-    cheaper. With q ahead of it and k on the other axis, the share left out falls by at most
-    k / (k + q) - k / (k + q + 1). That is greatest at k = q, and after all-red k is at least
-    two steps' arrivals.
+    A longer queue is not always worse, and the search must allow for that before it drops a junction.
+    Besides its reward for passing, which is counted elsewhere, a further vehicle can earn in two ways:
+
+    - It keeps a green in use for a step longer, and so earns the stability bonus.
+    - A change of the lights costs in proportion to the share of waiting vehicles that it leaves on red.
+      With k on the other axis, it lowers that share from k / (k + q) to k / (k + q + 1). The fall is
+      greatest at k = q, and after an all-red k is at least two steps' arrivals.
+
+    Against that, it costs `w_queue` for each step that it waits. The table is filled from the last step
+    back, with the best action at each.
     """
-    book, recorded, margins = world[:3], world[4], world[5]
-    settings, episode, junction = book[0][0], episodes[0], junctions[0]
+    book, known = _unpack(world)
+    recorded, margins = known.recorded, known.margins
+    settings, episode, junction = book.settings[0], episodes[0], junctions[0]
     for step in range(len(margins) - 2, -1, -1):
         regulars, urgencies = traffic_of_step(book, junction, recorded, step + 1)
         recent = regulars + traffic_of_step(book, junction, recorded, max(step, 1))[0] * (step > 0)
@@ -69,20 +97,22 @@ def _fill_margins(world: World, episodes: Array, junctions: Array) -> None:
 
 @rule
 def _play_known(world: World, episode: Record, junction: Record, action: int) -> int:
-    return play_step(world[:3], episode, junction, world[3], world[4], action)[1]
+    book, known = _unpack(world)
+    return play_step(book, episode, junction, known.log, known.recorded, action)[1]
 
 
 @rule
-def _describe(world: World, episode: Record, junction: Record, burdens: Array) -> tuple[int, float]:
-    settings, signal, worth = world[0][0], _signal_of(junction), junction.total_reward
+def _describe(world: World, episode: Record, junction: Record, queues: Array) -> tuple[int, float]:
+    book, known = _unpack(world)
+    settings, signal, ceiling = book.settings[0], _signal_of(junction), junction.total_reward
     for a in range(4):
-        burdens[a], burdens[4 + a] = junction.regular[a], junction.emergency[a]
-        worth += settings.w_throughput * junction.regular[a] + settings.w_emergency * junction.emergency[a]
-        margins, queue = world[5][episode.step, signal, a], waiting(junction, a)
+        queues[a], queues[4 + a] = junction.regular[a], junction.emergency[a]
+        ceiling += settings.w_throughput * junction.regular[a] + settings.w_emergency * junction.emergency[a]
+        margins, queue = known.margins[episode.step, signal, a], waiting(junction, a)
         for q in range(min(queue, _LONG)):
-            worth += margins[q]
-        worth += margins[_LONG] * max(queue - _LONG, 0)
-    return signal, worth
+            ceiling += margins[q]
+        ceiling += margins[_LONG] * max(queue - _LONG, 0)
+    return signal, ceiling
 
 
 @kernel
@@ -97,14 +127,19 @@ class ControlPlanner(JunctionPlanner):
 
     def world(self, batch: Batch, row: int) -> World:
         margins = np.zeros((batch.layout.horizon + 1, SIGNALS, 4, _LONG + 1))
-        world = *batch.constants, batch.arrays["_log"][row].copy(), batch.arrays["_recorded"][row], margins
+        known = _Known(batch.arrays["_log"][row].copy(), batch.arrays["_recorded"][row], margins)
+        world = *batch.constants, *known
         _fill_margins(world, batch.episodes[[row]], batch.arrays["junction"][[row]])
         return world
 
     def rough_world(self, batch: Batch, world: World) -> World:
-        """Over a long episode the margins grow, by ruses that no good plan uses. Allow each vehicle one."""
-        settings = batch.state.settings
-        return *world[:-1], np.minimum(world[-1], settings.w_switch_away / (4 * np.arange(_LONG + 1) + 2))
+        """The margins suppose that a vehicle is kept waiting to cheapen change after change.
+
+        No good plan does that, so here each vehicle cheapens one change at most.
+        """
+        book, known = _unpack(world)
+        one_change = batch.state.settings.w_switch_away / (4 * np.arange(_LONG + 1) + 2)
+        return *book, *known._replace(margins=np.minimum(known.margins, one_change))
 
     def beats_ending_early(self, batch: Batch, result: float, highest: float) -> bool:
         return bool(result >= highest - batch.state.settings.w_collision)
@@ -112,13 +147,13 @@ class ControlPlanner(JunctionPlanner):
 
 @rule
 def _play_sampled(constants: World, episode: Record, junction: Record, log: Array, action: int) -> int:
-    return play_step(constants, episode, junction, log, _NOT_RECORDED, action)[1]
+    return play_step(Rulebook(*constants), episode, junction, log, _NOT_RECORDED, action)[1]
 
 
 @rule
 def _rule_based(constants: World, episode: Record, junction: Record) -> int:
     publish(episode, junction)
-    return decide(constants[2], episode)
+    return decide(Rulebook(*constants).urgency_costs, episode)
 
 
 @rule

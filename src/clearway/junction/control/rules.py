@@ -1,5 +1,7 @@
 """One step of the control tasks."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from clearway.core.compile import Array, Record, rule
@@ -31,7 +33,16 @@ from clearway.junction.queues import (
 LIT_AXIS = np.array([NS, EW, NS, NS, EW])
 FLOW = np.array([GREEN_FLOW, GREEN_FLOW, 0, YELLOW_FLOW, YELLOW_FLOW])
 
-Rulebook = tuple[Array, ...]  # the packed settings, `arrival_odds` and the urgency costs
+
+class Rulebook(NamedTuple):
+    """What every episode shares."""
+
+    settings: Array  # of one record
+    arrival_odds: Array
+    urgency_costs: Array
+
+
+BOOK_LENGTH = len(Rulebook._fields)
 
 
 @rule
@@ -52,7 +63,7 @@ def play_step(
     book: Rulebook, episode: Record, junction: Record, log: Array, recorded: Array, action: int
 ) -> tuple[float, int]:
     """Play step number `episode.step`. Returns its reward and the episode's status."""
-    settings, step = book[0][0], episode.step
+    settings, step = book.settings[0], episode.step
     regulars, urgencies = traffic_of_step(book, junction, recorded, step)
     for a in range(4):
         episode.queue_trend[a] = -waiting(junction, a)
@@ -65,7 +76,7 @@ def play_step(
         episode.queue_trend[a] += waiting(junction, a)
         episode.total_waiting_time += waiting(junction, a)
         episode.total_emergency_delay += junction.emergency[a]
-        episode.emergency_urgency[a], cost = _urgency(book[2], junction, log, step, a)
+        episode.emergency_urgency[a], cost = _urgency(book.urgency_costs, junction, log, step, a)
         urgency_cost += cost
     episode.collision = _gridlocked(junction) and unit(junction.key, step, GRIDLOCK) < COLLISION_CHANCE
     episode.total_collisions += episode.collision
@@ -78,7 +89,7 @@ def play_step(
 def traffic_of_step(book: Rulebook, junction: Record, recorded: Array, step: int) -> tuple[int, int]:
     if junction.recorded:
         return recorded[step - 1, 0], recorded[step - 1, 1]
-    return draw_traffic(book[0][0], book[1], junction.key, step)
+    return draw_traffic(book.settings[0], book.arrival_odds, junction.key, step)
 
 
 @rule

@@ -8,6 +8,7 @@ from clearway.core.batch import Batch
 from clearway.core.compile import Array, Record, rule
 from clearway.core.hooks import StateView
 from clearway.core.task import Column
+from clearway.junction.control.rules import Rulebook
 from clearway.junction.task import RETURN
 
 PARTS = ("throughput", "efficiency", "em_rate", "delay", "stability", "adaptability")
@@ -56,7 +57,7 @@ def grade(settings: Record, episode: Record) -> float:
 
 def read_grade(batch: Batch, row: int) -> Grade:
     """The grade of one episode of a batch, as it stands."""
-    settings, episode = batch.constants[0][0], batch.episodes[row]
+    settings, episode = Rulebook(*batch.constants).settings[0], batch.episodes[row]
     parts = dict(zip(PARTS, map(float, grade_parts(settings, episode)), strict=True))
     return Grade(float(grade(settings, episode)), parts, final=not batch.running[row])
 

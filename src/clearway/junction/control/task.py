@@ -9,6 +9,7 @@ from gymnasium import spaces
 
 from clearway.core.batch import Batch
 from clearway.core.compile import Array
+from clearway.core.engine import World
 from clearway.core.guide import Guide
 from clearway.core.hooks import StateView
 from clearway.core.picture import Painter
@@ -19,6 +20,7 @@ from clearway.junction.control.config import GRIDLOCK_STEPS, ControlConfig
 from clearway.junction.control.draw import ControlPainter
 from clearway.junction.control.guide import ControlGuide
 from clearway.junction.control.planner import ControlLookahead, ControlPlanner
+from clearway.junction.control.rules import Rulebook
 from clearway.junction.task import JunctionTask
 
 
@@ -43,6 +45,12 @@ class ControlTask(JunctionTask[ControlConfig]):
 
     def allocate(self, config: ControlConfig, size: int) -> dict[str, Array]:
         return super().allocate(config, size) | {"_recorded": np.zeros((size, config.max_steps, 2), np.int64)}
+
+    def world(self, constants: tuple[Array, ...], arrays: Mapping[str, Array]) -> World:
+        junctions = engine.Junctions(
+            records=arrays["junction"], logs=arrays["_log"], recorded=arrays["_recorded"]
+        )
+        return *constants, *junctions
 
     def apply_options(
         self, config: ControlConfig, arrays: Mapping[str, Array], rows: Array, options: Mapping[str, Any]
@@ -103,7 +111,7 @@ class ControlTask(JunctionTask[ControlConfig]):
 
 @lru_cache(maxsize=8)  # environments with the same settings share their tables
 def _rulebook(config: ControlConfig) -> tuple[Array, ...]:
-    return config.pack(), scenario.arrival_odds(config), np.array(config.urgency_costs())
+    return tuple(Rulebook(config.pack(), scenario.arrival_odds(config), np.array(config.urgency_costs())))
 
 
 CONTROL_TASKS = (

@@ -6,29 +6,35 @@ from clearway.core.engine import World
 from clearway.junction.controllers import by_axis
 from clearway.junction.fair.config import FairConfig
 from clearway.junction.fair.controllers import decide
-from clearway.junction.fair.rules import play_step
+from clearway.junction.fair.rules import BOOK_LENGTH, Rulebook, play_step
 from clearway.junction.lookahead import Lookahead, choose_actions
 from clearway.junction.queues import total_waiting, waiting_on_axis
 from clearway.junction.search import JunctionPlanner, expand_layer
 
 
 @rule
-def _play_known(world: World, episode: Record, junction: Record, action: int) -> int:
-    return play_step(world[:2], episode, junction, world[2], action)[1]
+def _unpack(world: World) -> tuple[Rulebook, Array]:
+    """The rules, and the log of the episode that is planned."""
+    return Rulebook(*world[:BOOK_LENGTH]), world[BOOK_LENGTH]
 
 
 @rule
-def _describe(world: World, episode: Record, junction: Record, burdens: Array) -> tuple[int, float]:
+def _play_known(world: World, episode: Record, junction: Record, action: int) -> int:
+    book, log = _unpack(world)
+    return play_step(book, episode, junction, log, action)[1]
+
+
+@rule
+def _describe(world: World, episode: Record, junction: Record, queues: Array) -> tuple[int, float]:
     """A further vehicle or a longer red time lowers every term but the rewards for clearing that vehicle."""
-    settings, worth = world[0][0], junction.total_reward
+    book, _ = _unpack(world)
+    settings, ceiling = book.settings[0], junction.total_reward
     for a in range(4):
-        burdens[a], burdens[4 + a] = junction.regular[a], junction.emergency[a]
-        burdens[8 + a] = min(
-            junction.red_time[a], settings.starvation_limit
-        )  # from here on, all starve alike
-        worth += settings.w_throughput * junction.regular[a]
-        worth += (settings.w_throughput + settings.w_golden_window) * junction.emergency[a]
-    return junction.phase, worth
+        queues[a], queues[4 + a] = junction.regular[a], junction.emergency[a]
+        queues[8 + a] = min(junction.red_time[a], settings.starvation_limit)  # from here on, all starve alike
+        ceiling += settings.w_throughput * junction.regular[a]
+        ceiling += (settings.w_throughput + settings.w_golden_window) * junction.emergency[a]
+    return junction.phase, ceiling
 
 
 @kernel
@@ -47,17 +53,17 @@ class FairPlanner(JunctionPlanner):
 
 @rule
 def _play_sampled(constants: World, episode: Record, junction: Record, log: Array, action: int) -> int:
-    return play_step(constants, episode, junction, log, action)[1]
+    return play_step(Rulebook(*constants), episode, junction, log, action)[1]
 
 
 @rule
 def _rule_based(constants: World, episode: Record, junction: Record) -> int:
-    green, red = junction.phase, 1 - junction.phase
+    settings, green, red = Rulebook(*constants).settings[0], junction.phase, 1 - junction.phase
     switch: int = decide(
         waiting_on_axis(junction, green),
         waiting_on_axis(junction, red),
         junction.emergency[2 * red] + junction.emergency[2 * red + 1],
-        constants[0][0].starvation_limit - max(junction.red_time[2 * red], junction.red_time[2 * red + 1]),
+        settings.starvation_limit - max(junction.red_time[2 * red], junction.red_time[2 * red + 1]),
     )
     return switch
 

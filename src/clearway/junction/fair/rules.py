@@ -1,5 +1,7 @@
 """One step of the fair tasks."""
 
+from typing import NamedTuple
+
 from clearway.core.compile import Array, Record, rule
 from clearway.core.engine import RUNNING, TRUNCATED
 from clearway.junction.fair.config import SWITCH
@@ -14,7 +16,15 @@ from clearway.junction.queues import (
     waiting,
 )
 
-Rulebook = tuple[Array, ...]  # the packed settings and the delay costs
+
+class Rulebook(NamedTuple):
+    """What every episode shares."""
+
+    settings: Array  # of one record
+    delay_costs: Array
+
+
+BOOK_LENGTH = len(Rulebook._fields)
 
 
 @rule
@@ -33,7 +43,7 @@ def play_step(
     book: Rulebook, episode: Record, junction: Record, log: Array, action: int
 ) -> tuple[float, int]:
     """Play step number `episode.step`. Returns its reward and the episode's status."""
-    settings, step, flowing, switch = book[0][0], episode.step, junction.phase, action == SWITCH
+    settings, step, flowing, switch = book.settings[0], episode.step, junction.phase, action == SWITCH
     for a in range(4):
         junction.clear_times += junction.emergency[a]  # each is a step older, whether or not it clears now
     discharge = draw_discharge(settings, junction.key, step) >> switch  # a yellow halves it
@@ -50,7 +60,7 @@ def play_step(
         junction.waited[a] += queue
         junction.red_time[a] = (junction.red_time[a] + 1) * ((queue > 0) & (a // 2 != flowing))
         episode.max_queue_length = max(episode.max_queue_length, queue)
-    reward = charge(settings, book[1], episode, junction, log, cleared, in_time, switch)
+    reward = charge(settings, book.delay_costs, episode, junction, log, cleared, in_time, switch)
     junction.total_reward += reward
     return reward, TRUNCATED if step >= settings.max_steps else RUNNING
 

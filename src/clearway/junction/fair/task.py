@@ -7,6 +7,7 @@ from gymnasium import spaces
 
 from clearway.core.batch import Batch
 from clearway.core.compile import Array
+from clearway.core.engine import World
 from clearway.core.guide import Guide
 from clearway.core.hooks import StateView
 from clearway.core.picture import Painter
@@ -16,6 +17,7 @@ from clearway.junction.fair.config import BURST, FairConfig
 from clearway.junction.fair.draw import FairPainter
 from clearway.junction.fair.guide import FairGuide
 from clearway.junction.fair.planner import FairLookahead, FairPlanner
+from clearway.junction.fair.rules import Rulebook
 from clearway.junction.task import JunctionTask
 
 
@@ -34,7 +36,10 @@ class FairTask(JunctionTask[FairConfig]):
         return Layout(spaces.Box(np.zeros_like(highest), highest), spaces.Discrete(2), steps)
 
     def constants(self, config: FairConfig) -> tuple[Array, ...]:
-        return config.pack(), config.delay_costs()
+        return tuple(Rulebook(config.pack(), config.delay_costs()))
+
+    def world(self, constants: tuple[Array, ...], arrays: Mapping[str, Array]) -> World:
+        return *constants, *engine.Junctions(records=arrays["junction"], logs=arrays["_log"])
 
     def outcome(self, state: StateView) -> Mapping[str, Array]:
         return score.outcome(state)

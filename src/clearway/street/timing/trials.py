@@ -1,7 +1,6 @@
 """Trying timing plans in our engine, many to a batch, and what each costs at each signal."""
 
 import math
-import os
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -10,6 +9,7 @@ import numpy as np
 from clearway.core.batch import MAX_BATCH_BYTES, Batch
 from clearway.core.compile import Array
 from clearway.core.config import Config
+from clearway.core.cores import usable_cores
 from clearway.core.task import Task
 from clearway.street.config import CAR_SPACE, Retiming, StreetConfig
 from clearway.street.model import Model, model_of
@@ -41,7 +41,7 @@ def trial_settings(config: StreetConfig, plan: Plan) -> StreetConfig:
 def costs(task: Task[Any], config: Config, trials: Sequence[Trial], threads: int | None = None) -> Array:
     """[trial, signal], in vehicle-seconds. The trials are equally long, and `config` is a trial's."""
     assert isinstance(config, StreetConfig)
-    threads, model = threads or min(os.cpu_count() or 1, len(trials)), model_of(config)
+    threads, model = threads or min(usable_cores(), len(trials)), model_of(config)
     size = max(min(16 * threads, Batch(task, config, 1).largest * 2**28 // MAX_BATCH_BYTES), threads)
     parts = (trials[first : first + size] for first in range(0, len(trials), size))
     return np.concatenate(
