@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from clearway.jobs.cluster import private_head
+from clearway.jobs.cluster import _reservation, private_head
 
 CLUSTER = """
 import sys
@@ -111,6 +111,21 @@ def test_a_search_finds_the_local_plan(cluster, tmp_path, examples):
     counts = examples / "main-and-first.csv"
     line = f"score street --counts {counts} --agent optimised --effort 0.1 --max-steps 60 --seeds 2 --json"
     assert clearway(f"{line} --ray {address}", tmp_path, variables) == clearway(line, tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("cpus", "device", "gpu", "reserved"),
+    [(2, "auto", 0, (2, 0)), (1, "auto", 1, (1, 1)), (1, "cpu", 1, (1, 0)), (1, "cuda:0", 1, (1, 1))],
+)
+def test_a_job_reserves_what_it_will_use(cpus, device, gpu, reserved):
+    machines = [{"CPU": 1}, {"CPU": 4, "GPU": gpu}]
+    assert tuple(_reservation(machines, cpus, device).values()) == reserved
+
+
+def test_a_job_that_no_machine_has_room_for_is_refused(cluster, tmp_path):
+    address, variables = cluster
+    with pytest.raises(AssertionError, match="no machine of the Ray cluster has 2 cores"):
+        clearway(f"train flight4d --steps 8 --threads 2 --ray {address}", tmp_path, variables)
 
 
 def test_local(tmp_path, cli):

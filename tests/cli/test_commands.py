@@ -77,6 +77,19 @@ def test_bench_reports_each_form_beside_cartpole(cli):
     assert [row["vs_cartpole"] for row in rows[3:]] == [1, 1]
 
 
+def test_counts_projects_and_pettingzoo_need_no_sumo(examples):
+    code = f"""
+import sys
+sys.modules.update(dict.fromkeys(["sumolib", "libsumo", "sumo", "traci"]))  # so that importing them fails
+import clearway, clearway.cli
+clearway.street.parallel_env(counts={str(examples / "main-and-first.csv")!r}).reset()
+clearway.score("street", "existing", 1, project={str(examples / "corridor/elm.toml")!r}, max_steps=2)
+clearway.cli.main(["counts", {str(examples / "main-and-first.csv")!r}])
+"""
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+
 def test_importing_loads_no_extra():
     code = "import sys, clearway.cli; print(*sys.modules)"
     loaded = subprocess.run(

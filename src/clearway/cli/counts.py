@@ -31,7 +31,7 @@ def counts(
     as_json: AsJson = False,
 ) -> None:
     """Show the AM and PM peak hours in a file of turning counts."""
-    require("streets", "reading counts")
+    require("networks", "reading counts")
     from clearway.street.counts import load_counts
 
     counted = load_counts(file, site, day, date_order, add_repeats=add_repeats)

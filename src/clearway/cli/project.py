@@ -16,7 +16,7 @@ def project(
     out: Annotated[Path, typer.Option(help="The file to write.")] = Path("project.toml"),
 ) -> None:
     """Write a project file to edit, from --counts FILE or --utdf FILE."""
-    require("streets", "a project")
+    require("networks", "a project")
     from clearway.jobs.project import write_project
 
     write_project(parse_settings(get_task("street"), context.args), out)

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 from unittest.mock import patch
 
+from clearway.core.cores import limited_to
 from clearway.core.errors import InputError
 from clearway.core.extras import require
 
@@ -64,13 +65,19 @@ def files_in(folder: Path) -> dict[tuple[str, ...], bytes]:
 
 
 def spread_jobs(
-    address: str, job: Callable[..., T], shared: Any, parts: Sequence[Any], cpus: int = 1
+    address: str, job: Callable[..., T], shared: Any, parts: Sequence[Any], cpus: int = 1, device: str = "cpu"
 ) -> Iterator[tuple[int, T]]:
-    """Yields `(k, job(shared, parts[k]))` once for each k, as they finish."""
+    """Yields `(k, job(shared, parts[k]))` once for each k, as they finish.
+
+    Each job reserves `cpus` cores, and a GPU if it will use one under PyTorch's `device`.
+    """
     with connected(address) as ray:
-        remote = ray.remote(_checked).options(num_cpus=cpus, max_retries=_RETRIES)
+        reserved = _reservation([node["Resources"] for node in ray.nodes() if node["Alive"]], cpus, device)
+        remote = ray.remote(_checked).options(**reserved, max_retries=_RETRIES)
         common = ray.put(shared)
-        waiting = {remote.remote(version("clearway"), job, common, part): k for k, part in enumerate(parts)}
+        waiting = {
+            remote.remote(version("clearway"), cpus, job, common, part): k for k, part in enumerate(parts)
+        }
         try:
             while waiting:
                 (done,), _ = ray.wait(list(waiting))
@@ -84,10 +91,23 @@ def spread_jobs(
                 ray.cancel(each, force=True)
 
 
-def _checked(callers_version: str, job: Callable[..., T], shared: Any, part: Any) -> T:
+def _reservation(machines: Sequence[Mapping[str, float]], cpus: int, device: str) -> dict[str, int]:
+    """Ray would wait for ever with a job that no machine has room for."""
+    has_gpu = any(each.get("GPU") for each in machines)
+    gpus = int(device.startswith("cuda") or (device == "auto" and has_gpu))
+    if (cpus > 1 or gpus) and not any(
+        each.get("CPU", 0) >= cpus and each.get("GPU", 0) >= gpus for each in machines
+    ):
+        wanted = f"{cpus} cores and a GPU" if gpus else f"{cpus} cores"
+        raise InputError(f"no machine of the Ray cluster has {wanted}; see --threads and --device")
+    return {"num_cpus": cpus, "num_gpus": gpus}
+
+
+def _checked(callers_version: str, cpus: int, job: Callable[..., T], shared: Any, part: Any) -> T:
     if version("clearway") != callers_version:
         raise InputError(f"a worker has Clearway {version('clearway')}, and the caller {callers_version}")
-    return job(shared, part)
+    with limited_to(cpus):
+        return job(shared, part)
 
 
 @contextmanager

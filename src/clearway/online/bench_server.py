@@ -41,6 +41,7 @@ def bench_server(seconds: float) -> list[dict[str, Any]]:
         steppers = {
             family.tasks[0]: _stepper(stack, ours + family.path, {TASKS[family.tasks[0]].action_field: 0})
             for family in FAMILIES
+            if not family.slow_to_reset  # a street's time goes on its traffic, and not on the server
         }
         rounds = take_turns(steppers | {PEER: _stepper(stack, theirs, {})}, seconds)
     return [

@@ -14,7 +14,7 @@ __all__ = ["MaxPressure", "StreetConfig", "Topology", "junction_env", "network_o
 
 def parallel_env(**options: Any) -> Any:
     """A PettingZoo `ParallelEnv` with an agent per junction. It takes what `gym.make` does."""
-    require("streets", "PettingZoo")
+    require("networks", "PettingZoo")
     from clearway.adapters.pettingzoo import TaskParallelEnv
 
     return TaskParallelEnv(STREET, **options)

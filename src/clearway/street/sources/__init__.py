@@ -53,7 +53,7 @@ def _read(config: StreetConfig) -> Network:
     if config.cityflow:
         roadnet, flow = config.cityflow
         return read_cityflow(roadnet, flow, config.duration, config.demand_scale)
-    require("streets", f"--{config.source}")
+    require("streets" if config.source == "sumo" else "networks", f"--{config.source}")
     if config.source == "sumo":
         from clearway.street.sources.sumo import read_sumo
 
