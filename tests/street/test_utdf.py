@@ -30,6 +30,12 @@ def saved(folder, text, encoding="utf-8"):
     return folder / "model.csv"
 
 
+def test_a_right_turn_with_no_lane_is_given_the_rightmost(tmp_path):
+    unshared = TEXT.replace("Shared,1,0,3,,0,2,,,1,2,", "Shared,1,0,3,,0,2,,,1,0,")
+    corridor = read_utdf(saved(tmp_path, unshared))
+    assert [lane.turns for lane in corridor.nodes["1"].approaches["EB"].lanes[2:]] == [("T",), ("T", "R")]
+
+
 def test_lanes_bays_and_phases_are_read():
     corridor = read_utdf(FILE)
     eastbound, westbound = (corridor.nodes["1"].approaches[bound] for bound in ("EB", "WB"))

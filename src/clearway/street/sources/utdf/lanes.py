@@ -100,9 +100,10 @@ class LaneReader:
     def _find_a_lane(self, column: str, turning: Turning, lanes: list[ApproachLane]) -> None:
         if not lanes:
             lanes.append(ApproachLane(()))
-        nearest = min(
-            lanes, key=lambda lane: min((abs(TURNS[t] - TURNS[column[2:]]) for t in lane.turns), default=0)
-        )
+        angle = TURNS[column[2:]]
+        to_its_left = [lane for lane in lanes if all(TURNS[turn] < angle for turn in lane.turns)]
+        beside = [*to_its_left[-1:], *lanes[len(to_its_left) :][:1]]  # so that no two paths cross
+        nearest = min(beside, key=lambda lane: min((abs(TURNS[t] - angle) for t in lane.turns), default=0))
         nearest.turns += (column[2:],)
         self.doubts.append(
             f"at node {self._node.id}, {column} has {turning.volume:,.0f} vehicles an hour and no lane, "
