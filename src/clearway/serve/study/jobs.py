@@ -21,6 +21,7 @@ from clearway.serve.workers import report, reported_bar
 from clearway.street.config import StreetConfig
 from clearway.street.network.corridor import Corridor
 from clearway.street.network.turnings import named_movements
+from clearway.street.report.export import plan_caveat
 from clearway.street.report.maps import FRAME, links_behind, sketch_of
 from clearway.street.report.results import PeriodResult
 from clearway.street.sources import corridors_of
@@ -67,6 +68,7 @@ def run(order: StudyOrder) -> dict[str, Any]:
     files[_PROJECT.name] = text.encode()
     return {
         "finding": found.finding,
+        "caveat": plan_caveat(found.periods),
         "films": _films(max(found.periods, key=lambda each: each.trips)),
         "files": {name: base64.b64encode(content).decode() for name, content in files.items()},
     }

@@ -53,6 +53,7 @@ export function setUpStudy(section) {
     const bytes = (name) => Uint8Array.from(atob(result.files[name]), (character) => character.charCodeAt(0));
     const names = new Set([...Object.keys(DOWNLOADS), ...Object.keys(result.files)].filter((name) => name in result.files));
     part("finding").textContent = result.finding;
+    part("caveat").textContent = result.caveat;
     part("downloads").replaceChildren(...[...names].map((name) => download(name, bytes(name))));
     player.load(result.films.map(({ title, frames }) => new Film(title, frames)));
     part("result").scrollIntoView();

@@ -39,11 +39,8 @@ def exports(periods: Sequence[PeriodResult]) -> dict[str, bytes]:
     plans, config, network = list(map(_plan, periods)), periods[0].config, periods[0].model.network
     if config.source == "grid" or not all(plans):
         return files
-    if any(each.recommended not in ("existing", "optimised") for each in periods):
-        logging.getLogger("clearway").warning(
-            "%s has the optimised plan, which is not the one recommended; timing-sheets.csv has every plan.",
-            _PLAN_FILES[config.source],
-        )
+    if caveat := plan_caveat(periods):
+        logging.getLogger("clearway").warning(caveat)
     if network.sumo:
         plan = timing_xml(network, plans[0])
     elif config.utdf and network.corridor:
@@ -51,6 +48,16 @@ def exports(periods: Sequence[PeriodResult]) -> dict[str, bytes]:
     else:
         plan = project_text(list(map(_retimed, periods, plans))).encode()
     return files | {_PLAN_FILES[config.source]: plan}
+
+
+def plan_caveat(periods: Sequence[PeriodResult]) -> str:
+    """What to say with the plan's file, if the study recommends something else."""
+    if all(each.recommended in ("existing", "optimised") for each in periods):
+        return ""
+    name = _PLAN_FILES[periods[0].config.source]
+    return (
+        f"{name} has the optimised plan, which is not the one recommended; timing-sheets.csv has every plan."
+    )
 
 
 def _plan(period: PeriodResult) -> list[Program]:
