@@ -111,13 +111,13 @@ FLIGHT_TASKS = (
     CrowdedFlightTask(
         "flight4d_busy",
         "clearway/Flight4DBusy-v0",
-        "The same with 10 flights, of which 4 to 6 converge",
+        "Keep 10 aircraft apart, of which 4 to 6 converge",
         FlightConfig(n_flights=10, n_range=(4, 6)),
     ),
     CrowdedFlightTask(
         "flight4d_dense",
         "clearway/Flight4DDense-v0",
-        "The same with 20 flights, of which 4 to 8 converge",
+        "Keep 20 aircraft apart, of which 4 to 8 converge",
         FlightConfig(n_flights=20, n_range=(4, 8)),
     ),
 )
