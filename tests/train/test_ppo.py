@@ -14,7 +14,7 @@ def test_an_ending_bootstraps_only_if_it_is_a_truncation(terminated, expected):
     # Step 0 ends an episode. Row 1 holds its last observation, worth 8, and row 2 starts the next.
     values, rewards = torch.tensor([[2.0], [8], [3]]), torch.tensor([[1.0], [0], [100]])
     ended, live = torch.tensor([[terminated], [False], [False]]), torch.tensor([[True], [False], [True]])
-    rollout = Rollout(None, None, None, None, values, rewards, ended, live)
+    rollout = Rollout(None, None, None, None, values, None, rewards, ended, live)
     assert advantages(rollout, torch.tensor([6.0]), 0.5, 1.0)[:, 0].tolist() == [expected, 0, 100]
 
 
