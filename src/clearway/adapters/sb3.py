@@ -2,7 +2,6 @@
 
 import math
 from functools import partial
-from types import SimpleNamespace
 from typing import Any, cast
 
 import gymnasium as gym
@@ -13,7 +12,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvS
 from clearway.adapters.vector import TaskVectorEnv
 from clearway.core.compile import Array
 from clearway.core.errors import InputError, whole_number
-from clearway.core.hooks import Hooks
+from clearway.core.hooks import Hooks, with_reward
 from clearway.core.policy import recipe_of
 from clearway.core.task import CURRICULUM_SHARE
 
@@ -119,8 +118,8 @@ class BatchVecEnv(VecEnv):
     def _with_shaped_reward(self, own: Hooks | None) -> object:
         if own and own.defines("reward"):
             raise InputError("shaped would replace the reward hook; leave one of them out")
-        calls = (own.calls if own else {}) | self._recipe.reward_hook(lambda: self.progress)
-        return SimpleNamespace(**calls, observation_space=own and own.observation_space) if calls else None
+        shaped = self._recipe.reward_hook(lambda: self.progress)
+        return with_reward(own, **shaped) if shaped else own
 
 
 def _row_of(info: dict[str, Any], row: int) -> dict[str, Any]:

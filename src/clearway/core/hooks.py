@@ -5,7 +5,7 @@ import importlib
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from pathlib import Path
-from types import ModuleType
+from types import ModuleType, SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -152,6 +152,13 @@ class Hooks:
                 f"reward() must return one per episode, shape {reward.shape}{choice}, not {own.shape}"
             )
         return own
+
+
+def with_reward(hooks: Hooks | None, reward: Callable[..., Any]) -> object:
+    """The observation, actions and mask of any `hooks`, with this reward."""
+    if hooks is None:
+        return SimpleNamespace(reward=reward)
+    return SimpleNamespace(**{**hooks.calls, "reward": reward}, observation_space=hooks.observation_space)
 
 
 def _own_actions(owner: Any) -> dict[str, Callable[..., Any]]:

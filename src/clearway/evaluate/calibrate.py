@@ -3,7 +3,6 @@
 import copy
 from collections.abc import Callable, Mapping
 from itertools import combinations
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ from clearway.core.agent import Controller
 from clearway.core.batch import Batch
 from clearway.core.compile import Array
 from clearway.core.config import Config
-from clearway.core.hooks import Hooks
+from clearway.core.hooks import Hooks, with_reward
 from clearway.core.task import Task
 from clearway.evaluate.board import Board
 from clearway.evaluate.play import Outcomes, batches, joined, steps
@@ -34,11 +33,8 @@ def weigh(
     A `reward` hook is judged by the endings that came, since what it would pay for others is unknown.
     """
     if reward:
-        agent, own = copy.copy(agent), Hooks.of(agent.hooks)
-        space = own and own.observation_space
-        agent.hooks = SimpleNamespace(
-            **(own.calls if own else {}) | {"reward": reward}, observation_space=space
-        )
+        agent = copy.copy(agent)
+        agent.hooks = with_reward(Hooks.of(agent.hooks), reward)
     weigh_batch = _weigh_hook if reward else _weigh_batch
     return joined(
         [weigh_batch(batch, agent, some, gamma) for batch, some in batches(task, config, agent, seeds)]
