@@ -1,7 +1,6 @@
 """A Gymnasium vector environment: the compiled batch, with autoreset."""
 
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -45,6 +44,9 @@ class TaskVectorEnv(BatchAdapter, VectorEnv[Array, Any, Array]):
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self._everyone = read_only(np.ones(self.num_envs, bool))
+        self._usual_fields = [name for name in self._fields if name not in task.final_fields]
+        self._usual_keys = [*self._usual_fields, *dict(self._details), "reward_terms"]
+        self._usual_flags = _flags(self._usual_keys, self._everyone), _flags(task.terms, self._everyone)
 
     def reset(
         self, *, seed: Any = None, options: dict[str, Any] | None = None
@@ -77,7 +79,8 @@ class TaskVectorEnv(BatchAdapter, VectorEnv[Array, Any, Array]):
             latest, finals = self.batch.reset(ended), self._finals(frame, ended)
             if self.render_mode:
                 self._watch(np.flatnonzero(ended).tolist())
-        info = self._info(latest, self._everyone) | finals
+        info = self._info(latest, self._everyone)
+        info.update(finals)
         return latest.observation, frame.reward, frame.terminated, frame.truncated, info
 
     def close_extras(self, **ignored: Any) -> None:
@@ -95,28 +98,27 @@ class TaskVectorEnv(BatchAdapter, VectorEnv[Array, Any, Array]):
         observations = np.full(self.num_envs, None, object)
         for row, observation in zip(np.flatnonzero(ended).tolist(), frame.observation[ended], strict=True):
             observations[row] = observation
-        return _flagged({"final_obs": observations, "final_info": self._info(frame, ended)}, ended)
+        finals = {"final_obs": observations, "final_info": self._info(frame, ended)}
+        return finals | _flags(finals, ended)
 
     def _info(self, frame: Frame, present: Array) -> dict[str, Any]:
-        report = frame.report
-        info: dict[str, Any] = {name: report[name] for name in self._fields}
+        task, report = self.batch.task, frame.report
+        if present is self._everyone:
+            flags, term_flags = self._usual_flags
+        else:
+            flags, term_flags = _flags(self._usual_keys, present), _flags(task.terms, present)
+        info: dict[str, Any] = {name: report[name] for name in self._usual_fields}
         for name, columns in self._details:
             info[name] = frame.details[:, columns]
-        terms = dict(zip(self.batch.task.terms, report["terms"].T, strict=True))
-        info["reward_terms"] = _flagged(terms, present)
-        finals = {name: info.pop(name) for name in self.batch.task.final_fields}
-        _flagged(info, present)
-        if finals and (ended := present & (frame.terminated | frame.truncated)).any():
-            info |= _flagged(finals, ended)
+        terms = report["terms"]
+        info["reward_terms"] = {name: terms[:, k] for k, name in enumerate(task.terms)} | term_flags
+        info.update(flags)
+        if task.final_fields and np.count_nonzero(ended := present & (frame.terminated | frame.truncated)):
+            for name in task.final_fields:
+                info[name], info[f"_{name}"] = report[name], ended
         return info
 
 
-def _flagged(info: dict[str, Any], present: Array) -> dict[str, Any]:
+def _flags(keys: Iterable[str], present: Array) -> dict[str, Array]:
     """Gymnasium's convention: beside each key, `_key` says which environments have a value."""
-    info.update(dict.fromkeys(_flags(tuple(info)), present))
-    return info
-
-
-@cache
-def _flags(names: tuple[str, ...]) -> list[str]:
-    return [f"_{name}" for name in names]
+    return {f"_{key}": present for key in keys}

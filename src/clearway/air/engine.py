@@ -11,6 +11,7 @@ from clearway.air.state import Sectors
 from clearway.core.compile import Array, Record, kernel, rule
 from clearway.core.engine import Buffers, World, drive
 from clearway.core.intrinsics import prefetch
+from clearway.core.threads import Ledgers
 
 _FETCH_AHEAD = 3  # episodes. Their aircraft are asked for early, so that memory has them ready
 
@@ -49,5 +50,5 @@ def _observe(world: World, b: int, episode: Record, observation: Array, mask: Ar
 
 
 @kernel
-def advance(thread: int, ledger: Array, command: int, buffers: Buffers, world: World) -> int:
-    return drive(_start, _step, _observe, thread, ledger, command, buffers, world)
+def advance(thread: int, ledgers: Ledgers, command: int, buffers: Buffers, world: World) -> int:
+    return drive(_start, _step, _observe, thread, ledgers, command, buffers, world)

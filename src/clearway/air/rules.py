@@ -1,7 +1,7 @@
 """The rules of `flight4d`, over one episode: clearances, flight, separation and prediction.
 
-Where the traffic decides, the rules multiply by booleans and avoid `if`: across a batch those
-branches cannot be predicted, and each miss costs more than the arithmetic it would save.
+Where the traffic decides and little arithmetic hangs on it, the rules multiply by booleans and avoid
+`if`: across a batch those branches cannot be predicted, and each miss costs more than it would save.
 `pairs` is working space with an entry for each pair of aircraft.
 """
 
@@ -49,7 +49,8 @@ def file_plan(aircraft: Record) -> None:
     aircraft.slot = to_boundary(aircraft.x, aircraft.y, aircraft.east, aircraft.north) / aircraft.speed
     aircraft.flown = aircraft.dt_exit = aircraft.lateness = aircraft.severity = aircraft.t_cpa = 0.0
     aircraft.timer = aircraft.pulse = aircraft.n_clearances = 0
-    aircraft.active = aircraft.moved = is_inside(aircraft.x, aircraft.y)
+    aircraft.active = is_inside(aircraft.x, aircraft.y)
+    _note_flight(aircraft)
 
 
 @rule
@@ -123,7 +124,7 @@ def run_timer(aircraft: Record, now: float, hold: int) -> None:
 @rule
 def move(aircraft: Record, now: float) -> None:
     """Fly the step that starts at `now`, and hand off at the boundary."""
-    aircraft.moved = aircraft.active
+    _note_flight(aircraft)
     distance = aircraft.speed * TICK * aircraft.active
     aircraft.x += aircraft.east * distance
     aircraft.y += aircraft.north * distance
@@ -134,11 +135,17 @@ def move(aircraft: Record, now: float) -> None:
 
 
 @rule
+def _note_flight(aircraft: Record) -> None:
+    """Record whether it flies this step, and through which levels."""
+    lowest, highest = min(aircraft.level, aircraft.last_level), max(aircraft.level, aircraft.last_level)
+    aircraft.moved = aircraft.active
+    aircraft.band = ((1 << highest + LEVEL_SEPARATION) - (1 << lowest)) * aircraft.active
+
+
+@rule
 def in_play(a: Record, b: Record) -> bool:
-    """Whether a pair flew this step at close or crossing levels. No other pair can be in any conflict."""
-    gap = a.level - b.level
-    near = (abs(gap) < LEVEL_SEPARATION) | (gap * (a.last_level - b.last_level) <= 0)
-    return bool(near & a.moved & b.moved)
+    """Whether a pair flew this step through close levels. No other pair can be in any conflict."""
+    return bool(a.band & b.band)
 
 
 @rule
@@ -149,8 +156,10 @@ def lost_separation(a: Record, b: Record) -> bool:
 @rule
 def met(a: Record, b: Record) -> bool:
     """Whether a pair had a mid-air at any instant of the step just flown."""
+    if closest_approach(a, b, -TICK, 0.0)[1] > MID_AIR**2:
+        return False
     before, after = a.last_level - b.last_level, a.level - b.level
-    if (before * after > 0) | (closest_approach(a, b, -TICK, 0.0)[1] > MID_AIR**2):
+    if before * after > 0:
         return False
     # The gap in levels moves linearly. Find the part of the step in which it is under one.
     earliest, latest = -TICK, 0.0
@@ -173,7 +182,7 @@ def predicted_conflict(a: Record, b: Record, now: float, horizon: float) -> tupl
     window = min(horizon, exit_time(a), exit_time(b)) - now  # not positive once either is handed off
     time, closest = closest_approach(a, b, 0.0, window)
     conflict = (gap < LEVEL_SEPARATION) & (window > 0) & (closest < SEPARATION**2)
-    return conflict * severity_of(closest, gap), time
+    return (severity_of(closest, gap) if conflict else 0.0), time
 
 
 @rule
@@ -191,9 +200,10 @@ def survey(fleet: Array, pairs: Array, now: float, horizon: float) -> tuple[int,
         if met(a, b):
             mid_air = True
         severity, time = predicted_conflict(a, b, now, horizon)
-        severities += severity
-        _note_conflict(a, severity, time)
-        _note_conflict(b, severity, time)
+        if severity:
+            severities += severity
+            _note_conflict(a, severity, time)
+            _note_conflict(b, severity, time)
     return losses, mid_air, severities
 
 
@@ -204,8 +214,8 @@ def _list_near_pairs(fleet: Array, pairs: Array) -> int:
     for i in range(len(fleet)):
         a = fleet[i]
         for j in range(i + 1, len(fleet)):
-            b = fleet[np.uint8(j)]
-            pairs[np.uint16(count)] = i << 8 | j
+            b = fleet[np.uint64(j)]
+            pairs[np.uint64(count)] = i << 8 | j
             count += in_play(a, b)
     return count
 

@@ -52,6 +52,7 @@ AIRCRAFT = record(
     ("timer", np.int16),
     ("pulse", np.int16),  # -1 or 1 while a speed timer runs: the way its first half went
     ("n_clearances", np.int16),
+    ("band", np.int16),  # a bit for each level that it flew through this step, and for the one above them
     ("active", np.bool_),  # inside, and not handed off
     ("moved", np.bool_),  # began this step inside
 )

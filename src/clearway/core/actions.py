@@ -65,12 +65,10 @@ class Actions:
         if array.dtype.kind not in "iuf":
             odd = (each for each in np.array(actions, object).flat if each not in range(self._most))
             raise self._refusal(next(odd, array.ravel().tolist()[0]))
-        if array.size == 1:  # reductions cost more than a single environment's whole step
-            lowest = highest = array.item()
-        else:
-            lowest, highest = array.min(), array.max()
+        # These are much quicker to call than min() and max(), which cost as much as a small batch's step.
+        lowest, highest = array.item(array.argmin()), array.item(array.argmax())
         if not 0 <= lowest <= highest < self._most:
-            raise self._refusal(np.asarray(highest if lowest >= 0 else lowest).item())
+            raise self._refusal(highest if lowest >= 0 else lowest)
         if array.dtype.kind == "f" and (array % 1).any():
             raise self._refusal(array[array % 1 != 0][0].item())
         if len(self.counts) > 1 and (too_high := array >= self.counts).any():

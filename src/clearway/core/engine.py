@@ -18,7 +18,7 @@ import numpy as np
 
 from clearway.core.compile import Array, Record, record, rule, template
 from clearway.core.seeds import next_seed
-from clearway.core.threads import finish, spread, take
+from clearway.core.threads import Ledgers, call_helpers, finish, spread, take
 
 # An episode's status.
 EMPTY = 0  # not reset yet, or its seed gave no scenario
@@ -74,13 +74,15 @@ def drive(
     step: Callable[..., tuple[float, int]],
     observe: Callable[..., None],
     thread: int,
-    ledger: Array,
+    ledgers: Ledgers,
     command: int,
     buffers: Buffers,
     world: World,
 ) -> int:
     """Carry out `command`, as one of `spread`'s threads. Returns how many episodes have no scenario."""
     actions, episodes, masks, observations, rewards, terminated, truncated, reports, details = buffers
+    ledger, earlier_ledger = ledgers
+    call_helpers(earlier_ledger)
     finished = failed = 0
     while True:
         first, last = take(ledger, thread, len(episodes))

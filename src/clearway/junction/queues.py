@@ -136,13 +136,13 @@ def fetch_ahead(junctions: Array, logs: Array, b: int) -> None:
     Logs are far apart in memory, where the processor would not look by itself.
     """
     last = np.uint64(len(junctions) - 1)
-    prefetch(junctions[min(np.uint64(b) + np.uint64(6), last)])
-    ahead = min(np.uint64(b) + np.uint64(2), last)
+    prefetch(junctions[min(np.uint64(b) + np.uint64(10), last)])
+    ahead = min(np.uint64(b) + np.uint64(4), last)
     junction, log = junctions[ahead], logs[ahead]
     for axis in range(2):
-        for side in range(2):
-            prefetch(_entry(log, REGULAR, 2 * axis + side, junction.tail[REGULAR, 2 * axis + side]))
-        prefetch(_entry(log, REGULAR, 2 * axis, junction.head[REGULAR, 2 * axis]))
+        for a in range(2 * axis, 2 * axis + 2):
+            prefetch(_entry(log, REGULAR, a, junction.tail[REGULAR, a]))
+            prefetch(_entry(log, REGULAR, a, junction.head[REGULAR, a]))
         prefetch(_entry(log, EMERGENCY, 2 * axis, junction.head[EMERGENCY, 2 * axis]))
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from clearway.core import engine
 from clearway.core.compile import Array, Record, kernel, rule, template
+from clearway.core.threads import Ledgers
 from clearway.street.observe import write_observation
 from clearway.street.score import charge, close_our_run, open_episode
 from clearway.street.signals.run import open_signals, run_signals, watch_all_calls
@@ -96,5 +97,5 @@ def observe(
 
 
 @kernel
-def advance(thread: int, ledger: Array, command: int, buffers: engine.Buffers, world: engine.World) -> int:
-    return engine.drive(start, _step, observe, thread, ledger, command, buffers, world)
+def advance(thread: int, ledgers: Ledgers, command: int, buffers: engine.Buffers, world: engine.World) -> int:
+    return engine.drive(start, _step, observe, thread, ledgers, command, buffers, world)

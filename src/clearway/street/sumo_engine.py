@@ -8,6 +8,7 @@ import numpy as np
 from clearway.core import engine
 from clearway.core.compile import Array, Record, kernel
 from clearway.core.errors import InputError, ResetNeededError
+from clearway.core.threads import alone
 from clearway.street import engine as shared
 from clearway.street.config import StreetConfig
 from clearway.street.model import Model, model_of, runs_in_sumo
@@ -91,10 +92,9 @@ class _Episode:
             self._lights = self._street.signals.state.groups["light"]
         self._records = own[1]
         with np.errstate(over="ignore"):  # the next seed is found modulo 2^64
-            ledger = np.zeros((1, 8), np.int64)
             return int(
                 _in_python(engine.drive)(
-                    self._start, self._step, self._observe, 0, ledger, command, own, world
+                    self._start, self._step, self._observe, 0, alone(), command, own, world
                 )
             )
 

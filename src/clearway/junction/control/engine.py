@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from clearway.core.compile import Array, Record, kernel, rule
 from clearway.core.engine import TRUNCATED, Buffers, World, drive
+from clearway.core.threads import Ledgers
 from clearway.junction.control.observe import publish, write_observation
 from clearway.junction.control.rules import BOOK_LENGTH, Rulebook, begin, play_step
 from clearway.junction.control.score import grade
@@ -52,5 +53,5 @@ def _observe(world: World, b: int, episode: Record, observation: Array, mask: Ar
 
 
 @kernel
-def advance(thread: int, ledger: Array, command: int, buffers: Buffers, world: World) -> int:
-    return drive(_start, _step, _observe, thread, ledger, command, buffers, world)
+def advance(thread: int, ledgers: Ledgers, command: int, buffers: Buffers, world: World) -> int:
+    return drive(_start, _step, _observe, thread, ledgers, command, buffers, world)

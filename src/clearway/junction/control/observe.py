@@ -31,7 +31,8 @@ def publish(episode: Record, junction: Record) -> None:
 @rule
 def write_observation(episode: Record, max_steps: int, out: Array) -> None:
     for phase in range(len(PHASES)):
-        out[PHASE + phase] = episode.current_phase == phase
+        out[PHASE + phase] = 0
+    out[PHASE + np.uint8(episode.current_phase)] = 1
     out[TIME_IN_PHASE] = _squash(episode.time_in_phase, _MANY)
     for a in range(4):
         out[QUEUES + a] = _squash(episode.queue_lengths[a], _MANY)

@@ -70,14 +70,20 @@ def play_step(
         join(junction, log, step, a, regulars, urgencies)
     changed = move_signal(episode, junction, action)
     _flow(episode, junction, log)
-    urgency_cost = 0.0
+    vehicles = emergencies = 0
     for a in range(4):
-        junction.waits[a] += waiting(junction, a)
-        episode.queue_trend[a] += waiting(junction, a)
-        episode.total_waiting_time += waiting(junction, a)
-        episode.total_emergency_delay += junction.emergency[a]
-        episode.emergency_urgency[a], cost = _urgency(book.urgency_costs, junction, log, step, a)
-        urgency_cost += cost
+        queue = waiting(junction, a)
+        vehicles, emergencies = vehicles + queue, emergencies + junction.emergency[a]
+        junction.waits[a] += queue
+        episode.queue_trend[a] += queue
+        episode.emergency_urgency[a] = 0
+    episode.total_waiting_time += vehicles
+    episode.total_emergency_delay += emergencies
+    urgency_cost = 0.0
+    if emergencies:
+        for a in range(4):
+            episode.emergency_urgency[a], cost = _urgency(book.urgency_costs, junction, log, step, a)
+            urgency_cost += cost
     episode.collision = _gridlocked(junction) and unit(junction.key, step, GRIDLOCK) < COLLISION_CHANCE
     episode.total_collisions += episode.collision
     reward = charge(settings, episode, junction, action, changed, urgency_cost)
@@ -110,18 +116,20 @@ def move_signal(episode: Record, junction: Record, action: int) -> bool:
 
 @rule
 def _flow(episode: Record, junction: Record, log: Array) -> None:
-    episode.vehicles_passed = episode.emergency_passed = 0
+    step, axis, flow = episode.step, LIT_AXIS[junction.phase] & 1, FLOW[junction.phase]
+    regulars = emergencies = 0
     for side in range(2):
-        a, room = 2 * (LIT_AXIS[junction.phase] & 1) + side, FLOW[junction.phase]
+        a, room = 2 * axis + side, flow
         while room * junction.emergency[a]:
-            pass_emergency(junction, log, episode.step, a)
-            episode.emergency_passed += 1
+            pass_emergency(junction, log, step, a)
+            emergencies += 1
             room -= 1
         count = min(room, junction.regular[a])
-        pass_regular(junction, log, episode.step, a, count)
-        episode.vehicles_passed += count
-    episode.total_vehicles_passed += episode.vehicles_passed
-    episode.total_emergency_passed += episode.emergency_passed
+        pass_regular(junction, log, step, a, count)
+        regulars += count
+    episode.vehicles_passed, episode.emergency_passed = regulars, emergencies
+    episode.total_vehicles_passed += regulars
+    episode.total_emergency_passed += emergencies
 
 
 @rule

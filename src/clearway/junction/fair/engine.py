@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from clearway.core.compile import Array, Record, kernel, rule
 from clearway.core.engine import Buffers, World, drive
+from clearway.core.threads import Ledgers
 from clearway.junction.fair.config import MAINTAIN
 from clearway.junction.fair.observe import write_observation
 from clearway.junction.fair.rules import BOOK_LENGTH, Rulebook, begin, play_step
@@ -46,5 +47,5 @@ def _observe(world: World, b: int, episode: Record, observation: Array, mask: Ar
 
 
 @kernel
-def advance(thread: int, ledger: Array, command: int, buffers: Buffers, world: World) -> int:
-    return drive(_start, _step, _observe, thread, ledger, command, buffers, world)
+def advance(thread: int, ledgers: Ledgers, command: int, buffers: Buffers, world: World) -> int:
+    return drive(_start, _step, _observe, thread, ledgers, command, buffers, world)
