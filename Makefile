@@ -2,14 +2,18 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: demo test install lint bench fidelity wheel-test llm-trial
+.PHONY: demo demo-air demo-junction test install lint bench fidelity wheel-test llm-trial
 
 demo: .venv/.base ## Play the built-in controllers on held-out traffic, and leave a clip in out/
-	$(BIN)/clearway score flight4d
-	@echo
-	$(BIN)/clearway score emergency_priority
-	@echo
+	@$(MAKE) --no-print-directory --jobs=2 demo-air demo-junction
+
+# A first run spends most of its time compiling, so the two halves run side by side.
+demo-air:
+	$(BIN)/clearway score flight4d && echo
 	$(BIN)/clearway render flight4d --agent noop --agent rule-based --side-by-side
+
+demo-junction:
+	$(BIN)/clearway score emergency_priority && echo
 
 test: .venv/.all ## Run the tests
 	$(BIN)/python -m pytest

@@ -1,5 +1,6 @@
 """The `clearway` command. Each module here parses and prints, and nothing else."""
 
+import gc
 import sys
 from typing import Annotated
 
@@ -57,6 +58,8 @@ def _root(
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. Bad input exits 2, with one line on standard error."""
+    if arguments is None:  # the process is ours, and what it has imported stays: a tenth off compiling
+        gc.freeze()
     try:
         with protecting_inputs():
             status = app(arguments, prog_name="clearway", standalone_mode=False)

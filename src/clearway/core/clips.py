@@ -9,11 +9,10 @@ from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any
 
-import imageio_ffmpeg
-import matplotlib
 from PIL import Image, ImageDraw, ImageFont
 
 from clearway.core.errors import InputError, unknown
+from clearway.core.extras import require
 from clearway.core.files import check_writable, write_whole
 from clearway.core.picture import HEIGHT, PAPER, WIDTH, Picture
 
@@ -43,6 +42,8 @@ def side_by_side(images: Sequence[Image.Image]) -> Image.Image:
 def check_clip(extension: str, fps: float) -> None:
     if extension not in FORMATS:
         raise unknown("format", extension, FORMATS)
+    if extension == "mp4":
+        require("video", "an MP4")
     if not 0.1 <= fps <= 50:
         raise InputError(f"fps must be from 0.1 to 50, not {fps}")
 
@@ -67,6 +68,8 @@ def save_clip(path: Path, frames: Iterable[Image.Image], fps: float) -> None:
 
 
 def _mp4(frames: Iterator[Image.Image], fps: float) -> bytes:
+    import imageio_ffmpeg
+
     first = next(frames)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "clip.mp4")
@@ -119,7 +122,7 @@ def _text(
 
 @cache
 def _font(size: int, bold: bool) -> ImageFont.FreeTypeFont:
-    path = Path(matplotlib.get_data_path(), "fonts", "ttf", f"DejaVuSans{'-Bold' * bold}.ttf")
+    path = Path(__file__).with_name("fonts") / ("DejaVuSans-Bold.ttf" if bold else "DejaVuSans.ttf")
     return ImageFont.truetype(path, size * _FINE, layout_engine=ImageFont.Layout.BASIC)
 
 

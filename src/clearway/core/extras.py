@@ -15,7 +15,9 @@ _NETWORKS = (
     "jinja2",
 )
 _MODULES = {
-    "train": ("torch", "safetensors", "tensorboard"),
+    "train": ("torch", "safetensors", "tensorboard", "matplotlib"),
+    "plots": ("matplotlib",),
+    "video": ("imageio_ffmpeg",),
     "serve": ("openenv", "uvicorn", "cachetools", "fastapi_offline"),
     "llm": ("openai",),
     "networks": _NETWORKS,
@@ -29,6 +31,10 @@ def installed(extra: str) -> bool:
     return all(map(find_spec, _MODULES[extra]))
 
 
+def how_to_install(extra: str, purpose: str) -> str:
+    return f'{purpose} needs the [{extra}] extra: in your clone, run pip install ".[{extra}]"'
+
+
 def require(extra: str, purpose: str) -> None:
     if not installed(extra):
-        raise JobError(f'{purpose} needs the [{extra}] extra: in your clone, run pip install ".[{extra}]"')
+        raise JobError(how_to_install(extra, purpose))

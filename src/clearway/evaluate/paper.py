@@ -2,6 +2,7 @@
 
 import io
 import json
+import logging
 from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import Any
 from rich.console import Console, Group, RenderableType
 from rich.text import Text
 
+from clearway.core.extras import how_to_install, installed
 from clearway.core.files import check_writable, csv_text, make_folder, write_whole
 from clearway.core.task import Column
 from clearway.evaluate.comparison import Comparison
@@ -77,8 +79,11 @@ class Paper(Comparison):
             texts |= {"junctions.tex": _latex_file(sheets, ()), "junctions.csv": _csv(self.junctions)}
         contents = {name: text.encode() for name, text in texts.items() if text}
         if panels := self.curves():
-            contents |= {f"curves.{kind}": draw_curves(panels, kind) for kind in ("png", "pdf")}
             contents["curves.csv"] = _csv(self._curve_rows()).encode()
+            if installed("plots"):
+                contents |= {f"curves.{kind}": draw_curves(panels, kind) for kind in ("png", "pdf")}
+            else:
+                logging.getLogger("clearway").warning(how_to_install("plots", "drawing curves.csv"))
         prepare_folder(Path(folder))
         for name, content in contents.items():
             write_whole(Path(folder, name), content)

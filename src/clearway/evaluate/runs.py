@@ -9,7 +9,7 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import special
+import scipy
 
 from clearway.core.compile import Array
 from clearway.core.task import Column
@@ -29,7 +29,7 @@ def method_interval(column: Column, values: Array, distinct: Array) -> list[floa
         return None
     error, freedom = _standard_error(values.mean(axis=1), values.mean(axis=0)[distinct])
     scale = 1 if column.kind == "mean" else seeds
-    half = float(special.stdtrit(freedom, 1 - SIGNIFICANCE / 2)) * error * scale
+    half = float(scipy.special.stdtrit(freedom, 1 - SIGNIFICANCE / 2)) * error * scale
     return within_range(column, float(values.mean()) * scale, half, scale)
 
 
@@ -43,7 +43,7 @@ def methods_p_value(column: Column, first: Array, second: Array, distinct: Array
     error, freedom = _standard_error(first.mean(axis=1), second.mean(axis=1), gaps)
     if error == 0:
         return paired_p_value(column, gaps, np.zeros_like(gaps))
-    return 2 * float(special.stdtr(freedom, -abs(gaps.mean()) / error))
+    return 2 * float(scipy.special.stdtr(freedom, -abs(gaps.mean()) / error))
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

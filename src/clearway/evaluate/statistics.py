@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from scipy import special
+import scipy
 
 from clearway.core.compile import Array
 from clearway.core.task import Column
@@ -26,7 +26,7 @@ def interval(column: Column, values: Array, distinct: Array | None = None) -> li
     if len(evidence) < 2:
         return None
     scale = len(values) if column.kind == "total" else 1
-    half = special.stdtrit(len(evidence) - 1, 1 - SIGNIFICANCE / 2) * _standard_error(evidence) * scale
+    half = scipy.special.stdtrit(len(evidence) - 1, 1 - SIGNIFICANCE / 2) * _standard_error(evidence) * scale
     return within_range(column, summarise(column, values), half, scale)
 
 
@@ -43,13 +43,13 @@ def paired_p_value(column: Column, first: Array, second: Array) -> float:
     gaps = first.astype(np.float64) - second
     if column.kind == "count" or np.ptp(gaps) == 0:  # with no spread, only the signs say anything
         wins, losses = int((gaps > 0).sum()), int((gaps < 0).sum())
-        return min(1.0, 2 * float(special.bdtr(min(wins, losses), wins + losses, 0.5)))
-    return 2 * float(special.stdtr(len(gaps) - 1, -abs(gaps.mean()) / _standard_error(gaps)))
+        return min(1.0, 2 * float(scipy.special.bdtr(min(wins, losses), wins + losses, 0.5)))
+    return 2 * float(scipy.special.stdtr(len(gaps) - 1, -abs(gaps.mean()) / _standard_error(gaps)))
 
 
 def _wilson(share: float, n: int) -> tuple[float, float]:
     """Bounds on a share that was seen in n episodes."""
-    z2 = float(special.ndtri(1 - SIGNIFICANCE / 2)) ** 2
+    z2 = float(scipy.special.ndtri(1 - SIGNIFICANCE / 2)) ** 2
     centre = (share + z2 / (2 * n)) / (1 + z2 / n)
     half = math.sqrt(z2 * (share * (1 - share) / n + z2 / (4 * n * n))) / (1 + z2 / n)
     return 0.0 if share == 0 else centre - half, 1.0 if share == 1 else centre + half

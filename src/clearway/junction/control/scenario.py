@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import scipy
 from numpy import uint64 as u64
-from scipy import special
 
 from clearway.core.compile import Array, Record, rule
 from clearway.core.errors import InputError
@@ -26,7 +26,7 @@ def arrival_odds(config: ControlConfig) -> Array:
     wave = 1 + config.wave_amplitude * np.sin(2 * np.pi * steps / config.wave_period)
     means = config.arrival_rate * np.outer(wave, config.bias)
     counts = np.arange(int(means.max() + 7 * math.sqrt(means.max())) + 10)  # more is rarer than 2^-32
-    odds = np.round(special.pdtr(counts, means[..., None]) * 2**32).astype(np.int64)
+    odds = np.round(scipy.special.pdtr(counts, means[..., None]) * 2**32).astype(np.int64)
     odds[..., -1] = 2**32
     return np.ascontiguousarray(odds)
 

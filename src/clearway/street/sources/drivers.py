@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
-from scipy import optimize, special
+import scipy
 
 from clearway.core.compile import Array, kernel
 from clearway.street.network.demand import VehicleType
@@ -54,7 +54,7 @@ def _fit(speed: float, headway: float, lost_time: float) -> tuple[VehicleType, f
     The loss is the one that makes the manual's effective green, green + YELLOW_USED - loss, come true.
     """
     evenly = (np.arange(_QUEUE * _QUEUES) * 0.6180339887 + 0.5) % 1  # by the golden ratio
-    spread = special.ndtri(evenly)
+    spread = scipy.special.ndtri(evenly)
     desired = speed * (1 + _CAR.speed_deviation * spread.reshape(_QUEUES, _QUEUE))
 
     def discharge(values: Array) -> tuple[float, float]:
@@ -74,7 +74,7 @@ def _fit(speed: float, headway: float, lost_time: float) -> tuple[VehicleType, f
         return [20 * (given - headway), loss - lost_time, 0.3 * (values[2] - _CAR.min_gap)]
 
     start = np.clip([headway - _CAR.space / speed, 2.0, _CAR.min_gap], *_BOUNDS)
-    values = optimize.least_squares(misses, start, bounds=_BOUNDS, diff_step=0.02).x.round(2)
+    values = scipy.optimize.least_squares(misses, start, bounds=_BOUNDS, diff_step=0.02).x.round(2)
     reaction_time, acceleration, min_gap = values.tolist()
     return replace(_CAR, reaction_time=reaction_time, acceleration=acceleration, min_gap=min_gap), *discharge(
         values

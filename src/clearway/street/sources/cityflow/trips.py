@@ -4,7 +4,7 @@ import math
 from functools import lru_cache
 from itertools import pairwise
 
-from scipy.sparse import csgraph, csr_array
+import scipy
 
 from clearway.core.errors import InputError
 from clearway.street.network.demand import Journey, Leg, VehicleType
@@ -85,7 +85,9 @@ class _Router:
             for each in network.movements
         }
         ends = tuple(zip(*self._joined, strict=True))
-        self._graph = csr_array((list(self._joined.values()), ends), shape=(len(place), len(place)))
+        self._graph = scipy.sparse.csr_array(
+            (list(self._joined.values()), ends), shape=(len(place), len(place))
+        )
         self._legs: dict[tuple[int, Leg | None], Leg] = {}  # routes that end alike share their last legs
         self._way = lru_cache(maxsize=None)(self._shortest_way)
 
@@ -104,7 +106,7 @@ class _Router:
 
     def _shortest_way(self, start: int, end: int) -> list[int] | None:
         """The links after `start`."""
-        _, before = csgraph.dijkstra(self._graph, indices=start, return_predecessors=True)
+        _, before = scipy.sparse.csgraph.dijkstra(self._graph, indices=start, return_predecessors=True)
         way = []
         while end != start:
             if end < 0:

@@ -11,7 +11,7 @@ from typing import Any
 from xml.etree.ElementTree import Element, ElementTree, SubElement
 
 import numpy as np
-from scipy.cluster.hierarchy import DisjointSet
+import scipy
 
 from clearway.street.network.description import Network
 from clearway.street.network.geometry import points_along
@@ -59,7 +59,9 @@ class _Nodes:
     """The ends of links that movements join make one node."""
 
     def __init__(self, network: Network) -> None:
-        self._ends = DisjointSet([(link, end) for link in network.links for end in ("start", "end")])
+        self._ends = scipy.cluster.hierarchy.DisjointSet(
+            [(link, end) for link in network.links for end in ("start", "end")]
+        )
         for each in network.movements:
             self._ends.merge((each.source.link, "end"), (each.target.link, "start"))
             for foe in each.conflicts:
