@@ -1,3 +1,5 @@
+import sys
+
 import gymnasium as gym
 import imageio_ffmpeg
 import numpy as np
@@ -95,3 +97,11 @@ def test_the_simulator_animates_without_moving(tmp_path):
 )
 def test_bad_options(cli, tmp_path, options, cause):
     assert cause in cli(f"render basic_flow {options} --out", tmp_path).err
+
+
+def test_only_an_mp4_needs_the_video_extra(cli, tmp_path, monkeypatch):
+    for module in "imageio_ffmpeg", "matplotlib":
+        monkeypatch.setitem(sys.modules, module, None)
+    line = f"render flight4d --agent noop --until 1 --out {tmp_path} --ext"
+    assert "[video]" in cli(line, "mp4").err
+    assert cli(line, "gif").status == 0

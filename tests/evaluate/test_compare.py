@@ -2,6 +2,7 @@
 
 import csv
 import json
+import sys
 from importlib.metadata import version
 from pathlib import Path
 
@@ -76,6 +77,14 @@ def test_equal_methods_rarely_differ_and_unequal_ones_usually_do(between_runs, b
 
 def test_holms_correction():
     assert holm([0.01, 0.04, 0.03, 0.6]) == pytest.approx([0.04, 0.09, 0.09, 0.6])
+
+
+def test_without_matplotlib_only_the_figure_is_missing(tmp_path, monkeypatch, caplog):
+    monkeypatch.setitem(sys.modules, "matplotlib", None)
+    clearway.compare("street", {"mine": [Cycler(3)]}, STREETS, out=tmp_path, **SMALL)
+    assert [path.name for path in tmp_path.glob("curves.*")] == ["curves.csv"]
+    assert (tmp_path / "results.md").exists()
+    assert "[plots]" in caplog.text
 
 
 def test_runs_make_one_row_with_their_spread(tmp_path):

@@ -15,9 +15,7 @@ NAMES = [
 
 
 def brute_force(task, config, seed):
-    plans = np.array(
-        list(itertools.product(range(task.layout(config).action_space.n), repeat=config.max_steps))
-    )
+    plans = np.array(list(itertools.product(range(task.layout(config).n_actions), repeat=config.max_steps)))
     batch = Batch(task, config, len(plans))
     batch.reset(seeds=np.full(len(plans), seed))
     for actions in plans.T:

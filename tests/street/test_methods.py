@@ -16,7 +16,7 @@ import clearway
 from clearway import InputError
 from clearway.street import junction_env, network_of, parallel_env
 from clearway.street.model import model_of
-from clearway.train.ppo import Arena
+from clearway.train.rollout import Arena
 
 ID = "clearway/Street-v1"
 EXAMPLES = Path(__file__).parents[2] / "examples"

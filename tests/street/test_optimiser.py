@@ -11,8 +11,8 @@ from clearway import InputError
 from clearway.core.search import Search
 from clearway.street.config import Retiming
 from clearway.street.model import model_of
-from clearway.street.timing.offsets import best_angles, fit_waves
-from clearway.street.timing.optimiser import optimise
+from clearway.street.optimiser.offsets import best_angles, fit_waves
+from clearway.street.optimiser.search import optimise
 from clearway.street.timing.plans import retimable
 from clearway.street.timing.splits import Splitter
 

@@ -3,6 +3,7 @@
 import csv
 import json
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -206,3 +207,11 @@ def test_fidelity_sets_the_engines_side_by_side(cli):
     found = json.loads(cli("fidelity --grid 1x1 --max-steps 60 --seeds 1 --json").out)
     assert [row["agent"] for row in found["rows"]] == ["fixed-time", "webster", "actuated", "max-pressure"]
     assert found["rows"][0]["model"] == pytest.approx(found["rows"][0]["sumo"], rel=0.1)
+
+
+def test_without_the_capacity_library_the_report_says_so_and_still_has_v_c(run, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "transportations_library", None)
+    source = counts(tmp_path, "Time,NBT,EBT", "130,100")
+    found = run("--seeds 2 --max-steps 60 --agent fixed-time --lanes 1 1 --counts", source)
+    assert 0.4 < movements(found, "fixed-time")["NBT"]["v_c"] < 1  # 520 an hour, on under half of 1,800
+    assert "[hcm] extra is not installed" in (tmp_path / "study.html").read_text()

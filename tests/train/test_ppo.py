@@ -6,7 +6,8 @@ import torch
 import clearway
 from clearway.air import FlightConfig
 from clearway.air.policy import FlightPolicy, fewer_converging
-from clearway.train.ppo import Rollout, advantages, sample
+from clearway.train.ppo import advantages
+from clearway.train.rollout import Rollout, sample
 
 
 @pytest.mark.parametrize(("terminated", "expected"), [(False, 1 + 0.5 * 8 - 2), (True, 1 - 2)])

@@ -11,6 +11,8 @@ import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import clearway
+from clearway.air.policy import FlightPolicy
+from clearway.core.policy import Policy
 from clearway.train.checkpoint import unpack
 from clearway.train.ppo import PPO
 
@@ -185,3 +187,27 @@ def test_the_current_folder_is_not_replaced(cli, tmp_path, monkeypatch):
 def test_the_runs_of_several_seeds_are_scored_together(cli, tmp_path):
     cli("train fair_easy --steps 1 --n-envs 2 --rollout 2 --seed 0 --seed 1 --out", tmp_path)
     assert len(clearway.score("fair_easy", tmp_path, 2).rows) == 4
+
+
+def test_the_threads_do_not_change_a_run(cli, tmp_path):
+    for threads in 1, 2:
+        cli(f"train flight4d {TINY} --steps 256 --threads {threads} --out", tmp_path / str(threads))
+    first, second = (unpack(FLIGHT, tmp_path / name)[0] for name in "12")
+    assert all(torch.equal(first[name], second[name]) for name in first)
+
+
+@pytest.mark.parametrize("task", ["flight4d --max-steps 50", "street --scenario easy --networks 2"])
+def test_shards_and_skipped_rows_leave_the_gradient_as_it_is(cli, tmp_path, monkeypatch, task):
+    """After one step, Adam's first moment is a tenth of the gradient."""
+
+    def gradient(shards):
+        options = f"--n-envs 48 --rollout 40 --minibatch 9999 --epochs 1 --steps 1 --shards {shards}"
+        assert cli(f"train {task} {options} --out", tmp_path / str(shards)).status == 0
+        tensors = unpack(clearway.TASKS[task.split()[0]], tmp_path / str(shards))[0]
+        return torch.cat([tensors[name].ravel() for name in sorted(tensors) if name.endswith(".exp_avg")])
+
+    shared = gradient(3)
+    monkeypatch.setattr(FlightPolicy, "attends", Policy.attends)
+    whole = gradient(1)
+    assert whole.abs().max() > 1e-3
+    assert torch.allclose(shared, whole, atol=1e-5)

@@ -5,9 +5,10 @@ from typing import Any
 import gymnasium as gym
 
 from clearway.adapters.base import METADATA, BatchAdapter
-from clearway.core.batch import Batch, Frame
+from clearway.core.batch import Batch
 from clearway.core.compile import Array
 from clearway.core.errors import ResetNeededError
+from clearway.core.frame import Frame
 from clearway.core.seeds import check_seed
 from clearway.core.task import Task
 

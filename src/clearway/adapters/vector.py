@@ -8,9 +8,10 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from clearway.adapters.base import METADATA, BatchAdapter
-from clearway.core.batch import Batch, Frame
+from clearway.core.batch import Batch
 from clearway.core.compile import Array
 from clearway.core.errors import ResetNeededError, unknown
+from clearway.core.frame import Frame
 from clearway.core.hooks import read_only
 from clearway.core.seeds import check_seed, consecutive_seeds
 from clearway.core.task import Task

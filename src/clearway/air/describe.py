@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from clearway.air.config import TICK, Clearance, FlightConfig
 from clearway.air.rules import exit_time, predicted_conflict
-from clearway.core.batch import Batch
+from clearway.core.view import BatchView
 
 BRIEF_RULES = (
     "Keep aircraft in conflict 2 levels apart, and each on its planned level when it exits. "
@@ -39,7 +39,7 @@ def rules(config: FlightConfig) -> str:
     )
 
 
-def state(batch: Batch, row: int) -> str:
+def state(batch: BatchView, row: int) -> str:
     lines = _aircraft(batch, row)
     for pair in _close_pairs(batch, row):
         lines.append(
@@ -49,7 +49,7 @@ def state(batch: Batch, row: int) -> str:
     return "\n".join(lines) or "Every aircraft has left."
 
 
-def brief_state(batch: Batch, row: int) -> str:
+def brief_state(batch: BatchView, row: int) -> str:
     lines = _aircraft(batch, row)
     for pair in _close_pairs(batch, row):
         if pair.in_conflict:
@@ -57,7 +57,7 @@ def brief_state(batch: Batch, row: int) -> str:
     return "\n".join(lines) or "Every aircraft has left."
 
 
-def _aircraft(batch: Batch, row: int) -> list[str]:
+def _aircraft(batch: BatchView, row: int) -> list[str]:
     """A line for each one that is in the sector."""
     now, lines = batch.state.step[row] * TICK, []
     for i, each in enumerate(batch.arrays["fleet"][row]):
@@ -72,7 +72,7 @@ def _aircraft(batch: Batch, row: int) -> list[str]:
     return lines
 
 
-def _close_pairs(batch: Batch, row: int) -> Iterator[_Pair]:
+def _close_pairs(batch: BatchView, row: int) -> Iterator[_Pair]:
     """The aircraft whose tracks will bring them too close, whatever their levels."""
     now, end = batch.state.step[row] * TICK, batch.layout.horizon * TICK
     inside = [(i, aircraft) for i, aircraft in enumerate(batch.arrays["fleet"][row]) if aircraft.active]

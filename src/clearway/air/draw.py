@@ -23,7 +23,6 @@ from clearway.air.guide import collisions, flight_level
 from clearway.air.reward import deviation
 from clearway.air.rules import distance_to_go, in_play, lost_separation, predicted_conflict, severity_of
 from clearway.air.state import SAFETY, TIMELINESS
-from clearway.core.batch import Batch
 from clearway.core.compile import Array, Record
 from clearway.core.picture import (
     AMBER,
@@ -39,6 +38,7 @@ from clearway.core.picture import (
     Point,
     blend,
 )
+from clearway.core.view import BatchView
 
 _LEFT, _TOP, _SIDE = 16, 62, 500
 _SCALE = _SIDE / (2 * SECTOR)
@@ -78,7 +78,7 @@ class FlightPainter(Painter):
         self._episode: Record = None
         self._most_conflicts, self._dearest = 0, config.w_safe or 1.0
 
-    def see(self, batch: Batch, row: int) -> None:
+    def see(self, batch: BatchView, row: int) -> None:
         fleet, episode = batch.arrays["fleet"][row].copy(), batch.episodes[row].copy()
         if self._episode is not None and episode.clearances > self._episode.clearances:
             i, clearance = divmod(int(batch.actions[row]) - 1, N_CLEARANCES)

@@ -20,9 +20,9 @@ from clearway.air.config import (
 from clearway.air.demonstrations import SCRIPTS
 from clearway.air.rules import action_for, in_play, met, predicted_conflict
 from clearway.air.score import failed
-from clearway.core.batch import Batch
 from clearway.core.compile import Array, Record
 from clearway.core.guide import Choice, Guide, Panel
+from clearway.core.view import BatchView
 
 _LABELS = {
     Clearance.FL_INC: "Climb 1 level",
@@ -78,7 +78,7 @@ class FlightGuide(Guide):
             "Lower scores are better, and each counts for more than those after it.",
         ]
 
-    def panels(self, batch: Batch, row: int) -> Sequence[Panel]:
+    def panels(self, batch: BatchView, row: int) -> Sequence[Panel]:
         fleet, mask = batch.arrays["fleet"][row], batch.action_masks()[row]
         panels = []
         for i, aircraft in enumerate(fleet):
@@ -90,7 +90,7 @@ class FlightGuide(Guide):
             panels.append(Panel(f"Aircraft {i}", _status(aircraft, conflicts), choices, bool(conflicts)))
         return panels
 
-    def ending(self, batch: Batch, row: int) -> str:
+    def ending(self, batch: BatchView, row: int) -> str:
         step = batch.state.step[row]
         if batch.state.collided[row]:
             pairs = ", and ".join(f"{i} and {j}" for i, j in collisions(batch.arrays["fleet"][row]))

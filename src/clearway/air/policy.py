@@ -15,10 +15,11 @@ from clearway.air.observe import observation_length
 from clearway.air.score import failed
 from clearway.core.compile import Array
 from clearway.core.hooks import StateView
-from clearway.core.policy import FORBIDDEN, Policy, Recipe, layer, masked_log_softmax, tamed
+from clearway.core.policy import Policy, Recipe, layer, masked_log_softmax, tamed
 
 _HIDDEN = 64
-_UNLIKELY = -25.0  # the logit of an aircraft that is not in play
+_UNLIKELY = -25.0  # the logit of a clearance to an aircraft that is not in play
+_CONTEXT_WEIGHT = 0.3  # of the other aircraft in play, beside an aircraft's own features
 
 
 class Costs(NamedTuple):
@@ -53,11 +54,10 @@ class FlightPolicy(Policy):
         """The observation is followed by `added` features of the user's for each aircraft."""
         super().__init__()
         self.config, self._added = config, added
-        self.encode = nn.Sequential(layer(self.width + added, _HIDDEN), nn.ReLU())
+        self.encode = nn.Sequential(layer(self.width + added, _HIDDEN), nn.ReLU(inplace=True))
         self.own, self.context = layer(_HIDDEN, _HIDDEN, 1.0), layer(_HIDDEN, _HIDDEN, 1.0)
-        self.head = layer(
-            _HIDDEN, 1 + N_CLEARANCES + 1, 0.01
-        )  # its logit, its clearances', its share of the value
+        # An aircraft's logit, those of its clearances, and its share of the value.
+        self.head = layer(_HIDDEN, 1 + N_CLEARANCES + 1, 0.01)
 
     def features(self, observation: Array) -> Array:
         config = self.config
@@ -69,23 +69,28 @@ class FlightPolicy(Policy):
 
     def forward(self, features: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
         # Most aircraft, most of the time, are on plan and clear of everyone. The network skips them.
-        episode, aircraft = features[..., self.in_play].nonzero().unbind(1)
-        hidden = self.encode(features[episode, aircraft])
-        others = self.context(hidden).mul(0.3)
-        others = (
-            others.new_zeros(len(features), _HIDDEN).index_add(0, episode, others).index_select(0, episode)
-            - others
-        )
-        out = self.head((self.own(hidden) + others).relu())
+        episodes, n_flights, _ = features.shape
+        everyone = features.flatten(0, 1)
+        aircraft = everyone[:, self.in_play].nonzero()[:, 0]
+        episode = aircraft // n_flights
 
-        legal = mask[:, 1:].reshape(len(mask), -1, N_CLEARANCES)
-        who = out.new_full(legal.shape[:2], _UNLIKELY).index_put((episode, aircraft), out[:, 0])
-        who = torch.cat([torch.zeros_like(who[:, :1]), who], 1)  # idle's logit is 0
-        who = masked_log_softmax(who, torch.cat([mask[:, :1], legal.any(-1)], 1))
-        what = masked_log_softmax(out[:, 1:-1], legal[episode, aircraft])
-        what = (FORBIDDEN * ~legal).index_put((episode, aircraft), what)
-        joint = torch.cat([who[:, :1], (who[:, 1:, None] + what).flatten(1)], 1)
-        return joint, out.new_zeros(len(features)).index_add(0, episode, out[:, -1])
+        def summed(values: Tensor) -> Tensor:
+            return values.new_zeros(episodes, *values.shape[1:]).index_add_(0, episode, values)
+
+        hidden = self.encode(everyone.index_select(0, aircraft))
+        context = self.context(hidden)
+        others = summed(context).index_select(0, episode).sub_(context)
+        out = self.head(self.own(hidden).add_(others, alpha=_CONTEXT_WEIGHT).relu_())
+        who, what, value = out.split([1, N_CLEARANCES, 1], 1)
+
+        legal = mask[:, 1:].reshape(-1, N_CLEARANCES)
+        logits = out.new_full(legal.shape, _UNLIKELY)
+        logits.index_copy_(0, aircraft, who + masked_log_softmax(what, legal.index_select(0, aircraft)))
+        logits = nn.functional.pad(logits.view(episodes, n_flights * N_CLEARANCES), (1, 0))  # idle's is 0
+        return masked_log_softmax(logits, mask), summed(value[:, 0])
+
+    def attends(self, features: Tensor) -> Tensor:
+        return features[..., self.in_play].sum(-1) > 0
 
     def greedy(self, log_probabilities: Tensor) -> Tensor:
         """The likeliest clearance, unless idle is likelier than all of them together."""
@@ -132,7 +137,7 @@ RECIPE = Recipe(
     {"steps": 15_000_000, "n_envs": 1024, "epochs": 2, "minibatch": 4096, "learning_rate": 6e-3},
     reward=partial(board_reward, costs=_QUIET),
     curriculum=fewer_converging,
-    aircraft=lambda config: config.n_flights,
+    units=lambda config: config.n_flights,
 )
 
 CROWDED_RECIPE = replace(

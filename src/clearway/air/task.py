@@ -14,19 +14,21 @@ from clearway.air.draw import FlightPainter
 from clearway.air.guide import FlightGuide
 from clearway.air.observe import mask_offset, observation_length
 from clearway.air.planner import FlightPlanner
-from clearway.core.batch import Batch
 from clearway.core.compile import Array
 from clearway.core.engine import World
 from clearway.core.guide import Guide
 from clearway.core.hooks import StateView
+from clearway.core.layout import Layout
 from clearway.core.pcg import STREAM
 from clearway.core.picture import Painter
-from clearway.core.task import Column, Layout, Task
+from clearway.core.task import Column, Task
+from clearway.core.view import BatchView
 
 
 class FlightTask(Task[FlightConfig]):
     episode = state.EPISODE
     terms = state.TERMS
+    illegal_actions_field = "invalids"
     columns = score.COLUMNS
     advance = engine.advance
     recipe = "clearway.air.policy:RECIPE"
@@ -37,7 +39,7 @@ class FlightTask(Task[FlightConfig]):
         n = config.n_flights
         return Layout(
             observation_space=spaces.Box(-1, 1, (observation_length(n),), np.float32),
-            action_space=spaces.Discrete(1 + N_CLEARANCES * n),
+            n_actions=1 + N_CLEARANCES * n,
             horizon=config.max_steps,
             mask_offset=mask_offset(n),
             details={"dt_exit": n, "d_alt_exit": n},
@@ -84,7 +86,7 @@ class FlightTask(Task[FlightConfig]):
     def describe_rules(self, config: FlightConfig, brief: bool = False) -> str:
         return describe.BRIEF_RULES if brief else describe.rules(config)
 
-    def describe_state(self, batch: Batch, row: int, agent: int, brief: bool) -> str:
+    def describe_state(self, batch: BatchView, row: int, agent: int, brief: bool) -> str:
         return describe.brief_state(batch, row) if brief else describe.state(batch, row)
 
     def planner(self, config: FlightConfig, effort: float) -> object:

@@ -24,7 +24,7 @@ from clearway.cli import (
     tasks,
     train,
 )
-from clearway.cli.common import TAKES_SETTINGS
+from clearway.cli.settings import TAKES_SETTINGS
 from clearway.core.errors import InputError
 from clearway.core.files import protecting_inputs
 

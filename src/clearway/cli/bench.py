@@ -4,7 +4,8 @@ from typing import Annotated
 
 import typer
 
-from clearway.cli.common import AsJson, parse_settings, show, show_json
+from clearway.cli.common import AsJson, show, show_json
+from clearway.cli.settings import parse_settings
 from clearway.core.extras import require
 from clearway.evaluate.table import plain_table
 from clearway.jobs import bench as job

@@ -19,10 +19,10 @@ from clearway.cli.common import (
     Timeout,
     TrustCode,
     exit_if_rejected,
-    parse_settings,
     show,
     show_json,
 )
+from clearway.cli.settings import parse_settings
 from clearway.core.task import Task
 from clearway.evaluate.table import plain_table
 from clearway.jobs import calibrate as job

@@ -18,10 +18,10 @@ from clearway.cli.common import (
     Timeout,
     TrustCode,
     exit_if_rejected,
-    parse_settings,
     show,
     show_json,
 )
+from clearway.cli.settings import parse_settings
 from clearway.core.errors import InputError
 from clearway.core.task import Task
 from clearway.jobs import compare as job

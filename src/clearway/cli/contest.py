@@ -8,7 +8,8 @@ from typing import Annotated
 
 import typer
 
-from clearway.cli.common import AsJson, Seeds, TaskName, exit_if_rejected, parse_settings, show, show_json
+from clearway.cli.common import AsJson, Seeds, TaskName, exit_if_rejected, show, show_json
+from clearway.cli.settings import parse_settings
 from clearway.core.files import check_writable, write_whole
 from clearway.jobs.contest import Contest
 from clearway.jobs.contest.process import Limits

@@ -8,7 +8,8 @@ from typing import Annotated
 import typer
 from rich.text import Text
 
-from clearway.cli.common import AsJson, parse_settings, show, show_json
+from clearway.cli.common import AsJson, show, show_json
+from clearway.cli.settings import parse_settings
 from clearway.core.extras import require
 from clearway.evaluate.table import plain_table
 from clearway.tasks import get_task
@@ -55,10 +56,10 @@ def fidelity(
     close = f"{sum(each <= _CLOSE for each in errors)} of {len(errors)} are within {_CLOSE:.0%}"
     median, worst = statistics.median(errors), max(errors)
     print(f"\nThe median error is {median:.1%}, {close}, and the worst is {worst:.0%}.\n")
-    table = plain_table("source", "our run, ms", "plain sumo, ms", "ratio")
+    table = plain_table("source", "our run, ms", "plain sumo, ms", "ratio", "--engine sumo, ms", "vs plain")
     for name, each in speeds.items():
-        table.add_row(
-            Text(name), f"{1000 * each['model']:,.1f}", f"{1000 * each['sumo']:,.0f}", f"{each['ratio']:.0f}x"
-        )
+        ours = f"{1000 * each['model']:,.1f}", f"{1000 * each['sumo']:,.0f}", f"{each['ratio']:.0f}x"
+        driven = f"{1000 * each['sumo_engine']:,.0f}", f"{each['sumo_engine_ratio']:.1f}x"
+        table.add_row(Text(name), *ours, *driven)
     show(table)
     print(f"\nThe median ratio is {statistics.median(each['ratio'] for each in speeds.values()):.0f}x.")

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from clearway.cli.common import parse_settings
+from clearway.cli.settings import parse_settings
 from clearway.core.extras import require
 from clearway.tasks import get_task
 

@@ -8,16 +8,8 @@ from typing import Annotated
 import typer
 
 from clearway.agents import TIMEOUT, AgentOptions
-from clearway.cli.common import (
-    AgentNames,
-    Effort,
-    HooksFile,
-    TaskName,
-    Timeout,
-    TrustCode,
-    exit_if_rejected,
-    parse_settings,
-)
+from clearway.cli.common import AgentNames, Effort, HooksFile, TaskName, Timeout, TrustCode, exit_if_rejected
+from clearway.cli.settings import parse_settings
 from clearway.jobs.lineup import Lineup
 from clearway.tasks import get_task
 

@@ -19,11 +19,10 @@ from clearway.cli.common import (
     Timeout,
     TrustCode,
     exit_if_rejected,
-    help_for,
-    parse_with_llm,
     show,
     show_json,
 )
+from clearway.cli.settings import help_for, parse_with_llm
 from clearway.core.files import check_writable, write_whole
 from clearway.jobs.lineup import Lineup
 from clearway.jobs.progress import search_with

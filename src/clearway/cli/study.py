@@ -17,10 +17,10 @@ from clearway.cli.common import (
     Timeout,
     TrustCode,
     exit_if_rejected,
-    parse_settings,
     show,
     show_json,
 )
+from clearway.cli.settings import parse_settings
 from clearway.core.extras import require
 from clearway.jobs.progress import search_with
 from clearway.tasks import get_task

@@ -6,7 +6,8 @@ import typer
 from rich.text import Text
 
 from clearway.agents import built_in_agents
-from clearway.cli.common import AsJson, option_name, show, show_json
+from clearway.cli.common import AsJson, show, show_json
+from clearway.cli.settings import option_name
 from clearway.core.task import Task
 from clearway.evaluate.table import plain_table
 from clearway.tasks import TASKS, get_task

@@ -10,7 +10,8 @@ from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
-from clearway.cli.common import HooksFile, Ray, TaskName, TrustCode, help_for, parse_options
+from clearway.cli.common import HooksFile, Ray, TaskName, TrustCode
+from clearway.cli.settings import help_for, parse_options
 from clearway.core.errors import InputError
 from clearway.core.extras import require
 from clearway.tasks import get_task

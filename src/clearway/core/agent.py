@@ -35,10 +35,6 @@ class Controller(ABC):
     episodes_at_once = 1024
     clairvoyant = False
     """Whether it knows the future. The board does not rank an agent that does."""
-    hint: bool | None = None
-    """For a language model, whether it is shown the recommendation of `rule-based`."""
-    fallback: bool | None = None
-    """For a language model, whether `rule-based` acts when its reply cannot be used."""
     overrides: Mapping[str, Any] = MappingProxyType({})
     """Settings that it plays under, from those that the task leaves to controllers."""
     takes_hooks = True
@@ -59,26 +55,9 @@ class Controller(ABC):
         """Called when every episode has ended. Returns any notes of its own, with a value per episode."""
         return {}
 
-    def fallbacks(self, row: int) -> int | None:
-        """The steps of this episode for which it gave no usable answer, if it is a language model."""
-        return None
-
-    def decisions(self, row: int) -> int | None:
-        """And the number of times that it was asked."""
-        return None
-
     def summarise(self, notes: Mapping[str, Array]) -> dict[str, Any]:
         """Further keys for its row on the board, from all its notes. The table prints `note`."""
         return {}
-
-
-def fallback_note(unusable: int, steps: int, hint: bool | None, fallback: bool | None) -> str:
-    """How much of a language model's score is not its own."""
-    stand_in = "The rule-based controller" if fallback else "Holding or idling"
-    note = f"{stand_in} took {unusable / max(steps, 1):.1%} of {steps} steps, for want of a usable reply."
-    if hint is not None:
-        note += f" The model was {'' if hint else 'not '}shown what rule-based recommends."
-    return note
 
 
 class Noop(Controller):

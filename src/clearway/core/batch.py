@@ -1,8 +1,7 @@
 """`Batch`: many episodes of one task, stepped together. Every interface is a view on it."""
 
-import logging
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from gymnasium import spaces
@@ -12,6 +11,8 @@ from clearway.core.actions import Actions
 from clearway.core.compile import Array
 from clearway.core.config import Config
 from clearway.core.errors import InputError, ResetNeededError, unknown, whole_number
+from clearway.core.frame import Frame
+from clearway.core.hooked import HookedFrames, copy_arrays
 from clearway.core.hooks import Hooks, StateView
 from clearway.core.seeds import check_seed, follow_seeds, fresh_seeds
 from clearway.core.task import Task
@@ -22,19 +23,6 @@ MAX_BATCH_BYTES = 2 * 2**30  # the state and one frame
 # Each call returns new arrays. glibc gives freed memory back to the system, to fault it in again a step
 # later, until it has seen a block this large freed: see the dynamic mmap threshold in mallopt(3).
 np.empty(30 * 2**20, np.uint8)
-
-
-class Frame(NamedTuple):
-    """What one call returns, with a row per episode. The batch never writes to it again."""
-
-    observation: Array
-    reward: Array
-    terminated: Array
-    truncated: Array
-    report: Array
-    """Copies of the episodes' records."""
-    details: Array
-    """The arrays that `Layout.details` names, side by side."""
 
 
 class Batch:
@@ -55,7 +43,6 @@ class Batch:
         self.engine = task.engine(config, self.threads)
         self.arrays = self._allocate(self.size)
         self.episodes, self._masks = self.arrays["episodes"], self.arrays["mask"]
-        self.plain_masks = self._masks  # the task's own, whatever `allow` makes of them
         self._status = self.episodes["status"]
         self.actions = self._no_actions = np.zeros((self.size, *self.layout.action_shape), np.int64)
         agents = len(self.layout.agents)
@@ -66,9 +53,7 @@ class Batch:
             self.choices = Actions(self.hooks.calls["action_space"](config.model_copy()), self.size, agents)
         self.action_space = self.choices.of_episode
         self._started = False
-        self._hooked_shape: tuple[int, ...] | None = None
-        self._own_rewards: Array | None = None  # [episode, agent], if the hook last gave one for each
-        self._told_of_team_reward = False
+        self._hooked = HookedFrames(self.hooks, self.layout, task.terms, self._masks) if self.hooks else None
         self.reconfigure(config)
         self.observation_space = self._observation_space()
 
@@ -77,12 +62,12 @@ class Batch:
         self.config = config
         self.constants = self.task.constants(config)
         self.world = self.task.world(self.constants, self.arrays)
-        network, self._more = self.task.network(config), self.task.more_state(config, self.arrays)
-        self._visible = {name: each for name, each in self.arrays.items() if name[0] != "_"}
-        self.state = StateView(config, {**self._visible, **self._more}.items(), network)
-        if self.hooks:  # they see a copy, because a read-only array can be made writeable again
-            self._shown = {name: each.copy() for name, each in {**self._visible, **self._more}.items()}
-            self._shown_state = StateView(config.model_copy(), self._shown.items(), network)
+        public = {name: each for name, each in self.arrays.items() if not name.startswith("_")}
+        self._visible = {**public, **self.task.more_state(config, self.arrays)}
+        network = self.task.network(config)
+        self.state = StateView(config, self._visible.items(), network)
+        if self._hooked:
+            self._hooked.watch(config, self._visible, network)
 
     def reset(
         self,
@@ -132,9 +117,14 @@ class Batch:
     def action_masks(self) -> Array:
         """Which of `choices` are legal."""
         self.require_reset()
-        if self.hooks and self.translates:
-            return self.hooks.action_masks(self._state_for_hooks(), self.choices)
+        if self._hooked and self.translates:
+            return self._hooked.hooks.action_masks(self._hooked.state(), self.choices)
         return self._masks.copy()
+
+    @property
+    def plain_masks(self) -> Array:
+        """The task's own, whatever an `allow` hook makes of them."""
+        return self._hooked.plain_masks if self._hooked else self._masks
 
     def forbid(self, actions: Array, forbidden: Array) -> None:
         """Mask some of the task's actions for this step, as an `allow` hook elsewhere has."""
@@ -147,27 +137,18 @@ class Batch:
 
     def rewards_per_agent(self, reward: Array, own: Array) -> Array:
         """[episode, agent]: each one's `own`, unless a hook gives one reward for the whole team."""
-        if not (self.hooks and self.hooks.defines("reward")) or self._own_rewards is not None:
-            return own
-        if own.shape[1] > 1 and not self._told_of_team_reward:
-            self._told_of_team_reward = True
-            logging.getLogger("clearway").warning(
-                "reward() gives one number per episode, so all %d agents share it. For a reward each, "
-                "return shape (episodes, %d), as state.%s has.",
-                *(own.shape[1], own.shape[1], self.layout.agent_rewards),
-            )
-        return np.repeat(reward[:, None], own.shape[1], 1)
+        return self._hooked.rewards_per_agent(reward, own) if self._hooked else own
 
     def check_actions(self, actions: object) -> Array:
         """The task's actions, as the kernel takes them, for those that agents have chosen."""
         checked = self.choices.check(actions)
-        if self.hooks and self.translates:
-            return self.hooks.translate(self._state_for_hooks(), checked, self._task_actions)
+        if self._hooked and self.translates:
+            return self._hooked.hooks.translate(self._hooked.state(), checked, self._task_actions)
         return checked
 
     def present_state(self) -> dict[str, Array]:
         """A copy of what hooks see, with zeros in the fields that would tell the future."""
-        arrays = {name: each.copy() for name, each in {**self._visible, **self._more}.items()}
+        arrays = {name: each.copy() for name, each in self._visible.items()}
         for array in arrays.values():
             for name in set(array.dtype.names or ()) & set(self.task.tells_future):
                 array[name] = 0
@@ -175,11 +156,11 @@ class Batch:
 
     def mirror(self, state: Mapping[str, Array], observation: Array) -> Array:
         """Take on another batch's `present_state` and observation. Returns that as the hooks make it."""
-        for name, array in {**self._visible, **self._more}.items():
+        for name, array in self._visible.items():
             array[...] = state[name]
         self._started, self.plain_observation = True, observation
         frame = self._blank_frame(self.size)._replace(observation=observation)
-        return self._apply_hooks(self.hooks, frame, None).observation if self.hooks else observation
+        return self._hooked.apply(frame, None).observation if self._hooked else observation
 
     def snapshot(self) -> dict[str, Array]:
         """A copy of the whole state, for `restore`."""
@@ -205,7 +186,7 @@ class Batch:
 
     def copy_to(self, replica: "Batch") -> None:
         """Bring a replica up to date. Unlike `restore`, it works under every engine, for looking."""
-        _copy_arrays(self.arrays, replica.arrays)
+        copy_arrays(self.arrays, replica.arrays)
         replica.actions, replica._started = self.actions.copy(), self._started
 
     def close(self) -> None:
@@ -231,47 +212,19 @@ class Batch:
             seed = self.episodes["seed"][self._status == engine.EMPTY][0]
             raise InputError(f"seed {seed} gives no valid scenario under these settings; use less traffic")
         self.plain_observation = frame.observation  # the task's own, whatever `observe` makes of it
-        if self.hooks:
+        if self._hooked:
             self._started = False  # if a hook fails, the step is half done and only a reset mends it
-            frame = self._apply_hooks(self.hooks, frame, stepped)
+            frame = self._hooked.apply(frame, stepped)
             self._started = True
         return frame
 
-    def _apply_hooks(self, hooks: Hooks, frame: Frame, stepped: Array | None) -> Frame:
-        masked = self.layout.mask_offset is not None
-        if hooks.defines("allow") and not masked:  # the kernel has not written over the hook's last answer
-            self._masks[...] = True
-        state = self._state_for_hooks()
-        if hooks.defines("allow"):
-            self.plain_masks = self._masks.copy()
-            self._masks[...] = self._shown["mask"][...] = hooks.allow(state, self._masks)
-            if masked:
-                frame.observation[..., self.layout.mask_offset :] = self._masks
-        reward = frame.reward
-        if stepped is not None:
-            terms = dict(zip(self.task.terms, frame.report["terms"].T, strict=True))
-            reward = hooks.reward(state, terms, reward, len(self.layout.agents))
-            self._own_rewards = np.where(stepped[:, None], reward, 0.0) if reward.ndim == 2 else None
-            reward = np.where(stepped, reward.mean(axis=1) if reward.ndim == 2 else reward, 0.0)
-        if self._own_rewards is not None:  # also after a reset of some episodes, which the others sit out
-            self._own_rewards[self.episodes["step"] == 0] = 0.0
-            frame.details[:, self.layout.detail_columns()[self.layout.agent_rewards]] = self._own_rewards
-        observation = hooks.observe(state, frame.observation, self._hooked_shape)
-        return frame._replace(observation=observation, reward=reward)
-
-    def _state_for_hooks(self) -> StateView:
-        _copy_arrays(self._visible, self._shown)
-        for name, values in self._more.items():
-            self._shown[name][...] = values
-        return self._shown_state
-
     def _observation_space(self) -> spaces.Box:
-        if self.hooks is None or not self.hooks.defines("observe"):
+        if not (self._hooked and self._hooked.hooks.defines("observe")):
             return self.layout.observation_space
         blank = self.snapshot()
-        shape = self._hooked_shape = self.reset(seeds=np.arange(self.size)).observation.shape[1:]
+        shape = self._hooked.observation_shape = self.reset(seeds=np.arange(self.size)).observation.shape[1:]
         self.restore(blank)
-        space = self.hooks.observation_space or spaces.Box(-np.inf, np.inf, shape, np.float32)
+        space = self._hooked.hooks.observation_space or spaces.Box(-np.inf, np.inf, shape, np.float32)
         if not isinstance(space, spaces.Box) or space.shape != shape or space.dtype != np.float32:
             raise InputError(f"observation_space must be a float32 Box of shape {shape}, not {space}")
         return space
@@ -326,9 +279,3 @@ class Batch:
                 if seeds[row] is not None:
                     chosen[k] = check_seed(seeds[row])
         return chosen
-
-
-def _copy_arrays(sources: Mapping[str, Array], targets: Mapping[str, Array]) -> None:
-    """As bytes, because NumPy copies records field by field."""
-    for name, source in sources.items():
-        targets[name].reshape(-1).view(np.uint8)[...] = source.reshape(-1).view(np.uint8)

@@ -9,7 +9,6 @@ _NETWORKS = (
     "bs4",
     "cmaes",
     "tomlkit",
-    "transportations_library",
     "python_calamine",
     "dateutil",
     "jinja2",
@@ -22,6 +21,7 @@ _MODULES = {
     "llm": ("openai",),
     "networks": _NETWORKS,
     "streets": (*_NETWORKS, "sumolib", "libsumo", "sumo"),
+    "hcm": ("transportations_library",),
     "ray": ("ray",),
     "sb3": ("stable_baselines3", "sb3_contrib"),
 }

@@ -3,10 +3,9 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
-if TYPE_CHECKING:
-    from clearway.core.batch import Batch
+from clearway.core.view import BatchView
 
 
 @dataclass(frozen=True)
@@ -50,12 +49,9 @@ class Guide(ABC):
     def rules(self) -> Sequence[str]: ...
 
     @abstractmethod
-    def panels(self, batch: "Batch", row: int) -> Sequence[Panel]:
+    def panels(self, batch: BatchView, row: int) -> Sequence[Panel]:
         """In the order of `Painter.places`. Their choices keep their places from step to step."""
 
     @abstractmethod
-    def ending(self, batch: "Batch", row: int) -> str:
+    def ending(self, batch: BatchView, row: int) -> str:
         """Why an episode that has ended did so."""
-
-    def wait(self, batch: "Batch", row: int) -> Choice:
-        return Choice(self.wait_label, batch.task.idle_action(batch, row, 0))

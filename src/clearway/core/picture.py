@@ -2,10 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
-if TYPE_CHECKING:
-    from clearway.core.batch import Batch
+from clearway.core.view import BatchView
 
 Point = tuple[float, float]  # pixels from the top left
 WIDTH = HEIGHT = 640
@@ -70,7 +69,7 @@ class Painter(ABC):
     """The left, top, width and height of the part of the page that `scene` fills."""
 
     @abstractmethod
-    def see(self, batch: "Batch", row: int) -> None:
+    def see(self, batch: BatchView, row: int) -> None:
         """Take in the episode as it stands. Call after the reset, and after every step."""
 
     @abstractmethod

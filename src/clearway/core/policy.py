@@ -33,6 +33,10 @@ class Policy(nn.Module, ABC):
     def forward(self, features: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
         """The log-probability of each action, and the state's value."""
 
+    def attends(self, features: Tensor) -> Tensor:
+        """For each row, whether the weights bear on its results. An update skips the other rows."""
+        return features.new_ones(len(features), dtype=torch.bool)
+
     def greedy(self, log_probabilities: Tensor) -> Tensor:
         return log_probabilities.argmax(-1)
 
@@ -95,8 +99,11 @@ class Recipe:
     """Changes to the task for training, and not for validation."""
     vary: Callable[[Any, int, int], Config] | None = None
     """The settings of another network of the same kind, from the run's seed and a serial number."""
-    aircraft: Callable[[Any], int] | None = None
-    """Their number, if `policy` also takes a count of further features for each, after the observation."""
+    units: Callable[[Any], int] | None = None
+    """The number of things, such as aircraft, that the network scores one by one.
+
+    `policy` then also takes a count of a user's features for each, which follow the observation.
+    """
     validation_seeds: int = 200
 
     def reward_hook(self, progress: Callable[[], float]) -> dict[str, Callable[..., Array]]:

@@ -2,14 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from itertools import accumulate
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, TypeVar
+from typing import Any, ClassVar, Generic, Literal, TypeVar
 
 import gymnasium
 import numpy as np
-from gymnasium import spaces
 from gymnasium.envs.registration import parse_env_id
 
 from clearway.core.compile import Array
@@ -17,61 +15,13 @@ from clearway.core.config import Config
 from clearway.core.engine import CompiledEngine, Engine, World
 from clearway.core.guide import Guide
 from clearway.core.hooks import StateView
+from clearway.core.layout import Layout
 from clearway.core.picture import Painter
 from clearway.core.search import Search
-
-if TYPE_CHECKING:
-    from clearway.core.batch import Batch
+from clearway.core.view import BatchView
 
 C = TypeVar("C", bound=Config)
 CURRICULUM_SHARE = 0.1  # of a training run, over which the traffic grows to the task's own
-
-
-@dataclass(frozen=True)
-class Layout:
-    """The sizes that follow from a task's settings."""
-
-    observation_space: spaces.Box
-    action_space: spaces.Discrete[np.int64] | spaces.MultiDiscrete
-    horizon: int
-    """No episode has more steps."""
-    mask_offset: int | None = None
-    """Where the observation's copy of the mask starts; None if the task allows every action."""
-    details: Mapping[str, int] = field(default_factory=dict)
-    """The `info` arrays whose length depends on the settings, and their lengths."""
-    agents: tuple[str, ...] = ()
-    """Their names, if there are several. Observations, actions and masks then have a row for each."""
-    bystanders: frozenset[str] = frozenset()
-    """Those of them that run themselves. They keep their rows, and their actions are ignored."""
-    agent_rewards: str = ""
-    """The detail that holds each one's reward."""
-    usual_batch: int = 4096
-    """As many episodes as are worth playing at once."""
-    usual_seeds: int = 100
-    """On a board."""
-
-    @property
-    def n_actions(self) -> int:
-        """Of one agent."""
-        space = self.action_space
-        return int(space.n if isinstance(space, spaces.Discrete) else space.nvec[0])
-
-    @property
-    def action_shape(self) -> tuple[int, ...]:
-        """Of one episode's action."""
-        return (len(self.agents),) if self.agents else ()
-
-    @property
-    def acting(self) -> Array:
-        """For each agent, or for the only one: whether its actions count."""
-        return np.array([name not in self.bystanders for name in self.agents or [""]])
-
-    def detail_columns(self) -> dict[str, slice]:
-        ends = accumulate(self.details.values())
-        return {
-            name: slice(end - length, end)
-            for (name, length), end in zip(self.details.items(), ends, strict=True)
-        }
 
 
 @dataclass(frozen=True)
@@ -111,6 +61,8 @@ class Task(ABC, Generic[C]):
     """The names of the reward terms, which add up to the reward."""
     final_fields: ClassVar[tuple[str, ...]] = ()
     """The keys that `info` has only once an episode has ended."""
+    illegal_actions_field: ClassVar[str | None] = None
+    """The key of `info` that counts the masked actions which an episode has been given, if it has one."""
     tells_future: ClassVar[tuple[str, ...]] = ("seed",)
     """The fields of the state from which the traffic to come could be worked out."""
     reset_options: ClassVar[tuple[str, ...]] = ()
@@ -205,14 +157,14 @@ class Task(ABC, Generic[C]):
         """The rules, for a language model, or `brief` for a small one."""
 
     @abstractmethod
-    def describe_state(self, batch: "Batch", row: int, agent: int, brief: bool) -> str:
+    def describe_state(self, batch: BatchView, row: int, agent: int, brief: bool) -> str:
         """One episode's state in words, as one of its agents sees it. The only agent is number 0."""
 
-    def idle_action(self, batch: "Batch", row: int, agent: int) -> int:
+    def idle_action(self, batch: BatchView, row: int, agent: int) -> int:
         """The action that changes nothing in one episode: it holds the signal, or gives no clearance."""
         return 0
 
-    def score_so_far(self, batch: "Batch", row: int) -> dict[str, float]:
+    def score_so_far(self, batch: BatchView, row: int) -> dict[str, float]:
         """What the board would show if one episode ended now, and any parts of that."""
         return {name: float(values[row]) for name, values in self.outcome(batch.state).items()}
 

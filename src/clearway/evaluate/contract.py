@@ -55,19 +55,19 @@ def _explore(env: Env, batch: Batch, seed: int) -> tuple[list[Any], Trace]:
     _require(info.get("seed") == seed, "seeding", f"reset(seed={seed}) reported {info.get('seed')}")
     actions: list[Any] = []
     trace: Trace = [copy.deepcopy((observation, info))]
-    ended = False
+    ended, counter = False, None if batch.translates else batch.task.illegal_actions_field
     while not ended:
         _check_result(env, batch, observation, info)
         _require(len(actions) < batch.layout.horizon, "horizon", f"no end after {len(actions)} steps")
         mask = batch.choices.combined_masks(_checked_mask(env, batch, observation))
         drawn = (rng.random(mask.shape) * (mask | (rng.random() < 0.2))).argmax(axis=-1)
         actions.append(batch.choices.of_combinations(drawn)[0])
-        invalids = info.get("invalids")
+        before = info.get(counter) if counter else None
         observation, reward, terminated, truncated, info = result = env.step(actions[-1])
         trace.append(copy.deepcopy(result))
         _require(np.isscalar(reward) and np.isfinite(reward), "spaces", f"the reward was {reward!r}")
-        if invalids is not None and not batch.translates:
-            counted = info.get("invalids") == invalids + (not mask[0, actions[-1]])
+        if counter and before is not None:
+            counted = info.get(counter) == before + (not mask[0, actions[-1]])
             _require(counted, "mask", f"action {actions[-1]} was not treated as the mask said")
         ended = terminated or truncated
     _check_result(env, batch, observation, info)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from clearway.core.batch import Batch
-from clearway.core.guide import Guide
+from clearway.core.guide import Choice, Guide
 from clearway.core.picture import Painter
 from clearway.evaluate.film import Film
 
@@ -53,4 +53,6 @@ def _frame(batch: Batch, painter: Painter, guide: Guide) -> dict[str, Any]:
 
 
 def _choices(batch: Batch, guide: Guide) -> dict[str, Any]:
-    return {"wait": asdict(guide.wait(batch, 0)), "panels": list(map(asdict, guide.panels(batch, 0)))}
+    idle = [batch.task.idle_action(batch, 0, agent) for agent in range(len(batch.layout.agents) or 1)]
+    wait = Choice(guide.wait_label, idle if batch.layout.agents else idle[0])
+    return {"wait": asdict(wait), "panels": list(map(asdict, guide.panels(batch, 0)))}

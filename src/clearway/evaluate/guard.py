@@ -16,9 +16,10 @@ from clearway.core.errors import InputError, whole_number
 from clearway.core.task import Task
 from clearway.core.usercode import UserCode
 from clearway.evaluate.board import ROW_KEYS
+from clearway.evaluate.fallbacks import Assistance, Assisted, assistance_of
 
 
-class Guarded(Controller):
+class Guarded(Assisted):
     """Passes each call on through `UserCode`, and takes from the answer only what is the agent's to say."""
 
     def __init__(self, task: Task[Any], agent: Controller, code: UserCode, gets_batch: bool) -> None:
@@ -39,9 +40,8 @@ class Guarded(Controller):
     def act(self, batch: Batch, observation: Array) -> Array:
         return self.code.call(self._agent.act, self._shown(batch), observation)
 
-    def fallbacks(self, row: int) -> int | None:
-        count = self.code.call(self._agent.fallbacks, row)
-        return None if count is None else whole_number("fallbacks()", count, 0, 2**31 - 1)
+    def assistance(self, row: int) -> Assistance:
+        return self.code.call(assistance_of, self._agent, row)
 
     def finish(self, batch: Batch) -> dict[str, Array]:
         """A note that has a name of the board's is kept as `own_NAME`."""

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from clearway.core.agent import Controller
-from clearway.core.batch import Batch, Frame
+from clearway.core.batch import Batch
 from clearway.core.compile import Array
 from clearway.core.config import Config
 from clearway.core.errors import InputError
+from clearway.core.frame import Frame
 from clearway.core.task import Task
 from clearway.evaluate.fingerprint import FINGERPRINT, Fingerprints
 from clearway.evaluate.recording import Tape

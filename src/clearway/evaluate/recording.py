@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import ConfigDict, Field
 
-from clearway.core.agent import Access, Controller, fallback_note
+from clearway.core.agent import Access, Controller
 from clearway.core.batch import Batch
 from clearway.core.compile import Array
 from clearway.core.config import Config
@@ -18,13 +18,14 @@ from clearway.core.files import make_folder, read_model, write_whole
 from clearway.core.hooks import StateView
 from clearway.core.seeds import MAX_SEED
 from clearway.core.task import Task
+from clearway.evaluate.fallbacks import Assistance, Assisted, assistance_of, fallback_note
 from clearway.evaluate.fingerprint import FINGERPRINT, checksums
 
 Index = Annotated[int, Field(ge=0, lt=2**31)]
 _LARGEST_FIGURE = 1e12  # far beyond any episode's, and a million of them still add up in 64 bits
 
 
-class Recording(BaseModel):
+class Recording(Assistance):
     model_config = ConfigDict(strict=True, extra="forbid", frozen=True, allow_inf_nan=False)
 
     format: Literal[1]
@@ -41,13 +42,6 @@ class Recording(BaseModel):
     clairvoyant: bool = False
     access: Access | None = None
     """What the agent's code saw beyond the observation."""
-    fallbacks: Index | None = None
-    """For a language model, the steps for which it gave no usable answer."""
-    decisions: Index | None = None
-    """And the number of times that it was asked. If that is not given, once a step."""
-    hint: bool | None = None
-    fallback: bool | None = None
-    """For a language model, the help that it had: see `Controller`."""
 
 
 class Recorder:
@@ -104,10 +98,12 @@ class Tape:
         steps = range(int(self._batch.state.step[row]))
         actions = [self._actions[step][row].tolist() for step in steps]
         forbidden = np.flatnonzero([self._forbidden[step][row] for step in steps]).tolist()
+        player = self._player
         caveats = {
-            name: getattr(self._player, name) for name in ("clairvoyant", "access", "hint", "fallback")
+            "clairvoyant": player.clairvoyant,
+            "access": player.access,
+            **dict(assistance_of(player, row)),
         }
-        caveats |= {"fallbacks": self._player.fallbacks(row), "decisions": self._player.decisions(row)}
         return recording_of(self._batch, row, agent, actions, forbidden).model_copy(update=caveats)
 
 
@@ -144,10 +140,6 @@ class Recorded(Controller):
         self.name, self.seeds = first.agent, np.array(sorted(self._paths), np.int64)
         self.clairvoyant = any(each.clairvoyant for each in recordings.values())
         self.access = next((each.access for each in recordings.values() if each.access), None)
-        if by_model := [each for each in recordings.values() if each.fallbacks is not None]:
-            hints = {each.hint for each in by_model}
-            self.hint = None if None in hints else any(hints)
-            self.fallback = any(each.fallback is not False for each in by_model)  # if unstated, it had one
         try:
             self.settings = task.current_settings(first.id, first.settings)
             self.config = task.configure(self.settings)
@@ -203,7 +195,7 @@ class StoredResult(Recorded):
         return {"replayed": False, "recorded_on": self._first.id, "note": note}
 
 
-class Replay(Recorded):
+class Replay(Recorded, Assisted):
     """Plays one agent's recordings again, and refuses any that do not give what they claim."""
 
     def __init__(self, task: Task[Any], recordings: Mapping[Path, Recording]) -> None:
@@ -212,6 +204,10 @@ class Replay(Recorded):
                 raise InputError(f"{str(path)!r} is a recording of {each.id}, not of {task.id}")
         super().__init__(task, recordings)
         self._forbidden = {each.seed: set(each.forbidden) for each in recordings.values()}
+        by_model = [each for each in recordings.values() if each.fallbacks is not None]
+        hints = {each.hint for each in by_model}
+        self._hint = None if None in hints else any(hints)
+        self._fallback = any(each.fallback is not False for each in by_model)  # if unstated, it had one
         self.hooks = self if any(self._forbidden.values()) else None
         try:
             layout = task.layout(self.config)
@@ -238,11 +234,8 @@ class Replay(Recorded):
     def start(self, batch: Batch) -> None:
         self._playing = [each for each, _ in self._places(batch.state)]
 
-    def fallbacks(self, row: int) -> int | None:
-        return self._playing[row].fallbacks
-
-    def decisions(self, row: int) -> int | None:
-        return self._playing[row].decisions
+    def assistance(self, row: int) -> Assistance:
+        return Assistance(**self._playing[row].model_dump(include=set(Assistance.model_fields)))
 
     def act(self, batch: Batch, observation: Array) -> Array:
         actions, running = np.zeros_like(batch.actions), batch.running
@@ -275,10 +268,10 @@ class Replay(Recorded):
             return {}
         unusable, steps = int(notes["fallbacks"].sum()), int(notes["decisions"].sum())
         return {
-            "hint": self.hint,
-            "fallback": self.fallback,
+            "hint": self._hint,
+            "fallback": self._fallback,
             "fallback_share": unusable / max(steps, 1),
-            "note": fallback_note(unusable, steps, self.hint, self.fallback),
+            "note": fallback_note(unusable, steps, self._hint, self._fallback),
         }
 
     def _places(self, state: StateView) -> Iterable[tuple[Recording, int]]:

@@ -1,9 +1,9 @@
 """Our engine beside SUMO on the same streets: how far their delays agree, and how much faster ours is."""
 
-import statistics
 import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -54,33 +54,42 @@ def agreement(
 
 
 def speed(config: StreetConfig) -> dict[str, float]:
-    """The seconds of a whole run of `fixed-time`: ours in a batch on one thread, and plain `sumo`'s.
+    """The seconds of a whole run of `fixed-time`: in our engine, in our SUMO engine and in plain `sumo`.
 
-    The two take turns, and each figure is the median round. SUMO's includes loading its files.
+    Ours runs a batch on one thread. They take turns, and each figure is the median round. SUMO's include
+    loading its files.
     """
     config = config.replace({"control": "fixed-time", "engine": "model", "sumo_output": None})
     batch = Batch(STREET, config, STREET.layout(config).usual_batch)
-    seeds = HELD_OUT.start + np.arange(batch.size)
-    batch.reset(seeds=seeds)
-    with tempfile.TemporaryDirectory() as name:
+    batch.reset(seeds=HELD_OUT.start + np.arange(batch.size))
+    in_sumo = Batch(STREET, config.replace({"engine": "sumo", "randomise": False}), 1)
+    with tempfile.TemporaryDirectory() as name, closing(in_sumo):
         arguments, folder = _plain_run(batch, config, Path(name))
-
-        def ours() -> None:
-            batch.reset(seeds=seeds)
-            while batch.running.any():
-                batch.step(batch.actions)
 
         def sumo() -> None:
             run_tool(
                 "sumo", *arguments, outputs_into(Path(name)), "--no-step-log", "--no-warnings", folder=folder
             )
 
-        rounds = [(_seconds(ours) / batch.size, _seconds(sumo)) for _ in range(_ROUNDS)]
-    return {
-        "model": statistics.median(ours for ours, _ in rounds),
-        "sumo": statistics.median(sumo for _, sumo in rounds),
-        "ratio": statistics.median(sumo / ours for ours, sumo in rounds),
+        rounds = [(_seconds_each(batch), _seconds(sumo), _seconds_each(in_sumo)) for _ in range(_ROUNDS)]
+    ours, plain, driven = np.transpose(rounds)
+    figures = {
+        "model": ours,
+        "sumo": plain,
+        "ratio": plain / ours,
+        "sumo_engine": driven,
+        "sumo_engine_ratio": driven / plain,
     }
+    return {name: float(np.median(values)) for name, values in figures.items()}
+
+
+def _seconds_each(batch: Batch) -> float:
+    def run() -> None:
+        batch.reset(seeds=HELD_OUT.start + np.arange(batch.size))
+        while batch.running.any():
+            batch.step(batch.actions)
+
+    return _seconds(run) / batch.size
 
 
 def _plain_run(batch: Batch, config: StreetConfig, scratch: Path) -> tuple[Sequence[str], Path]:

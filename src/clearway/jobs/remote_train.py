@@ -29,7 +29,7 @@ def train_remotely(
     parcel = Parcel([*task.files(task.configure(settings)), *(Hooks(hooks).files if hooks else ())])
     shared = task.name, settings, hooks and hooks.resolve(), device, parcel
     every_run = [options for options, _ in runs]
-    cpus = max(options.get("threads", 1) for options in every_run)
+    cpus = max(options.get("threads") or 1 for options in every_run)
     for k, files in spread_jobs(address, _train, shared, every_run, cpus, device):
         folder = runs[k][1]
         for parts, content in files.items():

@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import ClassVar
 
-from clearway.core.batch import Batch
 from clearway.core.compile import Record
 from clearway.core.picture import (
     AMBER,
@@ -21,6 +20,7 @@ from clearway.core.picture import (
     Point,
     blend,
 )
+from clearway.core.view import BatchView
 from clearway.junction.config import APPROACHES, NS_YELLOW
 from clearway.junction.queues import emergency_vehicle, passed_so_far, waiting
 
@@ -52,7 +52,7 @@ class JunctionPainter(Painter):
     def figures(self) -> dict[str, str]:
         """The running score, besides the return."""
 
-    def see(self, batch: Batch, row: int) -> None:
+    def see(self, batch: BatchView, row: int) -> None:
         self._before = self.junction if self._history else None
         self.junction, self.episode = batch.arrays["junction"][row].copy(), batch.episodes[row].copy()
         self.settings, self._log = batch.state.settings, batch.arrays["_log"][row]

@@ -3,21 +3,43 @@
 import math
 from abc import abstractmethod
 from collections.abc import Callable
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from clearway.core.agent import Controller
 from clearway.core.batch import Batch
-from clearway.core.compile import Array, template
+from clearway.core.compile import Array, rule, template
 from clearway.core.config import Config
 from clearway.core.engine import RUNNING, World
 from clearway.core.noise import bits, noise_key
 from clearway.core.planner import on_every_core
+from clearway.junction.playing import Play, Traffic, play_on
 
 _CHOICES = 2  # the two greens, or maintain and switch
 _CONFIDENCE = 0.5  # the standard errors by which an action must beat that of `rule-based`
 _SHARE = 25  # episodes given to a thread at a time
+
+
+class Decisions(NamedTuple):
+    """The work of one call to `choose_actions`."""
+
+    constants: World
+    """Of the settings from which futures are drawn."""
+    credits: tuple[float, ...]
+    """With which the end of a future is valued."""
+    futures: int
+    depth: int
+    other_traffic: Traffic
+    """What follows an episode's log in its `traffic`."""
+    episodes: Array
+    junctions: Array
+    logs: Array
+    actions: Array
+    """To be filled in, for each of those episodes that is running."""
+    spare_episode: Array
+    spare_junction: Array
+    """Each is an array of one, in which a future is played."""
 
 
 class Lookahead(Controller):
@@ -27,6 +49,7 @@ class Lookahead(Controller):
     futures: ClassVar[int]
     depth: ClassVar[int]
     """The steps in each future."""
+    other_traffic: ClassVar[Traffic] = ()
     choose: ClassVar[Callable[..., None]]
     """A kernel that calls `choose_actions`."""
 
@@ -49,11 +72,20 @@ class Lookahead(Controller):
 
         def decide(share: int) -> None:
             rows = slice(share * _SHARE, (share + 1) * _SHARE)
-            state = batch.episodes[rows], junctions[rows], logs[rows]
-            spare = np.zeros(1, batch.episodes.dtype), np.zeros(1, junctions.dtype)
-            type(self).choose(
-                self._constants, state, spare, self.futures, self.depth, self._credits, actions[rows]
+            decisions = Decisions(
+                constants=self._constants,
+                credits=self._credits,
+                futures=self.futures,
+                depth=self.depth,
+                other_traffic=self.other_traffic,
+                episodes=batch.episodes[rows],
+                junctions=junctions[rows],
+                logs=logs[rows],
+                actions=actions[rows],
+                spare_episode=np.zeros(1, batch.episodes.dtype),
+                spare_junction=np.zeros(1, junctions.dtype),
             )
+            type(self).choose(decisions)
 
         on_every_core(decide, -(-batch.size // _SHARE))
         return actions
@@ -61,44 +93,36 @@ class Lookahead(Controller):
 
 @template
 def choose_actions(
-    play: Callable[..., int],
-    policy: Callable[..., int],
-    value: Callable[..., float],
-    constants: World,
-    state: tuple[Array, ...],
-    spare: tuple[Array, ...],
-    futures: int,
-    depth: int,
-    credits: tuple[float, ...],
-    actions: Array,
+    play: Play, policy: Callable[..., int], value: Callable[..., float], job: Decisions
 ) -> None:
-    """Fill in an action for each running episode.
-
-    `play(constants, episode, junction, log, action)` returns the status,
-    `policy(constants, episode, junction)` an action, and
+    """`policy(constants, episode, junction)` gives the action of `rule-based`, and
     `value(credits, episode, junction)` what the end of a future is worth beyond its rewards.
     """
-    episodes, junctions, logs = state
-    spare_episode, spare_junction = spare  # each is an array of one, which a future is played in
-    episode, junction = spare_episode[0], spare_junction[0]
-    for b in range(len(actions)):
-        if episodes[b].status != RUNNING:
+    episode, junction = job.spare_episode[0], job.spare_junction[0]
+    for b in range(len(job.actions)):
+        if job.episodes[b].status != RUNNING:
             continue
-        spare_episode[0], spare_junction[0] = episodes[b], junctions[b]
-        usual = policy(constants, episode, junction)
+        traffic = (job.logs[b], *job.other_traffic)
+        _go_back(job, b)
+        usual = policy(job.constants, episode, junction)
         total = squares = 0.0  # of the other action's advantage
-        for future in range(futures):
+        for future in range(job.futures):
             advantage = 0.0
             for first in range(_CHOICES):
-                spare_episode[0], spare_junction[0] = episodes[b], junctions[b]
-                junction.key = bits(noise_key(future), episodes[b].step, 0)  # owes nothing to the seed
-                for ahead in range(depth):
-                    action = policy(constants, episode, junction) if ahead else first
-                    episode.step += 1
-                    episode.status = play(constants, episode, junction, logs[b], action)
+                _go_back(job, b)
+                junction.key = bits(noise_key(future), episode.step, 0)  # owes nothing to the seed
+                for ahead in range(job.depth):
+                    action = policy(job.constants, episode, junction) if ahead else first
+                    play_on(play, job.constants, traffic, episode, junction, action)
                     if episode.status != RUNNING:
                         break
-                outlook = value(credits, episode, junction) * (episode.status == RUNNING)
+                outlook = value(job.credits, episode, junction) if episode.status == RUNNING else 0.0
                 advantage += (junction.total_reward + outlook) * (-1 if first == usual else 1)
             total, squares = total + advantage, squares + advantage**2
-        actions[b] = 1 - usual if total > _CONFIDENCE * math.sqrt(squares) else usual
+        job.actions[b] = 1 - usual if total > _CONFIDENCE * math.sqrt(squares) else usual
+
+
+@rule
+def _go_back(job: Decisions, b: int) -> None:
+    """Make the spare episode a copy of the real one."""
+    job.spare_episode[0], job.spare_junction[0] = job.episodes[b], job.junctions[b]

@@ -16,7 +16,7 @@ import math
 from abc import abstractmethod
 from collections.abc import Callable
 from contextlib import suppress
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -24,9 +24,13 @@ from clearway.core.batch import Batch
 from clearway.core.compile import Array, kernel, template
 from clearway.core.engine import TERMINATED, World
 from clearway.core.planner import Plan, Planner
+from clearway.junction.playing import Play, Traffic, play_on
 
 QUEUES = 12
 SIGNALS = 9
+
+# The constants, the traffic, a layer, those of its states that are kept, and room for the next layer.
+Expansion: TypeAlias = tuple[World, Traffic, tuple[Array, ...], Array, tuple[Array, ...]]
 
 
 class Layer(NamedTuple):
@@ -65,11 +69,11 @@ class JunctionPlanner(Planner):
     """A kernel that calls `expand_layer`."""
 
     @abstractmethod
-    def world(self, batch: Batch, row: int) -> World:
-        """What `expand` needs for one episode, with a log of its own."""
+    def traffic(self, batch: Batch, row: int) -> Traffic:
+        """What is known of one episode, with a log of its own."""
 
-    def rough_world(self, batch: Batch, world: World) -> World | None:
-        """Any world with lower ceilings, which prove nothing but search better than pruning."""
+    def rough_traffic(self, batch: Batch, traffic: Traffic) -> Traffic | None:
+        """The same with any tables for lower ceilings, which prove nothing but search better than pruning."""
         return None
 
     def beats_ending_early(self, batch: Batch, result: float, highest: float) -> bool:
@@ -77,14 +81,14 @@ class JunctionPlanner(Planner):
         return True
 
     def plan(self, batch: Batch, row: int) -> Plan:
-        world = self.world(batch, row)
-        if rough := self.rough_world(batch, world):
+        traffic = self.traffic(batch, row)
+        if rough := self.rough_traffic(batch, traffic):
             with suppress(_TooWideError):
-                return self._search(batch, row, world, may_prune=False)
+                return self._search(batch, row, traffic, may_prune=False)
             return self._search(batch, row, rough)._replace(proven=False)
-        return self._search(batch, row, world)
+        return self._search(batch, row, traffic)
 
-    def _search(self, batch: Batch, row: int, world: World, may_prune: bool = True) -> Plan:
+    def _search(self, batch: Batch, row: int, traffic: Traffic, may_prune: bool = True) -> Plan:
         actions, width = batch.layout.n_actions, math.ceil(self.width * self.effort)
         old, new = Layer.of(width * actions, batch), Layer.of(width * actions, batch)
         old.episodes[0], old.junctions[0] = batch.episodes[row], batch.arrays["junction"][row]
@@ -92,7 +96,7 @@ class JunctionPlanner(Planner):
         history = [np.zeros(1, np.int64)]  # per step, the children that were kept
         exact, highest, endings = True, 0.0, []
         for step in range(1, batch.layout.horizon + 1):
-            type(self).expand(world, tuple(old), history[-1], tuple(new))
+            type(self).expand((batch.constants, traffic, tuple(old), history[-1], tuple(new)))
             count = len(history[-1]) * actions
             returns, ceilings = new.junctions["total_reward"][:count], new.ceilings[:count]
             highest = max(highest, returns.max())
@@ -125,19 +129,14 @@ class JunctionPlanner(Planner):
 
 @template
 def expand_layer(
-    play: Callable[..., int],
-    describe: Callable[..., tuple[int, float]],
-    actions: int,
-    world: World,
-    old: tuple[Array, ...],
-    parents: Array,
-    new: tuple[Array, ...],
+    play: Play, describe: Callable[..., tuple[int, float]], actions: int, job: Expansion
 ) -> None:
     """Step each parent with each action.
 
-    `play(world, episode, junction, action)` returns the status, and
-    `describe(world, episode, junction, queues)` fills in the queues and returns the signal and the ceiling.
+    `describe(constants, traffic, episode, junction, queues)` fills in the queues, and returns the signal and
+    the ceiling.
     """
+    constants, traffic, old, parents, new = job
     before = Layer(*old)
     episodes, junctions, signals, queues, ceilings = new
     for k in range(len(parents)):
@@ -145,9 +144,8 @@ def expand_layer(
             child = k * actions + action
             episodes[child], junctions[child] = before.episodes[parents[k]], before.junctions[parents[k]]
             episode, junction = episodes[child], junctions[child]
-            episode.step += 1
-            episode.status = play(world, episode, junction, action)
-            signals[child], ceilings[child] = describe(world, episode, junction, queues[child])
+            play_on(play, constants, traffic, episode, junction, action)
+            signals[child], ceilings[child] = describe(constants, traffic, episode, junction, queues[child])
 
 
 @kernel

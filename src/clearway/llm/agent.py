@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from clearway.core.agent import Controller
 from clearway.core.batch import Batch
 from clearway.core.compile import Array
 from clearway.core.errors import InputError
 from clearway.core.files import make_folder
+from clearway.evaluate.fallbacks import Assistance, Assisted
 from clearway.llm.endpoint import Endpoint
 from clearway.llm.options import LanguageModel
 from clearway.llm.pilot import COUNTS, Pilot, account
@@ -21,9 +21,9 @@ from clearway.llm.situation import by_agent, rule_based, situations
 _MOST_KEPT = 100_000  # replies, for reuse
 
 
-class LanguageModelAgent(Controller):
+class LanguageModelAgent(Assisted):
     def __init__(self, options: LanguageModel) -> None:
-        self.episodes_at_once, self.hint, self.fallback = options.concurrency, options.hint, options.fallback
+        self.episodes_at_once = options.concurrency
         self._options, self._endpoint = options, Endpoint(options=options)
         self._kept: dict[str, Reply] = {}
         if folder := options.transcripts:
@@ -57,11 +57,12 @@ class LanguageModelAgent(Controller):
             by_agent(actions)[row, now.agent] = self._pilots[row].take(now, prompt, reply)
         return actions
 
-    def fallbacks(self, row: int) -> int:
-        return self._pilots[row].fallbacks
-
-    def decisions(self, row: int) -> int:
-        return int(self._pilots[row].counts["decisions"])
+    def assistance(self, row: int) -> Assistance:
+        pilot, options = self._pilots[row], self._options
+        decisions = int(pilot.counts["decisions"])
+        return Assistance(
+            fallbacks=pilot.fallbacks, decisions=decisions, hint=options.hint, fallback=options.fallback
+        )
 
     def finish(self, batch: Batch) -> dict[str, Array]:
         return {name: np.array([pilot.counts[name] for pilot in self._pilots]) for name in COUNTS}

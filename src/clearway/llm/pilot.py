@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from clearway.core.agent import fallback_note
 from clearway.core.config import Config
 from clearway.core.task import Task
+from clearway.evaluate.fallbacks import fallback_note
 from clearway.llm.answer import parse_action
 from clearway.llm.endpoint import Endpoint
 from clearway.llm.options import LanguageModel

@@ -6,7 +6,7 @@ from itertools import groupby
 
 import numpy as np
 
-from clearway.core.batch import Batch
+from clearway.core.view import BatchView
 from clearway.street.config import FORECAST_BIN, FORECAST_BINS, StreetConfig
 from clearway.street.topology import Topology, Turn
 
@@ -56,7 +56,7 @@ def _approach_and_turn(turn: Turn) -> tuple[str, str]:
 
 
 class JunctionInWords:
-    def __init__(self, batch: Batch, row: int, junction: int) -> None:
+    def __init__(self, batch: BatchView, row: int, junction: int) -> None:
         network: Topology = batch.state.network
         observation = batch.plain_observation[row, junction]
         self._seen = {name: observation[part] for name, part in network.parts.items()}

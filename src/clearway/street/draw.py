@@ -6,9 +6,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from clearway.core.batch import Batch
 from clearway.core.compile import Array
 from clearway.core.picture import AMBER, BLUE, GREEN, INK, MUTED, PAPER, RED, WIDTH, Painter, Picture, Point
+from clearway.core.view import BatchView
 from clearway.street.config import StreetConfig
 from clearway.street.model import model_of
 from clearway.street.network.geometry import LANE_WIDTH, curve, points_along
@@ -39,7 +39,7 @@ class StreetPainter(Painter):
         self._shapes = [self._to_pixels(shape) for shape in shapes.values()]
         self._lengths = model.tables.roads.lanes["length"]
 
-    def see(self, batch: Batch, row: int) -> None:
+    def see(self, batch: BatchView, row: int) -> None:
         street = unpack(batch.world, row)
         self._episode, traffic = batch.episodes[row].copy(), street.traffic
         self._vehicles = traffic.vehicles[traffic.on_road[: traffic.run[0].driving]]

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import ClassVar
 
-from clearway.core.batch import Batch
 from clearway.core.compile import Record
 from clearway.core.guide import Choice, Guide, Panel
+from clearway.core.view import BatchView
 from clearway.street.config import StreetConfig
 from clearway.street.describe import phase_in_words
 from clearway.street.model import model_of
@@ -53,7 +53,7 @@ class StreetGuide(Guide):
             "A built-in agent can change every junction in the same step.",
         ]
 
-    def panels(self, batch: Batch, row: int) -> Sequence[Panel]:
+    def panels(self, batch: BatchView, row: int) -> Sequence[Panel]:
         model = model_of(self._config)
         if not self._labels:
             network = Topology(model)
@@ -62,7 +62,7 @@ class StreetGuide(Guide):
                 for turns, count in zip(network.movements, network.phase_counts, strict=True)
             ]
         controllers, masks = batch.arrays["signals.controllers"][row], batch.action_masks()[row]
-        holding, panels = self.wait(batch, row).action, []
+        holding, panels = controllers["target"].tolist(), []
         for j, (controller, labels) in enumerate(zip(controllers, self._labels, strict=True)):
             choices = [
                 Choice(
@@ -75,10 +75,7 @@ class StreetGuide(Guide):
             panels.append(Panel(f"Junction {model.network.signals[j].id}", status, choices))
         return panels
 
-    def wait(self, batch: Batch, row: int) -> Choice:
-        return Choice(self.wait_label, batch.arrays["signals.controllers"][row]["target"].tolist())
-
-    def ending(self, batch: Batch, row: int) -> str:
+    def ending(self, batch: BatchView, row: int) -> str:
         return f"All {batch.state.step[row]} steps were played."
 
 

@@ -1,6 +1,7 @@
 """The engine in which SUMO moves the traffic. Our signals, detectors and loop over seconds stay the same."""
 
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -89,6 +90,8 @@ class _Episode:
         own = tuple(each[self._b : self._b + 1] for each in buffers)
         if world is not self._world:
             self._world, self._street = world, unpack(world, self._b)
+            rules = self._street.settings.rules[0]  # Python is slow to read a record's fields
+            self._rules = SimpleNamespace(**dict(zip(rules.dtype.names, rules.item(), strict=True)))
             self._lights = self._street.signals.state.groups["light"]
         self._records = own[1]
         with np.errstate(over="ignore"):  # the next seed is found modulo 2^64
@@ -107,7 +110,7 @@ class _Episode:
     def _step(
         self, world: engine.World, _: int, episode: Record, actions: Array, masks: Array
     ) -> tuple[float, int]:
-        rules = self._street.settings.rules[0]
+        rules = self._rules
         _take_requests(world, self._b, actions, masks)
         _in_python(shared.play_seconds)(
             _Episode._set_lights, _Episode._move, _Episode._read, self, rules, episode

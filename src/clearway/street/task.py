@@ -9,7 +9,6 @@ import numpy as np
 from gymnasium import spaces
 
 from clearway.core.agent import Preset
-from clearway.core.batch import Batch
 from clearway.core.compile import Array
 from clearway.core.cores import usable_cores
 from clearway.core.engine import Engine, World
@@ -17,9 +16,11 @@ from clearway.core.errors import InputError
 from clearway.core.extras import require
 from clearway.core.guide import Guide
 from clearway.core.hooks import StateView
+from clearway.core.layout import Layout
 from clearway.core.picture import Painter
 from clearway.core.search import Search
-from clearway.core.task import Column, Layout, Task
+from clearway.core.task import Column, Task
+from clearway.core.view import BatchView
 from clearway.street import describe, engine, score, state
 from clearway.street.config import MAX_SECONDS, StreetConfig
 from clearway.street.controllers import MaxPressure
@@ -51,7 +52,7 @@ class StreetTask(Task[StreetConfig]):
         count, blocks = len(model.junctions), model.blocks
         return Layout(
             observation_space=spaces.Box(0, MAX_SECONDS, (count, blocks.length), np.float32),
-            action_space=spaces.MultiDiscrete([blocks.phases] * count),
+            n_actions=int(blocks.phases),
             horizon=model.horizon,
             mask_offset=blocks.mask,
             details={"junction_rewards": count},
@@ -151,7 +152,7 @@ class StreetTask(Task[StreetConfig]):
     def searching_agents(self, search: Search) -> Mapping[str, Callable[[StreetConfig], object]]:
         def optimised(config: StreetConfig) -> Preset:
             require("networks", "optimised")
-            from clearway.street.timing.optimiser import optimise
+            from clearway.street.optimiser.search import optimise
 
             return Preset({"control": "plan", "plan": optimise(self, config, search)})
 
@@ -174,15 +175,15 @@ class StreetTask(Task[StreetConfig]):
     def describe_rules(self, config: StreetConfig, brief: bool = False) -> str:
         return describe.BRIEF_RULES if brief else describe.rules(config)
 
-    def describe_state(self, batch: Batch, row: int, agent: int, brief: bool) -> str:
+    def describe_state(self, batch: BatchView, row: int, agent: int, brief: bool) -> str:
         junction = describe.JunctionInWords(batch, row, agent)
         return junction.brief_state() if brief else junction.state()
 
-    def idle_action(self, batch: Batch, row: int, agent: int) -> int:
+    def idle_action(self, batch: BatchView, row: int, agent: int) -> int:
         """The phase that is showing, or being changed to."""
         return int(batch.state.target[row, agent])
 
-    def score_so_far(self, batch: Batch, row: int) -> dict[str, float]:
+    def score_so_far(self, batch: BatchView, row: int) -> dict[str, float]:
         figures = super().score_so_far(batch, row)
         unknown = self.final_fields if batch.running[row] else ()
         return {name: value for name, value in figures.items() if name not in unknown}

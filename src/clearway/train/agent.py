@@ -20,7 +20,7 @@ from clearway.core.hooks import Hooks, StateView
 from clearway.core.policy import PlainPolicy, Policy, recipe_of, to_device
 from clearway.core.task import Task
 from clearway.train.checkpoint import HOOKS, Run, read_run, unpack
-from clearway.train.ppo import Arena, sample
+from clearway.train.rollout import combined_masks, sample
 
 _MOST_ACTIONS = 4096  # a rollout keeps a mask of them for every step
 
@@ -40,7 +40,7 @@ class PolicyAgent(Controller):
     @torch.no_grad()
     def act(self, batch: Batch, observation: Array) -> Array:
         device = next(self.policy.parameters()).device
-        inputs = Arena(batch, self.policy.features).inputs(observation)
+        inputs = self.policy.features(observation), combined_masks(batch)
         log_probabilities, _ = self.policy(*(to_device(each, device) for each in inputs))
         if self.greedy:
             actions = self.policy.greedy(log_probabilities)
@@ -51,11 +51,11 @@ class PolicyAgent(Controller):
 
 def added_features(task: Task[Any], config: Config, own: Hooks | None) -> int:
     """How many features the user's `observe` gives each aircraft, if the task's network can take them."""
-    aircraft = recipe_of(task).aircraft
-    if not (aircraft and own and own.defines("observe")) or own.defines("translate"):
+    units = recipe_of(task).units
+    if not (units and own and own.defines("observe")) or own.defines("translate"):
         return 0
     shape = Batch(task, config, 1, hooks=own).observation_space.shape
-    return shape[1] if len(shape) == 2 and shape[0] == aircraft(config) else 0
+    return shape[1] if len(shape) == 2 and shape[0] == units(config) else 0
 
 
 def make_agent(task: Task[Any], config: Config, own: Hooks | None, run: Run) -> PolicyAgent:

@@ -18,7 +18,7 @@ from clearway.train.agent import make_agent
 from clearway.train.checkpoint import Run
 from clearway.train.episodes import digest_files, pack_episodes, restore_episodes
 from clearway.train.options import TrainOptions
-from clearway.train.ppo import Arena
+from clearway.train.rollout import Arena
 
 
 class Arenas:

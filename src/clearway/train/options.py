@@ -5,6 +5,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from clearway.core.config import Config
+from clearway.core.cores import usable_cores
 from clearway.core.task import CURRICULUM_SHARE
 
 MAX_ROLLOUT = 2**21  # steps
@@ -55,8 +56,14 @@ class TrainOptions(Config):
     """The share of the run that the curriculum takes."""
     checkpoint_every: float = Field(10, gt=0)
     """Seconds between checkpoints."""
-    threads: int = Field(1, ge=1, le=256)
-    """PyTorch's, on the CPU. The networks are too small to gain much from more."""
+    shards: int = Field(1, ge=1, le=256)
+    """Split the network's work into this many parts, which run side by side."""
+    threads: int | None = Field(None, ge=1, le=256)
+    """The cores to use. By default one for each shard, as far as the machine has them."""
+
+    @property
+    def cores(self) -> int:
+        return self.threads or min(self.shards, usable_cores())
 
     @model_validator(mode="after")
     def _fits(self) -> Self:

@@ -30,7 +30,7 @@ class Trainer:
     def __init__(self, task: Task[Any], run: Run, own: Hooks | None, device: torch.device) -> None:
         self.task, self.recipe, self.own = task, recipe_of(task), own
         self.config, self.options = task.configure(run.settings), TrainOptions(**run.options)
-        torch.set_num_threads(self.options.threads)
+        torch.set_num_threads(max(self.options.cores // self.options.shards, 1))
         torch.manual_seed(self.options.seed)
         self.agent = make_agent(task, self.config, own, run)
         self._is_shaped = self.options.reward == "shaped" and not (own and own.defines("reward"))

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import ClassVar
 
-from clearway.core.batch import Batch
 from clearway.core.guide import Choice, Guide, Panel
+from clearway.core.view import BatchView
 from clearway.junction.config import NS_YELLOW
 from clearway.junction.control.config import (
     GREEN_FLOW,
@@ -71,7 +71,7 @@ class ControlGuide(Guide):
             )
         return rules
 
-    def panels(self, batch: Batch, row: int) -> Sequence[Panel]:
+    def panels(self, batch: BatchView, row: int) -> Sequence[Panel]:
         junction = batch.arrays["junction"][row]
         status, yellow = f"{_PHASES[junction.phase]}.", junction.phase >= NS_YELLOW
         if yellow:
@@ -82,7 +82,7 @@ class ControlGuide(Guide):
         ]
         return [Panel("The lights", status, choices)]
 
-    def ending(self, batch: Batch, row: int) -> str:
+    def ending(self, batch: BatchView, row: int) -> str:
         step = batch.state.step[row]
         if batch.state.collision[row]:
             return f"Failed: the junction was gridlocked, and there was a collision in step {step}."

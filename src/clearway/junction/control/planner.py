@@ -12,7 +12,6 @@ from clearway.junction.control.config import ControlConfig
 from clearway.junction.control.controllers import decide
 from clearway.junction.control.observe import publish
 from clearway.junction.control.rules import (
-    BOOK_LENGTH,
     FLOW,
     LIT_AXIS,
     Rulebook,
@@ -20,16 +19,17 @@ from clearway.junction.control.rules import (
     play_step,
     traffic_of_step,
 )
-from clearway.junction.lookahead import Lookahead, choose_actions
+from clearway.junction.lookahead import Decisions, Lookahead, choose_actions
+from clearway.junction.playing import Traffic
 from clearway.junction.queues import at_approach, total_waiting, waiting
-from clearway.junction.search import SIGNALS, JunctionPlanner, expand_layer
+from clearway.junction.search import SIGNALS, Expansion, JunctionPlanner, expand_layer
 
 _ACTIONS = ALL_RED + 1
 _LONG = 8  # the margins treat all queues from this length up alike
 
 
 class _Known(NamedTuple):
-    """Of the episode that is planned. In the search's `world` it follows the `Rulebook`."""
+    """The `traffic` of an episode."""
 
     log: Array
     recorded: Array
@@ -37,8 +37,9 @@ class _Known(NamedTuple):
 
 
 @rule
-def _unpack(world: World) -> tuple[Rulebook, _Known]:
-    return Rulebook(*world[:BOOK_LENGTH]), _Known(*world[BOOK_LENGTH:])
+def _play(constants: World, traffic: Traffic, episode: Record, junction: Record, action: int) -> int:
+    known = _Known(*traffic)
+    return play_step(Rulebook(*constants), episode, junction, known.log, known.recorded, action)[1]
 
 
 @rule
@@ -51,7 +52,7 @@ def _signal_of(junction: Record) -> int:
 
 
 @kernel
-def _fill_margins(world: World, episodes: Array, junctions: Array) -> None:
+def _fill_margins(constants: World, traffic: Traffic, episodes: Array, junctions: Array) -> None:
     """`margins[step, signal, a, q]`: the most that one more vehicle, behind q on approach a, could yet earn.
 
     A longer queue is not always worse, and the search must allow for that before it drops a junction.
@@ -65,7 +66,7 @@ def _fill_margins(world: World, episodes: Array, junctions: Array) -> None:
     Against that, it costs `w_queue` for each step that it waits. The table is filled from the last step
     back, with the best action at each.
     """
-    book, known = _unpack(world)
+    book, known = Rulebook(*constants), _Known(*traffic)
     recorded, margins = known.recorded, known.margins
     settings, episode, junction = book.settings[0], episodes[0], junctions[0]
     for step in range(len(margins) - 2, -1, -1):
@@ -96,14 +97,10 @@ def _fill_margins(world: World, episodes: Array, junctions: Array) -> None:
 
 
 @rule
-def _play_known(world: World, episode: Record, junction: Record, action: int) -> int:
-    book, known = _unpack(world)
-    return play_step(book, episode, junction, known.log, known.recorded, action)[1]
-
-
-@rule
-def _describe(world: World, episode: Record, junction: Record, queues: Array) -> tuple[int, float]:
-    book, known = _unpack(world)
+def _describe(
+    constants: World, traffic: Traffic, episode: Record, junction: Record, queues: Array
+) -> tuple[int, float]:
+    book, known = Rulebook(*constants), _Known(*traffic)
     settings, signal, ceiling = book.settings[0], _signal_of(junction), junction.total_reward
     for a in range(4):
         queues[a], queues[4 + a] = junction.regular[a], junction.emergency[a]
@@ -116,8 +113,8 @@ def _describe(world: World, episode: Record, junction: Record, queues: Array) ->
 
 
 @kernel
-def _expand(world: World, old: tuple[Array, ...], parents: Array, new: tuple[Array, ...]) -> None:
-    expand_layer(_play_known, _describe, _ACTIONS, world, old, parents, new)
+def _expand(job: Expansion) -> None:
+    expand_layer(_play, _describe, _ACTIONS, job)
 
 
 class ControlPlanner(JunctionPlanner):
@@ -125,29 +122,23 @@ class ControlPlanner(JunctionPlanner):
     optimism = 1.0
     expand = _expand
 
-    def world(self, batch: Batch, row: int) -> World:
+    def traffic(self, batch: Batch, row: int) -> Traffic:
         margins = np.zeros((batch.layout.horizon + 1, SIGNALS, 4, _LONG + 1))
         known = _Known(batch.arrays["_log"][row].copy(), batch.arrays["_recorded"][row], margins)
-        world = *batch.constants, *known
-        _fill_margins(world, batch.episodes[[row]], batch.arrays["junction"][[row]])
-        return world
+        _fill_margins(batch.constants, tuple(known), batch.episodes[[row]], batch.arrays["junction"][[row]])
+        return tuple(known)
 
-    def rough_world(self, batch: Batch, world: World) -> World:
+    def rough_traffic(self, batch: Batch, traffic: Traffic) -> Traffic:
         """The margins suppose that a vehicle is kept waiting to cheapen change after change.
 
         No good plan does that, so here each vehicle cheapens one change at most.
         """
-        book, known = _unpack(world)
+        known = _Known(*traffic)
         one_change = batch.state.settings.w_switch_away / (4 * np.arange(_LONG + 1) + 2)
-        return *book, *known._replace(margins=np.minimum(known.margins, one_change))
+        return tuple(known._replace(margins=np.minimum(known.margins, one_change)))
 
     def beats_ending_early(self, batch: Batch, result: float, highest: float) -> bool:
         return bool(result >= highest - batch.state.settings.w_collision)
-
-
-@rule
-def _play_sampled(constants: World, episode: Record, junction: Record, log: Array, action: int) -> int:
-    return play_step(Rulebook(*constants), episode, junction, log, _NOT_RECORDED, action)[1]
 
 
 @rule
@@ -161,26 +152,14 @@ def _outlook(credits: tuple[float, ...], episode: Record, junction: Record) -> f
     return float(credits[0] * total_waiting(junction) + credits[1] * episode.total_phase_changes)
 
 
-_NOT_RECORDED = np.zeros((1, 2), np.int64)
-
-
 @kernel
-def _choose(
-    constants: World,
-    state: tuple[Array, ...],
-    spare: tuple[Array, ...],
-    futures: int,
-    depth: int,
-    credits: tuple[float, ...],
-    actions: Array,
-) -> None:
-    choose_actions(
-        _play_sampled, _rule_based, _outlook, constants, state, spare, futures, depth, credits, actions
-    )
+def _choose(job: Decisions) -> None:
+    choose_actions(_play, _rule_based, _outlook, job)
 
 
 class ControlLookahead(Lookahead):
     futures, depth = 192, 8
+    other_traffic = np.zeros((1, 2), np.int64), np.zeros((1, 1, 1, 1))  # nothing recorded, and no margins
     choose = _choose
 
     def model(self, config: ControlConfig) -> tuple[ControlConfig, tuple[float, ...]]:

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clearway.core.batch import Batch
 from clearway.core.compile import Array, Record, rule
 from clearway.core.hooks import StateView
 from clearway.core.task import Column
+from clearway.core.view import BatchView
 from clearway.junction.control.rules import Rulebook
 from clearway.junction.task import RETURN
 
@@ -55,7 +55,7 @@ def grade(settings: Record, episode: Record) -> float:
     return 0.0 if episode.collision else min(total, 1.0)
 
 
-def read_grade(batch: Batch, row: int) -> Grade:
+def read_grade(batch: BatchView, row: int) -> Grade:
     """The grade of one episode of a batch, as it stands."""
     settings, episode = Rulebook(*batch.constants).settings[0], batch.episodes[row]
     parts = dict(zip(PARTS, map(float, grade_parts(settings, episode)), strict=True))

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from clearway.core.batch import Batch
 from clearway.core.compile import Array
 from clearway.core.engine import World
 from clearway.core.guide import Guide
 from clearway.core.hooks import StateView
+from clearway.core.layout import Layout
 from clearway.core.picture import Painter
-from clearway.core.task import Layout
+from clearway.core.view import BatchView
 from clearway.junction.config import ALL_RED, PHASES
 from clearway.junction.control import controllers, describe, engine, observe, scenario, score, state
 from clearway.junction.control.config import GRIDLOCK_STEPS, ControlConfig
@@ -38,7 +38,7 @@ class ControlTask(JunctionTask[ControlConfig]):
 
     def layout(self, config: ControlConfig) -> Layout:
         observations = spaces.Box(-1, 1, (observe.LENGTH,), np.float32)
-        return Layout(observations, spaces.Discrete(ALL_RED + 1), config.max_steps)
+        return Layout(observations, ALL_RED + 1, config.max_steps)
 
     def constants(self, config: ControlConfig) -> tuple[Array, ...]:
         return _rulebook(config)
@@ -71,7 +71,7 @@ class ControlTask(JunctionTask[ControlConfig]):
     def action_names(self, config: ControlConfig) -> Sequence[str]:
         return PHASES[: ALL_RED + 1]
 
-    def score_so_far(self, batch: Batch, row: int) -> dict[str, float]:
+    def score_so_far(self, batch: BatchView, row: int) -> dict[str, float]:
         grade = score.read_grade(batch, row)
         weights = batch.state.settings.grade_weights
         parts = {
@@ -84,10 +84,10 @@ class ControlTask(JunctionTask[ControlConfig]):
     def describe_rules(self, config: ControlConfig, brief: bool = False) -> str:
         return describe.BRIEF_RULES if brief else describe.rules(config)
 
-    def describe_state(self, batch: Batch, row: int, agent: int, brief: bool) -> str:
+    def describe_state(self, batch: BatchView, row: int, agent: int, brief: bool) -> str:
         return describe.brief_state(batch.episodes[row]) if brief else describe.state(batch.episodes[row])
 
-    def idle_action(self, batch: Batch, row: int, agent: int) -> int:
+    def idle_action(self, batch: BatchView, row: int, agent: int) -> int:
         """The phase that is showing, or during a yellow the one that follows it."""
         return int(batch.arrays["junction"][row].next_phase)
 

@@ -1,6 +1,6 @@
 """The fair tasks in words."""
 
-from clearway.core.batch import Batch
+from clearway.core.view import BatchView
 from clearway.junction.config import APPROACHES, PHASES
 from clearway.junction.describe import brief_queues
 from clearway.junction.fair.config import FairConfig
@@ -25,7 +25,7 @@ def rules(config: FairConfig) -> str:
     )
 
 
-def state(batch: Batch, row: int) -> str:
+def state(batch: BatchView, row: int) -> str:
     junction, step = batch.arrays["junction"][row], batch.state.step[row]
     lines = [f"The phase is {PHASES[junction.phase]}."]
     for a, name in enumerate(APPROACHES):
@@ -37,7 +37,7 @@ def state(batch: Batch, row: int) -> str:
     return "\n".join(lines)
 
 
-def brief_state(batch: Batch, row: int) -> str:
+def brief_state(batch: BatchView, row: int) -> str:
     junction = batch.arrays["junction"][row]
     queues = brief_queues(junction.phase, junction.regular, junction.emergency)
     return f"{queues}\nSteps on red: {junction.red_time.max()}"

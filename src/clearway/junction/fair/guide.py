@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import ClassVar
 
-from clearway.core.batch import Batch
 from clearway.core.guide import Choice, Guide, Panel
+from clearway.core.view import BatchView
 from clearway.junction.fair.config import SWITCH, FairConfig
 
 _AXES = ("North-south", "East-west")
@@ -53,9 +53,9 @@ class FairGuide(Guide):
             f"An ambulance's golden window is its first {self._config.golden_window} steps.",
         ]
 
-    def panels(self, batch: Batch, row: int) -> Sequence[Panel]:
+    def panels(self, batch: BatchView, row: int) -> Sequence[Panel]:
         status = f"{_AXES[batch.arrays['junction'][row].phase]} green."
         return [Panel("The lights", status, [Choice("Switch the green", SWITCH)])]
 
-    def ending(self, batch: Batch, row: int) -> str:
+    def ending(self, batch: BatchView, row: int) -> str:
         return f"All {batch.state.step[row]} steps were played."

@@ -6,29 +6,25 @@ from clearway.core.engine import World
 from clearway.junction.controllers import by_axis
 from clearway.junction.fair.config import FairConfig
 from clearway.junction.fair.controllers import decide
-from clearway.junction.fair.rules import BOOK_LENGTH, Rulebook, play_step
-from clearway.junction.lookahead import Lookahead, choose_actions
+from clearway.junction.fair.rules import Rulebook, play_step
+from clearway.junction.lookahead import Decisions, Lookahead, choose_actions
+from clearway.junction.playing import Traffic
 from clearway.junction.queues import total_waiting, waiting_on_axis
-from clearway.junction.search import JunctionPlanner, expand_layer
+from clearway.junction.search import Expansion, JunctionPlanner, expand_layer
 
 
 @rule
-def _unpack(world: World) -> tuple[Rulebook, Array]:
-    """The rules, and the log of the episode that is planned."""
-    return Rulebook(*world[:BOOK_LENGTH]), world[BOOK_LENGTH]
+def _play(constants: World, traffic: Traffic, episode: Record, junction: Record, action: int) -> int:
+    (log,) = traffic
+    return play_step(Rulebook(*constants), episode, junction, log, action)[1]
 
 
 @rule
-def _play_known(world: World, episode: Record, junction: Record, action: int) -> int:
-    book, log = _unpack(world)
-    return play_step(book, episode, junction, log, action)[1]
-
-
-@rule
-def _describe(world: World, episode: Record, junction: Record, queues: Array) -> tuple[int, float]:
+def _describe(
+    constants: World, traffic: Traffic, episode: Record, junction: Record, queues: Array
+) -> tuple[int, float]:
     """A further vehicle or a longer red time lowers every term but the rewards for clearing that vehicle."""
-    book, _ = _unpack(world)
-    settings, ceiling = book.settings[0], junction.total_reward
+    settings, ceiling = Rulebook(*constants).settings[0], junction.total_reward
     for a in range(4):
         queues[a], queues[4 + a] = junction.regular[a], junction.emergency[a]
         queues[8 + a] = min(junction.red_time[a], settings.starvation_limit)  # from here on, all starve alike
@@ -38,8 +34,8 @@ def _describe(world: World, episode: Record, junction: Record, queues: Array) ->
 
 
 @kernel
-def _expand(world: World, old: tuple[Array, ...], parents: Array, new: tuple[Array, ...]) -> None:
-    expand_layer(_play_known, _describe, 2, world, old, parents, new)
+def _expand(job: Expansion) -> None:
+    expand_layer(_play, _describe, 2, job)
 
 
 class FairPlanner(JunctionPlanner):
@@ -47,13 +43,8 @@ class FairPlanner(JunctionPlanner):
     optimism = 0.0
     expand = _expand
 
-    def world(self, batch: Batch, row: int) -> World:
-        return *batch.constants, batch.arrays["_log"][row].copy()
-
-
-@rule
-def _play_sampled(constants: World, episode: Record, junction: Record, log: Array, action: int) -> int:
-    return play_step(Rulebook(*constants), episode, junction, log, action)[1]
+    def traffic(self, batch: Batch, row: int) -> Traffic:
+        return (batch.arrays["_log"][row].copy(),)
 
 
 @rule
@@ -74,18 +65,8 @@ def _outlook(credits: tuple[float, ...], episode: Record, junction: Record) -> f
 
 
 @kernel
-def _choose(
-    constants: World,
-    state: tuple[Array, ...],
-    spare: tuple[Array, ...],
-    futures: int,
-    depth: int,
-    credits: tuple[float, ...],
-    actions: Array,
-) -> None:
-    choose_actions(
-        _play_sampled, _rule_based, _outlook, constants, state, spare, futures, depth, credits, actions
-    )
+def _choose(job: Decisions) -> None:
+    choose_actions(_play, _rule_based, _outlook, job)
 
 
 class FairLookahead(Lookahead):
@@ -96,6 +77,5 @@ class FairLookahead(Lookahead):
         return config, (0.0 if config.overloaded else config.w_throughput,)
 
     def forget(self, junctions: Array) -> None:
-        junctions["main_axis"] = by_axis(junctions["arrived"]).argmax(
-            axis=-1
-        )  # a guess from the traffic so far
+        """The main axis is guessed from the traffic so far."""
+        junctions["main_axis"] = by_axis(junctions["arrived"]).argmax(axis=-1)

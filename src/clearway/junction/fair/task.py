@@ -5,13 +5,13 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 from gymnasium import spaces
 
-from clearway.core.batch import Batch
 from clearway.core.compile import Array
 from clearway.core.engine import World
 from clearway.core.guide import Guide
 from clearway.core.hooks import StateView
+from clearway.core.layout import Layout
 from clearway.core.picture import Painter
-from clearway.core.task import Layout
+from clearway.core.view import BatchView
 from clearway.junction.fair import controllers, describe, engine, score, state
 from clearway.junction.fair.config import BURST, FairConfig
 from clearway.junction.fair.draw import FairPainter
@@ -33,7 +33,7 @@ class FairTask(JunctionTask[FairConfig]):
         steps = config.max_steps
         longest = steps * (config.arrivals[1] + BURST[1] + 1)
         highest = np.array([longest] * 4 + [longest * steps] * 4 + [1] * 5 + [steps], np.float32)
-        return Layout(spaces.Box(np.zeros_like(highest), highest), spaces.Discrete(2), steps)
+        return Layout(spaces.Box(np.zeros_like(highest), highest), 2, steps)
 
     def constants(self, config: FairConfig) -> tuple[Array, ...]:
         return tuple(Rulebook(config.pack(), config.delay_costs()))
@@ -56,7 +56,7 @@ class FairTask(JunctionTask[FairConfig]):
     def describe_rules(self, config: FairConfig, brief: bool = False) -> str:
         return describe.BRIEF_RULES if brief else describe.rules(config)
 
-    def describe_state(self, batch: Batch, row: int, agent: int, brief: bool) -> str:
+    def describe_state(self, batch: BatchView, row: int, agent: int, brief: bool) -> str:
         return describe.brief_state(batch, row) if brief else describe.state(batch, row)
 
     def planner(self, config: FairConfig, effort: float) -> object:

@@ -9,6 +9,7 @@ from typing import Any
 import jinja2
 import numpy as np
 
+from clearway.core.extras import installed
 from clearway.street.model import notices
 from clearway.street.network.corridor import BOUNDS, Units, scales
 from clearway.street.network.turnings import NamedMovement
@@ -48,6 +49,7 @@ def page_of(periods: Sequence[PeriodResult]) -> str:
         network=network,
         config=periods[0].config,
         periods=[PeriodView(each) for each in periods],
+        has_hcm=installed("hcm"),
         doubts=finding.doubts_in(periods),
         remarks=dict.fromkeys(remark for each in periods for remark in each.model.network.remarks),
         notices=notices(periods[0].config, network, periods[0].model.designs),

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from clearway.core.compile import Array
+from clearway.core.extras import installed
 from clearway.street.config import StreetConfig
 from clearway.street.model import Model, model_of
 from clearway.street.network.programs import Program
@@ -116,7 +117,7 @@ def _figures(movement: NamedMovement, served: Served, v_c: float | None) -> dict
 def analyses_of(model: Model, config: StreetConfig) -> dict[str, Analysis]:
     """Of the plan that is in force under these settings."""
     network, programs, found = model.network, model.signals.programs, {}
-    if not network.corridor:
+    if not (network.corridor and installed("hcm")):
         return {}
     for controller, junction, program in zip(
         network.corridor.controllers, model.junctions, programs, strict=True

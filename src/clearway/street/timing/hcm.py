@@ -10,8 +10,6 @@ from dataclasses import dataclass, replace
 from itertools import accumulate
 from typing import Any
 
-from transportations_library import SignalizedIntersection
-
 from clearway.street.config import CAR_SPACE
 from clearway.street.network.corridor import (
     BOUNDS,
@@ -142,6 +140,8 @@ def _directions(bounds: list[str]) -> dict[str, str] | None:
 
 
 def _run(inputs: dict[str, Any], base_flow: float, direction: str) -> list[dict[str, Any]]:
+    from transportations_library import SignalizedIntersection  # some platforms go without it
+
     junction = SignalizedIntersection(json.dumps(inputs | {"base_saturation_flow": base_flow}))
     junction.analyze()
     return [each for each in json.loads(junction.lane_groups_json()) if each["direction"] == direction]

@@ -147,9 +147,9 @@ class SumoTraffic:
         seconds, self._seconds = self._seconds, []
         elapsed, self._last_look = now - self._last_look, now
         seen = self.process.call("advance", seconds, [id for id, _ in self._watched], elapsed)
-        run, counts = traffic.run[0], seen["counts"]
-        run.due, run.arrived, run.stops = counts["due"], counts["arrived"], counts["stops"]
-        run.emergencies_due, run.seconds_travelled = counts.get("emergencies", 0), counts["travelled"]
+        run, counts = traffic.run, seen["counts"]
+        run["due"], run["arrived"], run["stops"] = counts["due"], counts["arrived"], counts["stops"]
+        run["emergencies_due"], run["seconds_travelled"] = counts.get("emergencies", 0), counts["travelled"]
         self.is_empty = not seen["expected"]
         traffic.entrances["count"] = 0
         for index, emergency, count in seen["outside"] if len(traffic.entrances) else ():
@@ -159,7 +159,7 @@ class SumoTraffic:
             entrance["lost"][EMERGENCY] += count * elapsed * emergency
         self._count_walkers(traffic, walkers, seen["on_kerb"], len(seconds))
         if self._network.sumo:
-            run.pedestrians_due = counts["pedestrians"]
+            run["pedestrians_due"] = counts["pedestrians"]
         for (_, heads), state in zip(self._watched, seen["lights"], strict=True):
             lights[heads] = [LETTERS.index(letter) for letter in state.translate(OUR_LETTERS)[: len(heads)]]
         return np.array(seen["vehicles"], SIGHTING)

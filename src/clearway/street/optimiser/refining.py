@@ -12,8 +12,8 @@ from cmaes import CMA
 
 from clearway.core.compile import Array
 from clearway.street.config import Retiming
+from clearway.street.optimiser.trials import Plan
 from clearway.street.timing.splits import Splitter
-from clearway.street.timing.trials import Plan
 
 POPULATION = 16
 _OFFSET_STEP = 0.06  # of the cycle. Steps are the standard deviations that a search starts with

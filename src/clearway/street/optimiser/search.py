@@ -26,12 +26,12 @@ from clearway.core.task import Task
 from clearway.street.config import StreetConfig
 from clearway.street.model import Model, model_of
 from clearway.street.network.neighbours import neighbours, next_signals
+from clearway.street.optimiser.offsets import best_angles, fit_waves
+from clearway.street.optimiser.refining import POPULATION, Draft, Refiner
+from clearway.street.optimiser.trials import Plan, Trial, costs, trial_settings
 from clearway.street.timing.capacity import peak_saturation
-from clearway.street.timing.offsets import best_angles, fit_waves
 from clearway.street.timing.plans import retimable
-from clearway.street.timing.refining import POPULATION, Draft, Refiner
 from clearway.street.timing.splits import Splitter
-from clearway.street.timing.trials import Plan, Trial, costs, trial_settings
 
 _WORK_PER_SIGNAL, _MOST_WORK = 1.5e8, 1.4e9  # vehicle-seconds to simulate, at an effort of 1
 _TRIALS_PER_SIGNAL, _FEWEST_TRIALS, _MOST_TRIALS = 900, 160, 6000

@@ -1,0 +1,72 @@
+"""A task's settings, and other groups of them, as options.
+
+Typer takes a command's own options and leaves the rest. Those depend on the task, and some take any
+number of values, which Typer cannot do. So `argparse` reads them, and each group checks its own.
+"""
+
+import argparse
+import re
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+from clearway.core.config import Config
+from clearway.core.errors import InputError, unknown
+from clearway.core.task import Task
+from clearway.llm.options import LanguageModel
+
+TAKES_SETTINGS = {"allow_extra_args": True, "ignore_unknown_options": True}  # for Typer
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(re.sub(r"argument (\S+): expected (.+) argument", r"\1 takes \2 value", message))
+
+
+def option_name(setting: str) -> str:
+    return "--" + setting.replace("_", "-")
+
+
+def parse_settings(task: Task[Any], words: Sequence[str]) -> dict[str, Any]:
+    """`--n-flights 2 --n-range 2 2` as checked keyword arguments."""
+    return parse_options(words, task.defaults)[0]
+
+
+def parse_with_llm(task: Task[Any], words: Sequence[str]) -> tuple[dict[str, Any], LanguageModel]:
+    """The task's settings, and the options for language models."""
+    settings, llm = parse_options(words, task.defaults, LanguageModel())
+    return settings, LanguageModel(**llm)
+
+
+def parse_options(words: Sequence[str], *groups: Config) -> list[dict[str, Any]]:
+    """For each group of defaults, the checked values of those that `words` gives."""
+    defaults = {name: default for group in groups for name, default in group}
+    parser = _Parser(add_help=False, allow_abbrev=False, argument_default=argparse.SUPPRESS)
+    for name, default in defaults.items():
+        _add_option(parser, name, default)
+    found, rest = parser.parse_known_args(words)
+    if rest and rest[0].startswith("--"):
+        raise unknown("option", rest[0].partition("=")[0], ["those in --help", *map(option_name, defaults)])
+    if rest:
+        raise InputError(f"unexpected argument {rest[0]!r}; see --help")
+    parsed = []
+    for group in groups:
+        given = {name: getattr(found, name) for name, _ in group if name in found}
+        parsed.append({name: value for name, value in group.replace(given) if name in given})
+    return parsed
+
+
+def _add_option(parser: argparse.ArgumentParser, name: str, default: object) -> None:
+    if isinstance(default, bool):
+        parser.add_argument(option_name(name), nargs="?", const=True)
+        parser.add_argument(option_name(f"no_{name}"), dest=name, action="store_false")
+    elif isinstance(default, tuple):
+        parser.add_argument(option_name(name), nargs=len(default) or "+")
+    else:
+        parser.add_argument(option_name(name))
+
+
+def help_for(options: type[Config], heading: str, but: str = "") -> str:
+    """For the end of a command's help, a list of the options that `parse_options` takes."""
+    fields = {name: field for name, field in options.model_fields.items() if name != but}
+    lines = [f"  {option_name(name):<20}{field.description}" for name, field in fields.items()]
+    return "\n".join([f"\b\n{heading}:", *lines])

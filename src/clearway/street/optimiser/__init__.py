@@ -1,0 +1,1 @@
+"""The search for a timing plan, which tries many in our engine."""

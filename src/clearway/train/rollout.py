@@ -1,0 +1,144 @@
+"""Playing a policy for some steps, and keeping what it saw and did."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from clearway.core.batch import Batch
+from clearway.core.compile import Array
+from clearway.core.hooks import StateView
+from clearway.core.policy import Policy, to_device
+from clearway.train.shards import Shards
+
+_NEVER = -60.0  # a log-probability that no draw can reach
+
+
+class Arena(NamedTuple):
+    """A batch of episodes, and how the policy reads their observations."""
+
+    batch: Batch
+    features: Callable[[Array], Array]
+
+    @property
+    def rows(self) -> int:
+        """One for each agent of each episode."""
+        return self.batch.size * (len(self.batch.layout.agents) or 1)
+
+    def step(self, actions: Array) -> tuple[Array, tuple[Array, Array, Array]]:
+        """The next observation, and the last three fields of a `Rollout`."""
+        batch, layout = self.batch, self.batch.layout
+        agents = len(layout.agents) or 1
+        live = batch.running.repeat(agents) & np.tile(layout.acting, batch.size)
+        frame = batch.step(batch.choices.of_combinations(actions), restart=True)
+        rewards = frame.reward
+        if layout.agents:
+            own = frame.details[:, layout.detail_columns()[layout.agent_rewards]]
+            rewards = batch.rewards_per_agent(rewards, own)
+        return frame.observation, (rewards.astype(np.float32).ravel(), frame.terminated.repeat(agents), live)
+
+
+class Rollout(NamedTuple):
+    """[step, episode, ...]. Each row is what was seen, what was done and what came of it."""
+
+    features: Tensor
+    masks: Tensor
+    actions: Tensor
+    log_probabilities: Tensor
+    values: Tensor
+    unseen: Tensor
+    """The part of each value that is not the critic's: see `PPO`."""
+    rewards: Tensor
+    terminated: Tensor
+    live: Tensor
+    """False in the row after an ending. That row holds the last observation, and only resets the episode."""
+
+
+class _View(NamedTuple):
+    """What some of an arena's episodes show."""
+
+    features: Callable[[Array], Array]
+    observations: Array
+    masks: Array
+
+
+class Collector:
+    """Where an episode has several agents, each one's row is an episode of its own."""
+
+    def __init__(self, policy: Policy, steps: int, device: torch.device, shards: Shards) -> None:
+        self._policy, self._steps, self._device, self._shards = policy, steps, device, shards
+        self._kept: list[Tensor] = []  # the fields of the rollout
+
+    def collect(
+        self, arenas: Sequence[Arena], unseen_value: Callable[[StateView], Array] | None
+    ) -> tuple[Rollout, Tensor]:
+        """A rollout, which the next one overwrites, and the values of the states that it ends in."""
+        observations = [arena.batch.look().observation for arena in arenas]
+        ends = np.cumsum([arena.rows for arena in arenas])
+        for step in range(self._steps + 1):
+            judged = self._shards.map(self._judge, self._shared_out(arenas, observations))
+            features, mask, log_probabilities, value = map(_joined, zip(*judged, strict=True))
+            unseen = torch.zeros_like(value)
+            if unseen_value:
+                unseen = self._tensor(unseen_value(arena.batch.state).ravel() for arena in arenas)
+                value = value + unseen
+            if step == self._steps:
+                break
+            action = sample(log_probabilities, torch.rand_like(value))
+            taken = log_probabilities.gather(-1, action[..., None])[..., 0]
+            results = list(map(Arena.step, arenas, np.split(action.cpu().numpy(), ends[:-1])))
+            observations = [observation for observation, _ in results]
+            outcome = map(self._tensor, zip(*(each for _, each in results), strict=True))
+            self._keep(step, (features, mask, action, taken, value, unseen, *outcome))
+        return Rollout(*self._kept), value
+
+    def _shared_out(self, arenas: Sequence[Arena], observations: Sequence[Array]) -> list[list[_View]]:
+        """The episodes of each shard. One shard after another, they are in the arenas' order."""
+        count, views = min(self._shards.count, *map(len, observations)), []
+        for arena, seen in zip(arenas, observations, strict=True):
+            masks = combined_masks(arena.batch).reshape(len(seen), -1, arena.batch.choices.combinations)
+            for parts in zip(np.array_split(seen, count), np.array_split(masks, count), strict=True):
+                views.append(_View(arena.features, *parts))
+        return [views[k : k + len(arenas)] for k in range(0, len(views), len(arenas))]
+
+    @torch.no_grad()
+    def _judge(self, views: Sequence[_View]) -> tuple[Tensor, ...]:
+        """The features and the mask, and the policy's log-probabilities and values for them."""
+        features = self._tensor(view.features(view.observations) for view in views)
+        mask = self._tensor(view.masks.reshape(-1, view.masks.shape[-1]) for view in views)
+        return features, mask, *self._policy(features, mask)
+
+    def _tensor(self, arrays: Iterable[Array]) -> Tensor:
+        return _joined([to_device(each, self._device) for each in arrays])
+
+    def _keep(self, step: int, row: Sequence[Tensor]) -> None:
+        """One rollout is written over the last, because the system is slow to hand out fresh memory."""
+        if [each.shape[1:] for each in self._kept] != [each.shape for each in row]:
+            self._kept = [each.new_empty((self._steps, *each.shape)) for each in row]
+        for kept, each in zip(self._kept, row, strict=True):
+            kept[step] = each
+
+
+def _joined(parts: Sequence[Tensor]) -> Tensor:
+    return torch.cat(list(parts)) if len(parts) > 1 else parts[0]
+
+
+def combined_masks(batch: Batch) -> Array:
+    """A row for each agent of each episode, with an entry for each of the policy's actions."""
+    return batch.choices.combined_masks(batch.action_masks())
+
+
+def sample(log_probabilities: Tensor, uniforms: Tensor) -> Tensor:
+    """An action per row, from a draw on [0, 1) per row. One with no probability is never taken."""
+    cumulative = _chances(log_probabilities).cumsum(-1)
+    return (cumulative < (1 - uniforms[..., None]) * cumulative[..., -1:]).sum(-1)
+
+
+def total_entropy(log_probabilities: Tensor) -> Tensor:
+    return -(_chances(log_probabilities) * log_probabilities.clamp(min=_NEVER)).sum()
+
+
+def _chances(log_probabilities: Tensor) -> Tensor:
+    return log_probabilities.clamp(min=_NEVER).exp()  # an exponential that underflows is slow

@@ -1,0 +1,40 @@
+import gc
+import subprocess
+import sys
+import time
+import weakref
+from concurrent.futures import ThreadPoolExecutor
+
+import gymnasium as gym
+import numpy as np
+
+
+def rewards(threads, seed):
+    envs = gym.make_vec("clearway/DynamicScenarios-v0", 300, threads=threads)
+    envs.reset(seed=seed)
+    actions = np.random.default_rng(seed).integers(3, size=(200, 300))
+    return np.array([envs.step(each)[1] for each in actions])
+
+
+def test_batches_that_share_helpers_do_not_disturb_each_other():
+    with ThreadPoolExecutor(4) as pool:
+        together = list(pool.map(rewards, [3] * 4, range(4)))
+    assert np.array_equal(together, [rewards(1, seed) for seed in range(4)])
+
+
+def test_helpers_let_go_of_a_batch():
+    envs = gym.make_vec("Flight4DEnv-v0", 64, threads=2)
+    envs.reset(seed=0)
+    fleet = weakref.ref(envs.batch.arrays["fleet"])
+    del envs
+    for _ in range(1000):
+        gc.collect()
+        if fleet() is None:
+            break
+        time.sleep(0.01)
+    assert fleet() is None
+
+
+def test_a_process_ends_cleanly_while_its_helpers_are_awake():
+    code = "import clearway, gymnasium; gymnasium.make_vec('Flight4DEnv-v0', 64, threads=4).reset()"
+    assert subprocess.run([sys.executable, "-c", code], timeout=300).returncode == 0
