@@ -66,7 +66,7 @@ class SavedRun:
 
 def default_agents(task: Task[Any]) -> dict[str, Maker]:
     """Makers of the controllers that a board compares when it is given none."""
-    return {"noop": lambda config: Noop(), "random": lambda config: Random(), **task.agents()}
+    return {"noop": lambda config: Noop(), "random": lambda config: Random(), **task.default_controllers()}
 
 
 def built_in_agents(task: Task[Any], options: AgentOptions | None = None) -> dict[str, Maker]:
@@ -76,8 +76,8 @@ def built_in_agents(task: Task[Any], options: AgentOptions | None = None) -> dic
     if task.planner(task.defaults, options.effort):
         makers["planner"] = lambda config: task.planner(config, options.effort)
     makers["llm"] = lambda config: _language_model(options.llm)
-    searching = task.searching_agents(replace(options.search, effort=options.effort))
-    return {**makers, **task.more_agents(), **searching}
+    searching = task.searching_controllers(replace(options.search, effort=options.effort))
+    return {**makers, **task.named_controllers(), **searching}
 
 
 def settle_language_models(named: Mapping[str, object], shared: LanguageModel) -> dict[str, object]:

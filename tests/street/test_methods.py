@@ -137,7 +137,7 @@ def test_the_trainer_learns_from_each_junctions_own_reward():
     hooks = SimpleNamespace(reward=lambda state, terms: np.tile([1.0, 2.0, 3.0], (len(state.step), 1)))
     batch = gym.make_vec(ID, 2, grid="1x3", controlled="J_0_0,J_2_0", hooks=hooks).batch
     batch.reset(seeds=[1, 2])
-    _, (rewards, _, live) = Arena(batch, np.asarray).step(np.zeros(6, int))
+    _, rewards, _, live = Arena(batch, np.asarray).step(np.zeros(6, int))
     assert rewards[live].tolist() == [1, 3] * 2
 
 

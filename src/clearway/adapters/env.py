@@ -25,6 +25,7 @@ class TaskEnv(BatchAdapter, gym.Env[Array, Any]):
         self.observation_space = self.batch.observation_space
         self.action_space = self.batch.action_space
         self._ended = False
+        self._place_of_terms = (task.episode.names or ()).index("terms")
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -66,5 +67,7 @@ class TaskEnv(BatchAdapter, gym.Env[Array, Any]):
                 del info[name]
         for name, columns in self._details:
             info[name] = frame.details[0, columns]
-        info["reward_terms"] = dict(zip(self.batch.task.terms, values[-2].tolist(), strict=True))
+        info["reward_terms"] = dict(
+            zip(self.batch.task.terms, values[self._place_of_terms].tolist(), strict=True)
+        )
         return info

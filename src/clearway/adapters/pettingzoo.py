@@ -44,8 +44,8 @@ class TaskParallelEnv(ParallelEnv):  # type: ignore[misc]
         return self._each(observation), self._infos(info)
 
     def step(self, actions: Mapping[str, Any]) -> tuple[dict[str, Any], ...]:
-        for agent in actions.keys() ^ set(self.agents) if self.agents else ():
-            raise InputError(f"step() takes an action for each agent and no other; see {agent!r}")
+        if self.agents and (odd := actions.keys() ^ set(self.agents)):
+            raise InputError(f"step() takes an action for each agent and no other; see {min(odd, key=str)!r}")
         observation, reward, terminated, truncated, info = self._env.step(
             [actions.get(agent, 0) for agent in self._env.batch.layout.agents]
         )

@@ -1,4 +1,4 @@
-"""What the policy for crowded sectors derives from an observation: the outcome of each clearance.
+"""What the flight policy derives from an observation: the outcome of each clearance.
 
 An aircraft's *course* is where it will be, and how high, if it gets no further clearance. For each
 aircraft in trouble, a forecast counts the mid-airs and losses of separation on each course that it could
@@ -26,10 +26,10 @@ from clearway.air.config import (
     SPEED_STEP,
     TICK,
 )
-from clearway.air.features import STATUS_WIDTH, write_status
 from clearway.air.geometry import closest_approach
 from clearway.air.observe import TRACK, count_flights, mask_offset, read_track
 from clearway.air.rules import action_for
+from clearway.air.status import STATUS_WIDTH, write_status
 from clearway.core.compile import Array, Record, kernel, record, rule
 
 COURSE = record(
@@ -104,8 +104,9 @@ def _write_trial(
     present: tuple[int, int, float, float], changed: tuple[int, int, float, float], out: Array
 ) -> None:
     mid_airs, losses, first_mid_air, _ = changed
-    out[MORE_MID_AIRS] = (mid_airs - present[0]) / MID_AIR_UNIT
-    out[MORE_LOSSES] = (losses - present[1]) / LOSS_UNIT
+    present_mid_airs, present_losses, _, _ = present
+    out[MORE_MID_AIRS] = (mid_airs - present_mid_airs) / MID_AIR_UNIT
+    out[MORE_LOSSES] = (losses - present_losses) / LOSS_UNIT
     out[_SAFE] = mid_airs == 0
     out[_URGENCY] = _nearness(first_mid_air) ** 2
 

@@ -29,6 +29,8 @@ _ROUNDS = 12  # at effort 1, per clearance in the plan, and per step of congesti
 _RESCUE_ROUNDS = 300  # at effort 1, while a mid-air is left
 _PROOF_STEPS = 150_000  # at effort 1
 _PROVABLE = 4  # clearances; longer plans have too many rivals to try
+_LENIENT_DRAFTS = 0.6  # the share in which congestion costs less than a clearance
+_ROUNDS_WITH_PULSES = 0.2  # a share. Speed pulses seldom help, and they multiply the states by five
 _GROUP = 5  # the most aircraft re-planned in one round
 
 
@@ -147,15 +149,21 @@ class _Search:
         return np.array(list(dict.fromkeys([centre, *(self.plan[steps] - 1) // N_CLEARANCES])))
 
     def _prices(self, draft: bool) -> tuple[Array, float]:
-        """Of each clearance at each step, with noise to settle ties, and of a step of congestion."""
+        """Of each clearance at each step, with noise to settle ties, and of a step of congestion.
+
+        A draft gets random prices, so that the rounds of the search explore different plans.
+        """
         noise = self._uniform(len(self.plan) + 2, N_CLEARANCES)
-        (pulses, lenient, congestion, haste, *_), kinds = noise[-1], noise[-2]
-        prices = CLEARANCE_PRICE + 0.01 * noise[:-2]
+        tie_breaks, by_kind = noise[:-2], noise[-2]
+        pulse_draw, leniency_draw, congestion_share, earliness, *_ = noise[-1]
+        prices, congestion_price = CLEARANCE_PRICE + 0.01 * tie_breaks, CONGESTION_PRICE
         if draft:
-            prices = prices * (0.3 + kinds) + (haste - 0.5) * 0.01 * np.arange(len(prices))[:, None]
-        if pulses > 0.2:  # they seldom help, and they multiply the states by five
+            prices = prices * (0.3 + by_kind) + (earliness - 0.5) * 0.01 * np.arange(len(prices))[:, None]
+            if leniency_draw < _LENIENT_DRAFTS:
+                congestion_price = congestion_share * CLEARANCE_PRICE
+        if pulse_draw > _ROUNDS_WITH_PULSES:
             prices[:, SPD_DN_T : SPD_UP_T + 1] = np.inf
-        return prices, congestion * CLEARANCE_PRICE if draft and lenient < 0.6 else CONGESTION_PRICE
+        return prices, congestion_price
 
     def _uniform(self, *shape: int) -> Array:
         self.draws += 1

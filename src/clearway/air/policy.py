@@ -8,8 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from clearway.air import features as meetings
-from clearway.air import forecast
+from clearway.air import forecast, meetings
 from clearway.air.config import IDLE, N_CLEARANCES, TICK, FlightConfig
 from clearway.air.observe import observation_length
 from clearway.air.score import failed
@@ -19,6 +18,10 @@ from clearway.core.policy import Policy, Recipe, layer, masked_log_softmax, tame
 
 _HIDDEN = 64
 _UNLIKELY = -25.0  # the logit of a clearance to an aircraft that is not in play
+_NEAR_EXIT = 8  # steps
+# Shares of a training run:
+_MISS_STARTS = 0.15  # after which being off plan starts to cost, in full after twice as long
+_GUIDE_ENDS = 0.5  # over which the standard safety term fades out
 _CONTEXT_WEIGHT = 0.3  # of the other aircraft in play, beside an aircraft's own features
 
 
@@ -34,9 +37,10 @@ class Costs(NamedTuple):
     guide: float  # the share of the standard safety term at the start
 
 
-# A dear failure from the start would scare the policy off the two-level hops before it can time them.
+# A high cost of failure at the start would put the policy off the two-level clearances, which are risky
+# until it has learned to time them.
 _QUIET = Costs(
-    first_failure=0.2, failure=30, congestion=0.9, clearance=0.15, near_exit=0.02, miss=0.4, guide=0.02
+    first_failure=0.05, failure=150, congestion=2, clearance=0.25, near_exit=0.04, miss=0.8, guide=0.02
 )
 # A crowd cannot avoid congestion, and a mid-air must never be the cheaper way out of it.
 _CROWDED = Costs(
@@ -45,10 +49,13 @@ _CROWDED = Costs(
 
 
 class FlightPolicy(Policy):
-    """Chooses idle or an aircraft, then its clearance. Aircraft share weights, so it flies any number."""
+    """Chooses idle or an aircraft, then its clearance. Aircraft share weights, so it flies any number.
 
-    width, in_play = meetings.WIDTH, meetings.IN_PLAY
-    derive = staticmethod(meetings.flight_features)
+    Each aircraft sees what would come of each clearance.
+    """
+
+    width, in_play = forecast.WIDTH, forecast.IN_PLAY
+    derive = staticmethod(forecast.forecast_features)
 
     def __init__(self, config: FlightConfig, added: int = 0) -> None:
         """The observation is followed by `added` features of the user's for each aircraft."""
@@ -98,11 +105,11 @@ class FlightPolicy(Policy):
         return torch.where(idle, IDLE, 1 + log_probabilities[:, 1:].argmax(-1))
 
 
-class ForecastPolicy(FlightPolicy):
-    """For crowded sectors. Each aircraft sees what would come of each clearance, speed pulses included."""
+class MeetingsPolicy(FlightPolicy):
+    """The network in run folders of `flight4d` from release 0.1. Each aircraft sees whom it will meet."""
 
-    width, in_play = forecast.WIDTH, forecast.IN_PLAY
-    derive = staticmethod(forecast.forecast_features)
+    width, in_play = meetings.WIDTH, meetings.IN_PLAY
+    derive = staticmethod(meetings.flight_features)
 
 
 def board_reward(state: StateView, terms: dict[str, Array], progress: float, costs: Costs) -> Array:
@@ -114,15 +121,13 @@ def board_reward(state: StateView, terms: dict[str, Array], progress: float, cos
         + costs.clearance * (terms["action"] < 0)
     )
     steps_left = np.minimum((state.slot + state.dt_exit) / TICK, settings.max_steps) - state.step[:, None]
-    miss = abs(state.level - state.plan_level) + abs(state.dt_exit) / (TICK * settings.hold_steps) * (
-        steps_left <= 0
-    )
-    leaving = state.moved * (
-        costs.near_exit * (steps_left < 8) * (state.timer == 0) + costs.miss * (steps_left <= 0)
-    )
+    exits, is_near = steps_left <= 0, (steps_left < _NEAR_EXIT) & (state.timer == 0)
+    lateness = np.where(exits, abs(state.dt_exit) / (TICK * settings.hold_steps), 0)
+    miss = abs(state.level - state.plan_level) + lateness
+    price = np.where(state.moved, costs.near_exit * is_near + costs.miss * exits, 0)
     # Charged from the start, this would trap the policy in the clearances that undo themselves.
-    cost = cost + np.clip(progress / 0.15 - 1, 0, 1) * (leaving * miss).sum(axis=1)
-    reward: Array = costs.guide * max(1 - progress / 0.5, 0) * terms["safety"] - cost
+    cost = cost + np.clip(progress / _MISS_STARTS - 1, 0, 1) * (price * miss).sum(axis=1)
+    reward: Array = costs.guide * max(1 - progress / _GUIDE_ENDS, 0) * terms["safety"] - cost
     return reward
 
 
@@ -134,7 +139,15 @@ def fewer_converging(config: FlightConfig, stage: float) -> FlightConfig:
 
 RECIPE = Recipe(
     FlightPolicy,
-    {"steps": 15_000_000, "n_envs": 1024, "epochs": 2, "minibatch": 4096, "learning_rate": 6e-3},
+    {
+        "steps": 24_000_000,
+        "n_envs": 4096,
+        "rollout": 16,
+        "minibatch": 4096,
+        "learning_rate": 6e-3,
+        "shards": 2,
+    },
+    earlier_policies=(MeetingsPolicy,),
     reward=partial(board_reward, costs=_QUIET),
     curriculum=fewer_converging,
     units=lambda config: config.n_flights,
@@ -142,7 +155,14 @@ RECIPE = Recipe(
 
 CROWDED_RECIPE = replace(
     RECIPE,
-    policy=ForecastPolicy,
-    options={"steps": 4_000_000, "n_envs": 512, "epochs": 2, "minibatch": 2048, "learning_rate": 4e-3},
+    earlier_policies=(),
+    options={
+        "steps": 4_000_000,
+        "n_envs": 512,
+        "epochs": 2,
+        "minibatch": 2048,
+        "learning_rate": 4e-3,
+        "shards": 2,
+    },
     reward=partial(board_reward, costs=_CROWDED),
 )

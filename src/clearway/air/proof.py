@@ -12,7 +12,7 @@ from clearway.core.engine import RUNNING
 
 @kernel
 def prove(
-    settings: Array,
+    constants: Array,
     episodes: Array,
     fleets: Array,
     pairs: Array,
@@ -26,7 +26,7 @@ def prove(
     `episodes` and `fleets` are a stack, a row per step flown, that starts with the episode at step 0.
     Aircraft with the same number in `cliques` all lose separation with each other if left alone.
     """
-    rules, step = settings[0], 0
+    settings, step = constants[0], 0
     best = _size(plan, fleets.shape[1])
     path[0] = -1
     while step >= 0:
@@ -37,7 +37,7 @@ def prove(
             continue
         if action != IDLE:
             i, clearance = divmod(action - 1, N_CLEARANCES)
-            if not legal_clearances(fleets[step, i], step * TICK, rules.hold_steps)[clearance]:
+            if not legal_clearances(fleets[step, i], step * TICK, settings.hold_steps)[clearance]:
                 continue
             if _least_size(episodes[step], fleets[step], cliques, i) >= best:
                 path[step] = N_CLEARANCES * (i + 1)  # nor will any other clearance to this aircraft do
@@ -50,14 +50,14 @@ def prove(
             fleets[step + 1, j] = fleets[step, j]
         episode, fleet = episodes[step + 1], fleets[step + 1]
         episode.step += 1
-        fly(rules, episode, fleet, pairs, action)
+        fly(settings, episode, fleet, pairs, action)
         if episode.collided or episode.congestion_total:
             continue
-        if ending(rules, episode) == RUNNING:
+        if ending(settings, episode) == RUNNING:
             if _least_size(episode, fleet, cliques, -1) < best:
                 step += 1
                 path[step] = -1
-        elif episode.step == rules.max_steps and episode.exit_miss == 0 and _size(path, len(fleet)) < best:
+        elif episode.step == settings.max_steps and episode.exit_miss == 0 and _size(path, len(fleet)) < best:
             best = _size(path, len(fleet))
             for k in range(len(plan)):
                 plan[k] = path[k]

@@ -10,9 +10,10 @@ from clearway.core.pcg import integers, seed_stream, uniform
 
 MAX_DRAWS = 1_000
 _MAX_LEAD_IN = 200  # steps in which everyone must come inside
-_GRACE = 6.0  # no mid-air may be due this soon
-_JITTER = 10.0
-_BACKGROUND_AREA, _BACKGROUND_CLEARANCE = 9_000.0, 1_000.0
+_GRACE = 6.0  # s. No mid-air may be due this soon
+_JITTER = 10.0  # m, either way, on each converging aircraft's place
+_BACKGROUND_AREA = 9_000.0  # m. Each background track passes a point with |x| and |y| below this
+_BACKGROUND_DISTANCE = 1_000.0  # m, the least from that point to where the others meet
 
 
 @rule
@@ -56,7 +57,7 @@ def _place_background(stream: Record, aircraft: Record, x: float, y: float, meet
     while True:
         aircraft.x = uniform(stream, -_BACKGROUND_AREA, _BACKGROUND_AREA)
         aircraft.y = uniform(stream, -_BACKGROUND_AREA, _BACKGROUND_AREA)
-        if (aircraft.x - x) ** 2 + (aircraft.y - y) ** 2 >= _BACKGROUND_CLEARANCE**2:
+        if (aircraft.x - x) ** 2 + (aircraft.y - y) ** 2 >= _BACKGROUND_DISTANCE**2:
             break
     level = integers(stream, 0, N_LEVELS - 1)
     aircraft.level = level + (level >= meeting_level)

@@ -68,7 +68,7 @@ class FlightTask(Task[FlightConfig]):
     def outcome(self, state: StateView) -> Mapping[str, Array]:
         return score.outcome(state)
 
-    def agents(self) -> Mapping[str, Callable[[FlightConfig], object]]:
+    def default_controllers(self) -> Mapping[str, Callable[[FlightConfig], object]]:
         return {"rule-based": lambda config: Priority4DController()}
 
     def painter(self, config: FlightConfig) -> Painter:
@@ -95,7 +95,7 @@ class FlightTask(Task[FlightConfig]):
     def early_endings(self, state: StateView) -> Mapping[str, tuple[Array, Array]]:
         return reward.early_endings(state)
 
-    def more_agents(self) -> Mapping[str, Callable[[FlightConfig], object]]:
+    def named_controllers(self) -> Mapping[str, Callable[[FlightConfig], object]]:
         return {name: partial(Demonstration, name) for name in SCRIPTS}
 
 

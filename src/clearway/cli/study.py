@@ -58,5 +58,6 @@ def study(
             if len(found.periods) > 1:
                 print(f"{period.name}:")
             show(board)
-    print(f"The report is in {out}" + f", and the exports in {export}" * bool(export), file=sys.stderr)
+    exports = f", and the exports in {export}" if export else ""
+    print(f"The report is in {out}{exports}", file=sys.stderr)
     exit_if_rejected([each for board in found.boards for each in board.rejected])

@@ -78,7 +78,7 @@ def _run(trainer: "Trainer", folder: Path) -> None:
                 live.update(_progress_line(trainer))
 
         finished = job.run(trainer, folder, report)
-    trust = " --trust-code" * (trainer.own is not None)
+    trust = " --trust-code" if trainer.own else ""
     command = "score {} --agent {}" if finished else "train {} --resume {}"
     print(
         f"Saved. Next: clearway {command.format(found.name, shlex.quote(str(folder)))}{trust}",
@@ -93,6 +93,9 @@ def _progress_line(trainer: "Trainer") -> Text:
     standing = trainer.standing
     line = f"{trainer.progress:4.0%} {standing.seconds:4.0f} s {standing.steps / 1e6:6.2f}M steps"
     line += f" at {standing.steps / standing.seconds:,.0f}/s"
-    for board in standing.history[-1:]:
-        line += " | validation:" + "".join(f" {name} {value:.4g}" for name, value in list(board.items())[2:])
+    if standing.history:
+        board = {
+            name: value for name, value in standing.history[-1].items() if name not in ("steps", "seconds")
+        }
+        line += " | validation:" + "".join(f" {name} {value:.4g}" for name, value in board.items())
     return Text(line)

@@ -10,7 +10,7 @@ from clearway.core import engine
 from clearway.core.actions import Actions
 from clearway.core.compile import Array
 from clearway.core.config import Config
-from clearway.core.errors import InputError, ResetNeededError, unknown, whole_number
+from clearway.core.errors import InputError, ResetNeededError, check_known, whole_number
 from clearway.core.frame import Frame
 from clearway.core.hooked import HookedFrames, copy_arrays
 from clearway.core.hooks import Hooks, StateView
@@ -20,8 +20,9 @@ from clearway.core.threads import MAX_THREADS
 
 MAX_BATCH_BYTES = 2 * 2**30  # the state and one frame
 
-# Each call returns new arrays. glibc gives freed memory back to the system, to fault it in again a step
-# later, until it has seen a block this large freed: see the dynamic mmap threshold in mallopt(3).
+# One large block is allocated and freed on purpose. Every step allocates its outputs, and glibc would give
+# them back to the system and fault them in again, until it has seen a block this large freed: see the
+# dynamic mmap threshold in mallopt(3).
 np.empty(30 * 2**20, np.uint8)
 
 
@@ -53,6 +54,8 @@ class Batch:
             self.choices = Actions(self.hooks.calls["action_space"](config.model_copy()), self.size, agents)
         self.action_space = self.choices.of_episode
         self._started = False
+        self.plain_observation = np.zeros((self.size, *self.layout.observation_space.shape), np.float32)
+        """The task's own at the last reset or step, whatever an `observe` hook makes of it."""
         self._hooked = HookedFrames(self.hooks, self.layout, task.terms, self._masks) if self.hooks else None
         self.reconfigure(config)
         self.observation_space = self._observation_space()
@@ -83,8 +86,7 @@ class Batch:
         rows = self._check_rows(mask)
         chosen = self._seeds_for(rows, seeds)
         if options:
-            for name in options.keys() - set(self.task.reset_options):
-                raise unknown("reset option", name, self.task.reset_options or ["none"])
+            check_known("reset option", options, self.task.reset_options)
             self.task.apply_options(self.config, self.arrays, rows, options)
         self.episodes["seed"][rows] = chosen
         self._status[rows] = engine.PENDING
@@ -127,7 +129,10 @@ class Batch:
         return self._hooked.plain_masks if self._hooked else self._masks
 
     def forbid(self, actions: Array, forbidden: Array) -> None:
-        """Mask some of the task's actions for this step, as an `allow` hook elsewhere has."""
+        """Mask some of the task's actions for this step, as an `allow` hook in another process has.
+
+        This batch needs an `allow` hook too, or a task with no mask of its own would keep them masked.
+        """
         np.put_along_axis(self._masks, actions[..., None], (self.allows(actions) & ~forbidden)[..., None], -1)
 
     def allows(self, actions: Array) -> Array:
@@ -155,7 +160,7 @@ class Batch:
         return arrays
 
     def mirror(self, state: Mapping[str, Array], observation: Array) -> Array:
-        """Take on another batch's `present_state` and observation. Returns that as the hooks make it."""
+        """Load another batch's `present_state` and observation, and return the observation after hooks."""
         for name, array in self._visible.items():
             array[...] = state[name]
         self._started, self.plain_observation = True, observation
@@ -188,19 +193,29 @@ class Batch:
         """Bring a replica up to date. Unlike `restore`, it works under every engine, for looking."""
         copy_arrays(self.arrays, replica.arrays)
         replica.actions, replica._started = self.actions.copy(), self._started
+        replica.plain_observation = self.plain_observation.copy()
 
     def close(self) -> None:
         """End any processes that the engine has started. A reset starts them again."""
         self.engine.close()
 
     def __getstate__(self) -> tuple[Any, ...]:
-        return self.task, self.config, self.size, self.threads, self.hooks, self.snapshot()
+        return (
+            self.task,
+            self.config,
+            self.size,
+            self.threads,
+            self.hooks,
+            self.snapshot(),
+            self.plain_observation,
+        )
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         # Copied into new arrays, because Numba is slow to recognise an unpickled dtype.
-        task, config, size, threads, hooks, arrays = state
+        task, config, size, threads, hooks, arrays, observation = state
         Batch.__init__(self, task, config, size, threads=threads, hooks=hooks)
         self.restore(arrays)
+        self.plain_observation = observation.view(np.float32)
 
     def _run(self, command: int, actions: Array) -> Frame:
         frame, self.actions = self._blank_frame(self.size), actions
@@ -211,7 +226,7 @@ class Batch:
         if failures:
             seed = self.episodes["seed"][self._status == engine.EMPTY][0]
             raise InputError(f"seed {seed} gives no valid scenario under these settings; use less traffic")
-        self.plain_observation = frame.observation  # the task's own, whatever `observe` makes of it
+        self.plain_observation = frame.observation
         if self._hooked:
             self._started = False  # if a hook fails, the step is half done and only a reset mends it
             frame = self._hooked.apply(frame, stepped)

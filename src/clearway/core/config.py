@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from clearway.core.compile import Array, record
-from clearway.core.errors import InputError, unknown
+from clearway.core.errors import InputError, check_known
 
 T = TypeVar("T", int, float)
 
@@ -36,8 +36,7 @@ class Config(BaseModel):
     """The settings that belong to whoever plays: see `Controller.overrides`."""
 
     def __init__(self, **settings: Any) -> None:
-        for name in settings.keys() - type(self).model_fields.keys():
-            raise unknown("setting", name, type(self).model_fields)
+        check_known("setting", settings, type(self).model_fields)
         try:
             super().__init__(**settings)
         except ValidationError as error:

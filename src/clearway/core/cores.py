@@ -9,7 +9,9 @@ _RESERVED: ContextVar[int | None] = ContextVar("reserved cores", default=None)
 
 
 def usable_cores() -> int:
-    return _RESERVED.get() or os.cpu_count() or 1
+    """Those reserved for the job, or else those that the system lets this process run on."""
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return _RESERVED.get() or allowed or 1
 
 
 @contextmanager

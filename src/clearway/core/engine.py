@@ -18,7 +18,7 @@ import numpy as np
 
 from clearway.core.compile import Array, Record, record, rule, template
 from clearway.core.seeds import next_seed
-from clearway.core.threads import Ledgers, call_helpers, finish, spread, take
+from clearway.core.threads import Ledgers, finish, release_helpers, spread, take
 
 # An episode's status.
 EMPTY = 0  # not reset yet, or its seed gave no scenario
@@ -82,7 +82,7 @@ def drive(
     """Carry out `command`, as one of `spread`'s threads. Returns how many episodes have no scenario."""
     actions, episodes, masks, observations, rewards, terminated, truncated, reports, details = buffers
     ledger, earlier_ledger = ledgers
-    call_helpers(earlier_ledger)
+    release_helpers(earlier_ledger)
     finished = failed = 0
     while True:
         first, last = take(ledger, thread, len(episodes))

@@ -1,6 +1,6 @@
 """The errors that bad input raises, and the checks that several layers share."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from numbers import Integral
 
 import gymnasium
@@ -27,3 +27,14 @@ def whole_number(name: str, value: object, lowest: int, highest: int) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or not lowest <= int(value) <= highest:
         raise InputError(f"{name} must be a whole number from {lowest:,} to {highest:,}, not {value!r}")
     return int(value)
+
+
+def check_known(kind: str, names: Iterable[object], accepted: Collection[str]) -> None:
+    for name in names:
+        if name not in accepted:
+            raise unknown(kind, name, accepted or ["none"])
+
+
+def and_more(count: int) -> str:
+    """The end of a list in a message, for those that it leaves out."""
+    return f" and {count:,} more" if count > 0 else ""

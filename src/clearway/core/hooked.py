@@ -18,7 +18,7 @@ class HookedFrames:
         self.hooks, self._layout, self._terms, self._masks = hooks, layout, terms, masks
         self.plain_masks = masks
         self.observation_shape: tuple[int, ...] | None = None
-        """Of one episode's, once `observe` has given one."""
+        """The shape of one episode's observation from `observe`, once that is known."""
         self._own_rewards: Array | None = None  # [episode, agent], if the hook last gave one for each
         self._told_of_team_reward = False
 
@@ -35,7 +35,7 @@ class HookedFrames:
     def apply(self, frame: Frame, stepped: Array | None) -> Frame:
         """`stepped` says which episodes have just taken a step, and is None after a reset."""
         mask_offset, narrows = self._layout.mask_offset, self.hooks.defines("allow")
-        if narrows and mask_offset is None:  # the kernel has not written over the hook's last answer
+        if narrows and mask_offset is None:  # this task's kernel writes no mask, so clear the last
             self._masks[...] = True
         state = self.state()
         if narrows:
@@ -59,7 +59,9 @@ class HookedFrames:
             logging.getLogger("clearway").warning(
                 "reward() gives one number per episode, so all %d agents share it. For a reward each, "
                 "return shape (episodes, %d), as state.%s has.",
-                *(agents, agents, self._layout.agent_rewards),
+                agents,
+                agents,
+                self._layout.agent_rewards,
             )
         return np.repeat(reward[:, None], agents, 1)
 

@@ -49,11 +49,12 @@ class Planner(Controller):
 
     def summarise(self, notes: Mapping[str, Array]) -> dict[str, Any]:
         proven, plans = int(notes["proven"].sum()), len(notes["proven"])
-        note = f"{proven} of {plans} plans are proven best" + "; the rest are the best found" * (
-            proven < plans
-        )
-        warning = "It knows the traffic in advance, so it is not ranked. " * self.clairvoyant
-        return {"proven": proven / plans, "clairvoyant": self.clairvoyant, "note": f"{warning}{note}."}
+        note = f"{proven} of {plans} plans are proven best"
+        if proven < plans:
+            note += "; the rest are the best found"
+        if self.clairvoyant:
+            note = f"It knows the traffic in advance, so it is not ranked. {note}"
+        return {"proven": proven / plans, "clairvoyant": self.clairvoyant, "note": f"{note}."}
 
 
 def on_every_core(work: Callable[[int], T], count: int) -> list[T]:

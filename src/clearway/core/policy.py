@@ -87,24 +87,31 @@ class Recipe:
     """Makes the network, from the task's settings."""
     options: Mapping[str, Any]
     """The tuned values of `TrainOptions`."""
+    earlier_policies: tuple[Callable[..., Policy], ...] = ()
+    """The networks that run folders from earlier releases hold, the oldest first."""
     observe: Callable[..., Array] | None = None
     """An `observe` hook that the network needs, in training and afterwards."""
     reward: Callable[..., Array] | None = None
     """A `reward` hook that also takes `progress`, the share of training that is done."""
     unseen: Callable[[StateView], Array] | None = None
-    """Each agent's part of that reward which comes of what it cannot observe, and is likely to last."""
+    """The part of each agent's reward that its observation cannot explain, such as a queue out of sight."""
     curriculum: Callable[[Any, float], Config] | None = None
     """Easier settings for a stage from 0 to 1, with the same spaces."""
     settings: Mapping[str, Any] = field(default_factory=dict)
     """Changes to the task for training, and not for validation."""
     vary: Callable[[Any, int, int], Config] | None = None
-    """The settings of another network of the same kind, from the run's seed and a serial number."""
+    """The settings of another road network of the same kind, from the run's seed and a serial number."""
     units: Callable[[Any], int] | None = None
     """The number of things, such as aircraft, that the network scores one by one.
 
     `policy` then also takes a count of a user's features for each, which follow the observation.
     """
     validation_seeds: int = 200
+
+    @property
+    def policies(self) -> tuple[Callable[..., Policy], ...]:
+        """A run's `policy_version` counts these from 1."""
+        return *self.earlier_policies, self.policy
 
     def reward_hook(self, progress: Callable[[], float]) -> dict[str, Callable[..., Array]]:
         """The shaped reward as a hook, by its name, if there is one."""

@@ -138,7 +138,7 @@ class Task(ABC, Generic[C]):
         return settings
 
     @abstractmethod
-    def agents(self) -> Mapping[str, Callable[[C], object]]:
+    def default_controllers(self) -> Mapping[str, Callable[[C], object]]:
         """Makers of the controllers that a board compares by default, besides `noop` and `random`."""
 
     @abstractmethod
@@ -176,22 +176,22 @@ class Task(ABC, Generic[C]):
         """For each way to end an episode early from this state: the steps it takes, and the reward for it."""
         return {}
 
-    def more_agents(self) -> Mapping[str, Callable[[C], object]]:
+    def named_controllers(self) -> Mapping[str, Callable[[C], object]]:
         """Makers of the controllers that take part only when they are named."""
         return {}
 
-    def searching_agents(self, search: Search) -> Mapping[str, Callable[[C], object]]:
+    def searching_controllers(self, search: Search) -> Mapping[str, Callable[[C], object]]:
         """Makers of more such controllers, which search for their settings before they play."""
         return {}
 
     def also_compared(self, config: C) -> Sequence[str]:
-        """Those of `more_agents` that a board compares by default under these settings."""
+        """Those of `named_controllers` that a board compares by default under these settings."""
         return ()
 
     @property
     def info_fields(self) -> tuple[str, ...]:
         """The fields of `episode` that go into `info` as they are: all but `terms` and `status`."""
-        return (self.episode.names or ())[:-2]
+        return tuple(name for name in self.episode.names or () if name not in ("terms", "status"))
 
     def configure(self, settings: Mapping[str, Any]) -> C:
         return self.defaults.replace(settings)

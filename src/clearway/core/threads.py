@@ -1,6 +1,6 @@
 """Sharing a batch between threads.
 
-A step lasts about as long as waking a thread a few times, so nobody sleeps while it runs. The
+Waking a sleeping thread costs a large part of a step, so threads wait in a busy loop. The
 caller starts at once, helpers join it, and whoever is free takes the next few episodes. A helper
 then stays awake for a moment, in case another step follows. Episodes are independent, so who steps
 which changes nothing.
@@ -15,6 +15,7 @@ from queue import SimpleQueue
 from threading import Thread
 from typing import Any, TypeAlias
 
+import numba
 import numpy as np
 
 from clearway.core.compile import Array, rule
@@ -25,13 +26,16 @@ _MOST_TAKEN = 32  # episodes at a time
 _FEWEST_TURNS = 16  # in which a thread takes its share, so that a slow one can be relieved of some
 _POLLS = 100_000  # for the next call, before a helper goes to sleep: a few tenths of a millisecond
 
-# The ledger of one call has a row for each thread's share, a cache line long.
+# A ledger holds the counters that the threads of one call share. Row t, padded to a cache line, counts the
+# episodes TAKEN from thread t's part of the batch. Row 0 also has the totals of those FINISHED and FAILED,
+# and FOLLOWED, which the next call sets. Adding 0 to a counter reads it.
+_CACHE_LINE = 8  # counters
 _TAKEN, _FINISHED, _FAILED, _FOLLOWED = range(4)
 Ledgers: TypeAlias = tuple[Array, Array]  # of this call, and of the one before
 
 
 def new_ledger(threads: int) -> Array:
-    return np.zeros((threads, 8), np.int64)
+    return np.zeros((threads, _CACHE_LINE), np.int64)
 
 
 def alone() -> Ledgers:
@@ -43,17 +47,21 @@ def alone() -> Ledgers:
 class _Helpers:
     """Threads that join in calls. An executor would take a tenth of a step to hand them one."""
 
-    def __init__(self, count: int) -> None:
+    def __init__(self) -> None:
         self.last_ledger = new_ledger(1)
         self.calls: SimpleQueue[Callable[[], int] | None] = SimpleQueue()
-        self._threads = [Thread(target=self._work, name="clearway", daemon=True) for _ in range(count)]
-        for thread in self._threads:
-            thread.start()
+        self._threads: list[Thread] = []
         atexit.register(self._dismiss)
+
+    def grow_to(self, count: int) -> None:
+        while len(self._threads) < count:
+            thread = Thread(target=self._work, name="clearway", daemon=True)
+            thread.start()
+            self._threads.append(thread)
 
     def _work(self) -> None:
         while call := self.calls.get():
-            with suppress(Exception):  # the caller makes the same call, and raises the same error
+            with suppress(Exception):  # it failed to compile, which the caller raises too
                 call()
             del call  # it holds a whole batch
 
@@ -65,16 +73,17 @@ class _Helpers:
 
 
 @cache
-def _helpers(process: int, count: int) -> _Helpers:
+def _helpers(process: int) -> _Helpers:
     """Each process has its own: a forked child inherits its parent's object, but none of the threads."""
-    return _Helpers(count)
+    return _Helpers()
 
 
 def spread(kernel: Callable[..., int], threads: int, *arguments: Any) -> int:
     """Call `kernel(thread, ledgers, *arguments)` on each thread, and return the caller's result."""
-    if threads == 1:
+    if threads == 1 or numba.config.DISABLE_JIT:  # plain Python has no atomic counters
         return kernel(0, alone(), *arguments)
-    helpers, ledger = _helpers(os.getpid(), threads - 1), new_ledger(threads)
+    helpers, ledger = _helpers(os.getpid()), new_ledger(threads)
+    helpers.grow_to(threads - 1)
     ledgers, helpers.last_ledger = (ledger, helpers.last_ledger), ledger
     for thread in range(1, threads):
         helpers.calls.put(partial(kernel, thread, ledgers, *arguments))
@@ -82,7 +91,7 @@ def spread(kernel: Callable[..., int], threads: int, *arguments: Any) -> int:
 
 
 @rule
-def call_helpers(earlier_ledger: Array) -> None:
+def release_helpers(earlier_ledger: Array) -> None:
     """Release the helpers that linger in the call before.
 
     It is done in compiled code, because they need the GIL on their way here, and would sleep if it were held.

@@ -49,6 +49,7 @@ class Board:
         self.episodes = {agent: _without_fingerprint(values) for agent, values in episodes.items()}
         self.rejected = list(rejected)
         self.outcomes = dict(episodes)
+        """As `episodes`, with each episode's fingerprint, by which the tests tell repeats."""
         self._ranking = [column for column in self.columns if column.better]
 
         rows = [self._row(agent, (remarks or {}).get(agent, {})) for agent in episodes]
@@ -150,9 +151,10 @@ class Board:
             verdicts.append(
                 {"column": column.name, "p_value": p_value, "differs": differs, "ahead": differs and lead > 0}
             )
-        clear = [verdict for verdict in verdicts if verdict["differs"]]
-        tied: dict[str, Any] = {"column": None, "p_value": 1.0, "differs": False, "ahead": False}
-        return {"agent": below["agent"], **[*clear, *verdicts, tied][0]}
+        if not verdicts:  # they tie in every column
+            return {"agent": below["agent"], "column": None, "p_value": 1.0, "differs": False, "ahead": False}
+        first_clear = next((verdict for verdict in verdicts if verdict["differs"]), verdicts[0])
+        return {"agent": below["agent"], **first_clear}
 
 
 def remarks_on(agent: Controller, outcomes: Outcomes) -> dict[str, Any]:

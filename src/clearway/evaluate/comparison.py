@@ -56,12 +56,8 @@ class Comparison:
         shown: Sequence[Column],
     ) -> None:
         """`shown` has the columns that get a table."""
-        self.task, self.methods, self.scenarios, self.shown = (
-            task,
-            list(methods),
-            dict(scenarios),
-            list(shown),
-        )
+        self.task, self.methods = task, list(methods)
+        self.scenarios, self.shown = dict(scenarios), list(shown)
         self.rows = [row for name in scenarios for row in self._rows(name)]
         self.tests = [test for name in scenarios for test in self._tests(name)]
         self.junctions = [row for name in scenarios for row in self._junctions(name)]

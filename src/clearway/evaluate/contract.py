@@ -77,8 +77,9 @@ def _explore(env: Env, batch: Batch, seed: int) -> tuple[list[Any], Trace]:
 def _replay(env: Env, seed: int, actions: list[Any]) -> Trace:
     trace: Trace = [env.reset(seed=seed)]
     for action in actions:
-        trace.append(env.step(action))
-        if any(trace[-1][2:4]):
+        _, _, terminated, truncated, _ = result = env.step(action)
+        trace.append(result)
+        if terminated or truncated:
             break
     return trace
 

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -64,7 +65,7 @@ def draw_curves(panels: Mapping[tuple[str, Column], Mapping[str, Curve]], kind: 
     from matplotlib.figure import Figure  # slow to import
 
     across = min(len(panels), _PANELS_IN_A_ROW)
-    down = -(-len(panels) // across)
+    down = math.ceil(len(panels) / across)
     figure = Figure((max(3.4 * across, 4.5), 2.8 * down + 0.5), layout="constrained")
     methods = list(dict.fromkeys(method for curves in panels.values() for method in curves))
     lines = {}

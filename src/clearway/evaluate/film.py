@@ -18,10 +18,8 @@ class Film:
     """Iterating plays the episode, and stops at the start and after each step for whoever wants to draw."""
 
     def __init__(self, task: Task[Any], config: Config, agent: Controller, seed: int) -> None:
-        self.batch, self.painter = (
-            Batch(task, config.replace(agent.overrides), 1, hooks=agent.hooks),
-            task.painter(config),
-        )
+        self.batch = Batch(task, config.replace(agent.overrides), 1, hooks=agent.hooks)
+        self.painter = task.painter(config)
         self.tape, self._agent, self._seed = Tape(self.batch, agent), agent, seed
 
     def __iter__(self) -> Iterator[Painter]:

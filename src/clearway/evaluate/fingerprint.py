@@ -29,10 +29,10 @@ class Fingerprints:
     def add(self, values: Array) -> None:
         """Mix in a step's rewards or a column. An episode that has ended earns 0, which changes nothing."""
         self._count += 1
-        self._sums += math.sin(self._count) * values  # no sum of these weights cancels another
+        self._sums += math.sin(self._count) * values  # sin(1), sin(2), ...: a weight for each, and no pattern
 
     def finish(self, outcome: Mapping[str, Array]) -> Array:
-        self._count = -1000  # the same weights, however long the batch's longest episode was
+        self._count = -1000  # the columns' weights must not depend on how many steps the batch took
         for values in outcome.values():
             self.add(values)
         return self._sums

@@ -120,7 +120,7 @@ class Paper(Comparison):
         row, best = self.row(scenario, method, column.name), self.best(scenario, column)
         if row is None:
             return Cell(_NO_RESULT)
-        text = _figure(row, max(column.decimals, row["runs"] > 1))
+        text = _figure(row, max(column.decimals, 1 if row["runs"] > 1 else 0))
         if method in best:
             return Cell(text, "best")
         if not best or self.scenarios[scenario].entries[method].clairvoyant:
@@ -162,10 +162,11 @@ class Paper(Comparison):
             for name, scenario in self.scenarios.items():
                 if method in scenario.failures:
                     where.setdefault(f"It has no result: {scenario.failures[method]}", []).append(name)
-                for note in scenario.entries[method].notes if method in scenario.entries else ():
-                    where.setdefault(note, []).append(name)
+                if method in scenario.entries:
+                    for note in scenario.entries[method].notes:
+                        where.setdefault(note, []).append(name)
             for note, names in where.items():
-                some = f" on {', '.join(names)}" * (len(names) < len(self.scenarios))
+                some = f" on {', '.join(names)}" if len(names) < len(self.scenarios) else ""
                 notes.append(f"{method}{some}: {note}")
         return notes
 

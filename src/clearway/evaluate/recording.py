@@ -151,9 +151,9 @@ class Recorded(Controller):
         for name, value in task.standard(self.config):
             if value != (wanted := getattr(task.standard(config), name)):
                 raise InputError(f"the recordings of {self.name} have {name}={value}, not {wanted}")
-        for seed in np.setdiff1d(seeds, self.seeds)[:1]:
+        if len(missing := np.setdiff1d(seeds, self.seeds)):
             raise InputError(
-                f"there is no recording of {self.name} on seed {seed}; "
+                f"there is no recording of {self.name} on seed {missing[0]}; "
                 f"there are {len(self.seeds)}, from {self.seeds[0]} to {self.seeds[-1]}"
             )
 
@@ -250,7 +250,9 @@ class Replay(Recorded, Assisted):
         for row, (each, step) in enumerate(self._places(batch.state)):
             if step != len(each.actions):
                 raise self._fault(each, f"has {len(each.actions)} actions, but its episode ends after {step}")
-            for name, values in outcome.items() if batch.config == self.config else ():
+            if batch.config != self.config:  # it is being played under other reward weights
+                continue
+            for name, values in outcome.items():
                 if not np.isclose(claimed := each.outcome.get(name, np.nan), values[row], rtol=1e-6):
                     raise self._fault(
                         each, f"claims {name}={claimed:g}, but its actions give {values[row]:g}"

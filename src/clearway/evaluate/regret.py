@@ -31,7 +31,7 @@ def regret(columns: Sequence[Column], seeds: Array, agent: Outcomes, planner: Ou
     columns = gap_columns(columns)
     gaps, evidence = {}, distinct(agent, planner)
     for column in columns:
-        ours, best = agent[column.name] * 1, planner[column.name] * 1
+        ours, best = agent[column.name] * 1, planner[column.name] * 1  # so that booleans can be subtracted
         gaps[column.name] = ours - best if column.better == "lower" else best - ours
     by_seed = np.column_stack(list(gaps.values())).round(9)
     worst = [k for k in np.lexsort(-by_seed.T[::-1])[:_WORST] if by_seed[k].tolist() > [0] * len(columns)]

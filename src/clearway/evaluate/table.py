@@ -77,7 +77,7 @@ def title(task: Task[Any], config: Config, seeds: Array) -> str:
         f", {name}={_setting(value)}" for name, value in config if value != getattr(task.defaults, name)
     )
     versions = "".join(f" ({name.upper()} {version})" for name, version in task.provenance(config).items())
-    some = f"{len(seeds)} of the " * (len(seeds) != last - first + 1)
+    some = "" if len(seeds) == last - first + 1 else f"{len(seeds)} of the "
     return f"{task.name}{changed}: {some}{kind}seeds {first}..{last}{versions}"
 
 

@@ -30,7 +30,7 @@ class Cell(NamedTuple):
 
     @property
     def marked(self) -> str:
-        return _one_line(self.text) + "\N{DAGGER}" * (self.mark == "close")
+        return _one_line(self.text) + ("\N{DAGGER}" if self.mark == "close" else "")
 
 
 class Sheet(NamedTuple):

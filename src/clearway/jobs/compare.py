@@ -8,7 +8,7 @@ from typing import Any
 
 from clearway.agents import TIMEOUT, AgentOptions, SavedRun, built_in_agents, name_agents
 from clearway.core.config import Config
-from clearway.core.errors import InputError, JobError, unknown, whole_number
+from clearway.core.errors import InputError, JobError, check_known, unknown, whole_number
 from clearway.core.seeds import HELD_OUT, consecutive_seeds
 from clearway.core.task import Column, Task
 from clearway.evaluate.comparison import Entry, Scenario
@@ -59,8 +59,7 @@ def compare(
     if not methods:
         raise InputError("name at least one method")
     hooks_of = hooks if isinstance(hooks, Mapping) else dict.fromkeys(methods, hooks)
-    for name in hooks_of.keys() - methods.keys():
-        raise unknown("method", name, methods)
+    check_known("method", hooks_of, methods)
     options = AgentOptions(None, effort, trust_code, timeout=timeout, search=search_with(None, progress))
     planned = {
         name: _scenario(found, name, {**settings, **own}, seeds, seed0)
@@ -97,8 +96,9 @@ def _scenario(
     task: Task[Any], name: str, settings: Mapping[str, Any], seeds: int | None, seed0: int | None
 ) -> Scenario:
     try:
-        for each in settings.keys() & set(task.defaults.set_by_controllers):
-            raise InputError(f"each method sets {each} for itself; name {settings[each]} as a method")
+        for each in task.defaults.set_by_controllers:
+            if each in settings:
+                raise InputError(f"each method sets {each} for itself; name {settings[each]} as a method")
         config = task.standard(task.configure(settings))
         usual = task.layout(config).usual_seeds
     except InputError as error:
@@ -120,8 +120,7 @@ def _runs(
 ) -> dict[str, object]:
     """A method's runs on one scenario, each once. None at all if a mapping leaves the scenario out."""
     if isinstance(given, Mapping):
-        for name in given.keys() - set(scenarios):
-            raise unknown("scenario", name, scenarios)
+        check_known("scenario", given, scenarios)
         if scenario not in given:
             return {}
         given = given[scenario]

@@ -40,7 +40,7 @@ def agreement(
     """Mean delay in each engine, for each named source and each built-in controller."""
     rows = []
     for name, settings in sources.items():
-        agents = list(STREET.agents())
+        agents = list(STREET.default_controllers())
         ours, sumo = (
             score("street", agents, seeds, seed0, **{**settings, "engine": each})
             for each in ("model", "sumo")
@@ -97,10 +97,8 @@ def _plain_run(batch: Batch, config: StreetConfig, scratch: Path) -> tuple[Seque
     model = model_of(config)
     scenario, seconds = model.network.sumo, model.horizon * config.decision_interval
     if scenario:
-        return [
-            *scenario.arguments,
-            *[f"--end={scenario.begin + seconds}"] * bool(config.max_steps),
-        ], scenario.folder
+        end = [f"--end={scenario.begin + seconds}"] if config.max_steps else []
+        return [*scenario.arguments, *end], scenario.folder
     export_network(model.network, [design.program() for design in model.designs], scratch / "net.xml")
     export_trips(model.roads, model.network, unpack(batch.world, 0).traffic, scratch / "routes.xml")
     return [*EXPORTED_RUN, f"--end={seconds}"], scratch

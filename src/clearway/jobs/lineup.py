@@ -133,8 +133,9 @@ def board_settings(
 ) -> Config:
     """The given settings over those of any recordings, without the ones that each agent sets for itself."""
     config: Config = task.configure({**(recorded or {}), **settings})
-    for name in settings.keys() & set(config.set_by_controllers):
-        raise InputError(f"each agent sets {name} for itself; name {settings[name]} as an agent")
+    for name in config.set_by_controllers:
+        if name in settings:
+            raise InputError(f"each agent sets {name} for itself; name {settings[name]} as an agent")
     return config.replace({name: getattr(task.defaults, name) for name in config.set_by_controllers})
 
 

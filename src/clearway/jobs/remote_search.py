@@ -1,5 +1,6 @@
 """A built-in agent's search, with its trials played on a Ray cluster."""
 
+import math
 import secrets
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -36,7 +37,7 @@ def ray_workers(
     with connected(address) as ray:
 
         def do(items: Sequence[Any]) -> Array:
-            size = -(-len(items) // max(int(ray.cluster_resources().get("CPU", 1)), 1))
+            size = math.ceil(len(items) / max(int(ray.cluster_resources().get("CPU", 1)), 1))
             parts = [items[first : first + size] for first in range(0, len(items), size)]
             done = dict(spread_jobs(address, _do_part, brief, parts))
             return np.concatenate([done[k] for k in range(len(parts))])

@@ -84,8 +84,9 @@ def study(
     for own in [{**settings, "period": each} for each in periods] if len(periods) > 1 else [settings]:
         _add_period(found, agents, seeds, seed0, own, options, announce)
     write_whole(out, page_of(found.periods).encode())
-    for name, content in exports(found.periods).items() if export else ():
-        write_whole(Path(export or "", name), content)
+    if export:
+        for name, content in exports(found.periods).items():
+            write_whole(Path(export, name), content)
     return found
 
 
@@ -103,8 +104,8 @@ def _add_period(
     if agents is None:
         agents = [
             *STREET.also_compared(config),
-            *["optimised"] * (not network.only_in_sumo),
-            *STREET.agents(),
+            *([] if network.only_in_sumo else ["optimised"]),
+            *STREET.default_controllers(),
         ]
     if seeds is None:  # a large network averages over itself, and needs fewer
         enough = round(_TRIPS / max(network.demand.expected(0, network.span), 1))

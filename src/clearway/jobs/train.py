@@ -56,8 +56,8 @@ def start(
     device: str,
 ) -> tuple[Trainer, Path]:
     config = task.configure(settings)
-    for name in settings.keys() & set(config.set_by_controllers):
-        raise InputError(f"{name} would take the decisions away from the agent; leave it out")
+    if taken := settings.keys() & set(config.set_by_controllers):
+        raise InputError(f"{min(taken)} would take the decisions away from the agent; leave it out")
     tuned = dict(recipe_of(task).options)
     if config != task.standard(config):
         tuned["reward"] = "standard"
@@ -70,6 +70,7 @@ def start(
         options=checked,
         hooks=hooks is not None,
         added_features=added_features(task, config, own) if checked["network"] == "task" else 0,
+        policy_version=len(recipe_of(task).policies),
     )
     trainer = Trainer(task, run, own, _device(device))
     if run.added_features:
@@ -94,8 +95,8 @@ def resume(
     run = read_run(task, folder)
     stored_id, config = run.id, task.configure(task.current_settings(run.id, run.settings))
     free = _FREE_ON_RESUME | _absolute_paths(config).keys()
-    for name in (options.keys() | settings.keys()) - free:
-        raise InputError(f"a resumed run keeps its {name}; only {', '.join(sorted(free))} can change")
+    if fixed := (options.keys() | settings.keys()) - free:
+        raise InputError(f"a resumed run keeps its {min(fixed)}; only {', '.join(sorted(free))} can change")
     changes = {"settings": _stored(config.replace(settings)), "options": _changed(run.options, options)}
     run = run.model_copy(update={"id": task.id, **changes})
     for name in RUN, CHECKPOINT, _CURVE:

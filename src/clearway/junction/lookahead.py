@@ -87,7 +87,7 @@ class Lookahead(Controller):
             )
             type(self).choose(decisions)
 
-        on_every_core(decide, -(-batch.size // _SHARE))
+        on_every_core(decide, math.ceil(batch.size / _SHARE))
         return actions
 
 

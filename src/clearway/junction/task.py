@@ -22,5 +22,6 @@ class JunctionTask(Task[C]):
     def allocate(self, config: C, size: int) -> dict[str, Array]:
         return {
             "junction": np.zeros(size, self.junction),
+            # [episode, kind of vehicle, axis, entry, side of the axis]
             "_log": np.zeros((size, 2, 2, config.max_steps + 1, 2), ARRIVAL),
         }

@@ -30,10 +30,8 @@ class Examples:
 
     def __call__(self, batch: Batch, step: int) -> None:
         if step == 0:
-            self._prompters, self._rules = (
-                [self._new_prompter() for _ in range(batch.size)],
-                rule_based(batch),
-            )
+            self._prompters = [self._new_prompter() for _ in range(batch.size)]
+            self._rules = rule_based(batch)
             self._rules.start(batch)
         else:
             self._note_answers(batch)

@@ -54,7 +54,7 @@ def situations(batch: Batch, row: int, brief: bool, recommended: Array | None = 
 
 
 def rule_based(batch: Batch) -> Controller:
-    makers = {**batch.task.agents(), **batch.task.more_agents()}
+    makers = {**batch.task.default_controllers(), **batch.task.named_controllers()}
     return as_controller(makers["rule-based"](batch.config))
 
 

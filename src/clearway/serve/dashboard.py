@@ -12,7 +12,7 @@ from fastapi.responses import FileResponse, RedirectResponse, Response, Streamin
 from pydantic import BaseModel, Field
 
 from clearway.agents import built_in_agents, default_agents
-from clearway.core.errors import InputError, unknown
+from clearway.core.errors import InputError, check_known, unknown
 from clearway.core.files import csv_text
 from clearway.core.search import Search
 from clearway.core.seeds import HELD_OUT
@@ -78,8 +78,7 @@ def dashboard(store: Store, writer: Writer, allow_llm: bool) -> APIRouter:
             raise unknown("task", task, offered)
         if "llm" in agents and not allow_llm:
             raise InputError("llm spends the owner's key, so the server must be started with --allow-llm")
-        for agent in set(agents) - set(offered[task]):
-            raise unknown("agent", agent, offered[task])
+        check_known("agent", agents, offered[task])
 
     async def keep(recordings: list[Recording], source: str) -> list[int]:
         return await writer.confirm(writer.submit([entry_of(each, source) for each in recordings]))
@@ -194,7 +193,7 @@ def dashboard(store: Store, writer: Writer, allow_llm: bool) -> APIRouter:
 
 
 def _searching(task: Task[Any]) -> list[str]:
-    return list(task.searching_agents(Search()))
+    return list(task.searching_controllers(Search()))
 
 
 def _describe(task: Task[Any], agents: list[str]) -> dict[str, Any]:

@@ -94,7 +94,7 @@ class StreetConfig(Config):
     speed: float = Field(50, ge=10, le=120)
     """Grid and counts: the speed limit in km/h."""
     cycle: Annotated[int, Field(ge=10, le=300)] = 90
-    """Grid, scenario and counts: the cycle that fixed-time splits equally."""
+    """The cycle of fixed-time: split equally on grids and counts, and by flow in a scenario."""
     max_cycle: Annotated[int, Field(ge=20, le=600)] = 120
     """The longest cycle that webster and optimised may choose, unless the source's own is longer."""
     min_green: Annotated[float, Field(ge=1, le=120)] | None = None
@@ -117,7 +117,7 @@ class StreetConfig(Config):
     demand_scale: float = Field(1.0, ge=0.1, le=2)
     """Multiplies the demand of any source, as growth would."""
     randomise: bool = False
-    """Vary the demand and the last settings from episode to episode, as training does."""
+    """Vary the demand, the drivers and the times of fixed trips from episode to episode, as training does."""
 
     pedestrians: float = Field(0, ge=0, le=3600)
     """Grid, scenario and counts: per crossing and hour."""

@@ -13,7 +13,7 @@ from clearway.street.signals.stages import take_requests
 from clearway.street.state import Street, unpack
 from clearway.street.traffic.day import open_day
 from clearway.street.traffic.detectors import clear_readings, note_next_lanes, read_detectors
-from clearway.street.traffic.driving import drive
+from clearway.street.traffic.driving import move_vehicles
 from clearway.street.traffic.pedestrians import open_crossings, walk
 
 
@@ -63,7 +63,7 @@ def take_readings(street: Street, now: int) -> None:
 def _move_our_traffic(street: Street, now: int) -> None:
     lights = street.signals.state.groups
     walk(street.travel, street.traffic, street.readings.walkers, lights, now)
-    drive(street.settings.rules[0], street.roads, street.travel, street.traffic, lights, now)
+    move_vehicles(street.settings.rules[0], street.roads, street.travel, street.traffic, lights, now)
 
 
 @rule

@@ -10,7 +10,7 @@ from functools import lru_cache
 import numpy as np
 
 from clearway.core.compile import Array
-from clearway.core.errors import InputError, unknown
+from clearway.core.errors import InputError, and_more, unknown
 from clearway.street.config import Retiming, StreetConfig
 from clearway.street.network import records
 from clearway.street.network.description import Network
@@ -22,7 +22,7 @@ from clearway.street.network.routes import Routes
 from clearway.street.observe import Blocks
 from clearway.street.signals import state as signal_state
 from clearway.street.signals.design import Design
-from clearway.street.signals.state import Plan, SignalState
+from clearway.street.signals.state import PlanTables, SignalState
 from clearway.street.signals.tables import SignalTableMaker
 from clearway.street.sources import load_network
 from clearway.street.state import Settings, State, Tables
@@ -39,14 +39,21 @@ _SEEN_BY_HOOKS = {"signals.controllers", "signals.groups", "readings.zones", "re
 
 @dataclass(frozen=True, eq=False)
 class Model:
+    """All that follows from a street's settings, and is the same in every episode."""
+
     network: Network
+    """As the source describes it."""
     routes: Routes
     junctions: list[Junction]
     designs: list[Design]
+    """Each signal's groups, stages and clearances."""
     signals: SignalTableMaker
     roads: RoadTableMaker
+    """These two make `tables`, and know which row stands for what."""
     blocks: Blocks
+    """Where each part of a junction's observation starts."""
     tables: Tables
+    """What the kernel reads."""
     controlled: list[bool]
     """For each signal: false if it keeps its own control."""
 
@@ -65,7 +72,7 @@ def model_of(config: StreetConfig) -> Model:
 def allocate(model: Model, size: int) -> dict[str, Array]:
     """The state of `size` episodes, in the order of `State`."""
     tables, rules, demand = model.tables, model.tables.settings.rules[0], model.network.demand
-    expected = demand.expected(0, rules.span) * MOST_DEMAND**rules.randomise
+    expected = demand.expected(0, rules.span) * (MOST_DEMAND if rules.randomise else 1)
     most_trips = math.ceil(expected + 9 * math.sqrt(expected)) + 20
     last_trip = max([*(time for time, _ in demand.trips), *(flow.end for flow in demand.flows)], default=0)
     smallest = min((each.vehicle.space for each in model.roads.journeys), default=1)
@@ -77,7 +84,7 @@ def allocate(model: Model, size: int) -> dict[str, Array]:
         return np.zeros((size, count), dtype)
 
     state = State(
-        Plan(*(np.tile(each, (size, 1)) for each in model.signals.plan)),
+        PlanTables(*(np.tile(each, (size, 1)) for each in model.signals.plan)),
         SignalState(
             controllers=rows(len(model.junctions), signal_state.CONTROLLER),
             groups=rows(len(tables.signals.groups), signal_state.GROUP_STATE),
@@ -187,7 +194,7 @@ def _check(config: StreetConfig, network: Network) -> None:
             f"{network.title} does not give every signal's timing, so there is no `existing`; try fixed-time"
         )
     keeps_existing = "existing" in _controls(config, network)
-    beyond_us = network.only_in_sumo + network.control_only_in_sumo * keeps_existing
+    beyond_us = [*network.only_in_sumo, *(network.control_only_in_sumo if keeps_existing else ())]
     if config.engine == "model" and beyond_us:
         raise InputError(
             f"{network.title} has {beyond_us[0]}, which our engine cannot model; use --engine sumo"
@@ -198,8 +205,9 @@ def notices(config: StreetConfig, network: Network, designs: list[Design]) -> li
     """What changes the result under these settings."""
     mended = defaultdict(list)
     for design, control in zip(designs, _controls(config, network), strict=True):
-        for notice in design.notices if control not in ("existing", "plan") else ():
-            mended[notice].append(design.signal.id)
+        if control not in ("existing", "plan"):
+            for notice in design.notices:
+                mended[notice].append(design.signal.id)
         by_stages = config.control in ("agent", "actuated") and len(design.stages) > 1
         if by_stages and design.longest_round > config.longest_wait:
             notice = f"serving every stage can take more than the longest wait of {config.longest_wait} s"
@@ -216,7 +224,7 @@ def notices(config: StreetConfig, network: Network, designs: list[Design]) -> li
 
 
 def _and_more(ids: list[str]) -> str:
-    return ids[0] + f" and {len(ids) - 1} more" * (len(ids) > 1)
+    return ids[0] + and_more(len(ids) - 1)
 
 
 def _tell(config: StreetConfig, network: Network, designs: list[Design]) -> None:
@@ -258,9 +266,10 @@ class _Meetings:
                 self._open[movement] = design, {lights for lights in design.states if lights[head] != "r"}
 
     def __call__(self, one: Movement, other: Movement) -> bool:
-        if one not in self._open or other not in self._open or self._open[one][0] is not self._open[other][0]:
+        if one not in self._open or other not in self._open:
             return True
-        return bool(self._open[one][1] & self._open[other][1])
+        (signal, states), (other_signal, other_states) = self._open[one], self._open[other]
+        return signal is not other_signal or bool(states & other_states)
 
 
 def runs_in_sumo(config: StreetConfig, network: Network) -> bool:

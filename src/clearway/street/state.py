@@ -12,7 +12,7 @@ from clearway.core.compile import Array, rule
 from clearway.core.engine import World, episode_record
 from clearway.street.network.records import fields
 from clearway.street.network.tables import Roads, Travel
-from clearway.street.signals.state import Plan, Signals, SignalState, SignalTables
+from clearway.street.signals.state import PlanTables, Signals, SignalState, SignalTables
 from clearway.street.traffic.state import TERMS, Readings, Traffic
 
 EPISODE = episode_record(
@@ -41,7 +41,7 @@ class Tables(NamedTuple):
 class State(NamedTuple):
     """Each array has a row per episode."""
 
-    plan: Plan
+    plan: PlanTables
     signals: SignalState
     traffic: Traffic
     readings: Readings
@@ -59,7 +59,7 @@ class Street(NamedTuple):
 
 
 STATE_NAMES = [f"{part}.{name}" for part, kind in get_type_hints(State).items() for name in kind._fields]
-_PARTS = Settings, Roads, Travel, SignalTables, Plan, SignalState, Traffic
+_PARTS = Settings, Roads, Travel, SignalTables, PlanTables, SignalState, Traffic
 _ROADS, _TRAVEL, _SIGNALS, _PLAN, _SIGNAL_STATE, _TRAFFIC, _READINGS = accumulate(
     len(part._fields) for part in _PARTS
 )
@@ -75,7 +75,7 @@ def unpack(world: World, b: int) -> Street:
     zones, occupied, walkers = world[_READINGS:]
     signals = Signals(
         SignalTables(*world[_SIGNALS:_PLAN]),
-        Plan(timings[b], steps[b], phases[b]),
+        PlanTables(timings[b], steps[b], phases[b]),
         SignalState(controllers[b], groups[b], rings[b], called[b], waiting_since[b]),
         zones[b],
         walkers[b],

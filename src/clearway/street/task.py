@@ -143,13 +143,13 @@ class StreetTask(Task[StreetConfig]):
     def outcome(self, state: StateView) -> Mapping[str, Array]:
         return {column.name: getattr(state, column.name) for column in self.columns_for(state.settings)}
 
-    def agents(self) -> Mapping[str, Callable[[StreetConfig], object]]:
+    def default_controllers(self) -> Mapping[str, Callable[[StreetConfig], object]]:
         return {name: partial(_logic, name) for name in _LOGICS} | {"max-pressure": MaxPressure}
 
-    def more_agents(self) -> Mapping[str, Callable[[StreetConfig], object]]:
+    def named_controllers(self) -> Mapping[str, Callable[[StreetConfig], object]]:
         return {"existing": partial(_logic, "existing"), "rule-based": MaxPressure}
 
-    def searching_agents(self, search: Search) -> Mapping[str, Callable[[StreetConfig], object]]:
+    def searching_controllers(self, search: Search) -> Mapping[str, Callable[[StreetConfig], object]]:
         def optimised(config: StreetConfig) -> Preset:
             require("networks", "optimised")
             from clearway.street.optimiser.search import optimise

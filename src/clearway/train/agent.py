@@ -62,13 +62,14 @@ def make_agent(task: Task[Any], config: Config, own: Hooks | None, run: Run) -> 
     """An untrained agent, with the observation, actions and mask of the user's hooks or else the recipe's."""
     recipe, calls = recipe_of(task), dict(own.calls) if own else {}
     calls.pop("reward", None)
+    own_policy = recipe.policies[run.policy_version - 1]
     if own and run.added_features:
-        policy = recipe.policy(config, run.added_features)
+        policy = own_policy(config, run.added_features)
         calls["observe"] = partial(_with_added_features, own)
     elif calls.keys() & {"observe", "translate"} or run.options.get("network") == "plain":
         policy = _plain_policy(Batch(task, config, 1, hooks=own))
     else:
-        policy = recipe.policy(config)
+        policy = own_policy(config)
         calls |= {"observe": recipe.observe} if recipe.observe else {}
     return PolicyAgent(policy, SimpleNamespace(**calls) if calls else None)
 

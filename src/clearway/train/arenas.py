@@ -1,5 +1,6 @@
-"""Where a run plays: on one network, or on several side by side, each giving way to a new one in turn."""
+"""Where a run plays: in one batch, or on several road networks that each give way to a new one in turn."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -22,13 +23,18 @@ from clearway.train.rollout import Arena
 
 
 class Arenas:
-    """`hooks` are those of training, and `own` the user's. The update's number decides the networks."""
+    """A run's batches. `hooks` are those of training, and `own` the user's.
+
+    With several, the batch at each `place` gets a new road network after an episode's worth of updates.
+    Its `turn` counts those changes. That follows from the update's number alone, so a resumed run meets the
+    same networks.
+    """
 
     def __init__(self, task: Task[Any], config: Config, run: Run, hooks: object, own: Hooks | None) -> None:
         options = TrainOptions(**run.options)
         self._task, self._config, self._run, self._options = task, config, run, options
         self._hooks, self._own = hooks, own
-        self._updates_each = -(-task.layout(config).horizon // options.rollout)  # an episode's worth
+        self._updates_each = math.ceil(task.layout(config).horizon / options.rollout)  # an episode's worth
         self._turns = [0] * options.networks
         self.current = [self._make(place, 0) for place in range(options.networks)]
         self._files = digest_files(self.current[0].batch)
@@ -46,7 +52,9 @@ class Arenas:
     def move_on(self, update: int) -> None:
         """Replace the networks that have had their time. They do not all end together."""
         count = self._options.networks
-        for place in range(count if count > 1 else 0):
+        if count == 1:
+            return
+        for place in range(count):
             turn = (update + place * self._updates_each // count) // self._updates_each
             if turn != self._turns[place]:
                 self.current[place], self._turns[place] = self._make(place, turn), turn

@@ -21,11 +21,11 @@ class TrainOptions(Config):
     reward: Literal["shaped", "standard"] = "shaped"
     """The task's documented training reward, or its standard one. Giving a reward weight means standard."""
     network: Literal["task", "plain"] = "task"
-    """The task's own network, where your hooks let it be used, or a plain one to compare them on."""
+    """The task's own neural network, where your hooks let it be used, or a plain one to compare them on."""
     n_envs: int = Field(512, ge=1)
     """Episodes played side by side. Here and in steps, each of an episode's agents counts as one."""
     networks: int = Field(1, ge=1, le=64)
-    """For street with --scenario: share the episodes among this many networks, which keep changing."""
+    """For street with --scenario: share the episodes among this many road networks, which keep changing."""
     rollout: int = Field(32, ge=2)
     """Steps of each between updates."""
     minibatch: int = Field(1024, ge=2)
@@ -57,9 +57,9 @@ class TrainOptions(Config):
     checkpoint_every: float = Field(10, gt=0)
     """Seconds between checkpoints."""
     shards: int = Field(1, ge=1, le=256)
-    """Split the network's work into this many parts, which run side by side."""
+    """Split the neural network's work into this many parts, which run side by side."""
     threads: int | None = Field(None, ge=1, le=256)
-    """The cores to use. By default one for each shard, as far as the machine has them."""
+    """The cores to use. By default one for each shard. With two or more for each, results can differ."""
 
     @property
     def cores(self) -> int:

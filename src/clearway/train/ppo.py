@@ -17,9 +17,14 @@ from clearway.train.rollout import Arena, Collector, Rollout, total_entropy
 from clearway.train.shards import Shards
 
 _VALUE_WEIGHT, _MAX_GRADIENT = 0.5, 1.0
+_SCALED_SPREAD = 4  # the standard deviation of returns, once rewards are scaled
+# Under `auto_entropy`:
+_LAST_ENTROPY_SHARE = 0.1  # the target at the end of a run, as a share of the first
+_MOST_NUDGE = 0.1  # to the logarithm of the entropy's weight, in one update
+_ENTROPY_WEIGHTS = 1e-3, 0.1  # the least and the most
 
 
-class _Lesson(NamedTuple):
+class _TrainingData(NamedTuple):
     """What an update learns from, with a row for each step of each episode."""
 
     steps: Rollout
@@ -32,12 +37,12 @@ class _Lesson(NamedTuple):
 def advantages(rollout: Rollout, last_value: Tensor, gamma: float, gae_lambda: float) -> Tensor:
     """Generalised advantage estimates, which bootstrap through a truncation and not through a termination."""
     result = torch.zeros_like(rollout.values)
-    next_value, ahead = last_value, torch.zeros_like(last_value)
+    next_value, gae = last_value, torch.zeros_like(last_value)
     for step in reversed(range(len(result))):
-        surprise = (
+        td_error = (
             rollout.rewards[step] + gamma * next_value * ~rollout.terminated[step] - rollout.values[step]
         )
-        result[step] = ahead = (surprise + gamma * gae_lambda * ahead) * rollout.live[step]
+        result[step] = gae = (td_error + gamma * gae_lambda * gae) * rollout.live[step]
         next_value = rollout.values[step]
     return result
 
@@ -50,31 +55,35 @@ class PPO:
         device: torch.device,
         unseen: Callable[[StateView], Array] | None = None,
     ) -> None:
-        """`unseen` gives rewards that the critic cannot foresee. A value counts them as going on for ever."""
+        """`unseen` is as in `Recipe`. That part of the reward is taken to last, so a state's value is
+        unseen / (1 - gamma) plus the critic's output, and the critic learns only the rest.
+        """
         self.policy, self.options, self.device = policy.to(device), options, device
         self._shards = Shards(options.shards, min(options.shards, options.cores))
         self._collector = Collector(self.policy, options.rollout, device, self._shards)
         self._unseen = unseen
         self.optimiser = torch.optim.Adam(policy.parameters(), eps=1e-5, fused=True)
         self.entropy_weight = options.entropy
-        self.reward_scale = 0.0  # set by the first rollout, so that values are near 1 whatever the task
+        self.reward_scale = 0.0  # set by the first rollout, so that values are alike whatever the task
 
     def iterate(self, arenas: Sequence[Arena], progress: float) -> dict[str, float]:
         """Collect a rollout and learn from it. `progress` is the share of the run that is done."""
-        options, known = self.options, self._unseen and self.reward_scale
-        rollout, last_value = self._collector.collect(arenas, self._unseen_value if known else None)
+        options = self.options
+        unseen_value = self._unseen_value if self._unseen and self.reward_scale else None
+        rollout, last_value = self._collector.collect(arenas, unseen_value)
         mean_reward = rollout.rewards[rollout.live].mean().item()
         if not self.reward_scale:
             spread = (rollout.rewards.std().item() or 1.0) * options.reward_growth
-            self.reward_scale = spread / math.sqrt(1 - options.gamma**2) / 4
+            spread_of_returns = spread / math.sqrt(1 - options.gamma**2)  # if rewards were independent
+            self.reward_scale = spread_of_returns / _SCALED_SPREAD
         rollout = rollout._replace(rewards=rollout.rewards / self.reward_scale)
         estimates = advantages(rollout, last_value, options.gamma, options.gae_lambda)
         self.optimiser.param_groups[0]["lr"] = options.learning_rate * (1 - progress)
         figures = self._update(rollout, estimates, [arena.rows for arena in arenas])
         if options.auto_entropy:
-            target = options.target_entropy * 0.1**progress
-            nudge = math.exp(0.1 * np.clip(1 - figures["entropy"] / target, -1, 1))
-            self.entropy_weight = float(np.clip(self.entropy_weight * nudge, 1e-3, 0.1))
+            target = options.target_entropy * _LAST_ENTROPY_SHARE**progress
+            nudge = math.exp(_MOST_NUDGE * np.clip(1 - figures["entropy"] / target, -1, 1))
+            self.entropy_weight = float(np.clip(self.entropy_weight * nudge, *_ENTROPY_WEIGHTS))
         return figures | {"reward": mean_reward, "entropy_weight": self.entropy_weight}
 
     def _unseen_value(self, state: StateView) -> Array:
@@ -89,7 +98,10 @@ class PPO:
         estimates, value_weights = (
             each.flatten(0, 1) for each in standardised(estimates, rollout.live, sizes)
         )
-        lesson, matters = _Lesson(flat, estimates, targets, value_weights), self.policy.attends(flat.features)
+        data, has_gradient = (
+            _TrainingData(flat, estimates, targets, value_weights),
+            self.policy.attends(flat.features),
+        )
         count = max(len(rows) // options.minibatch, 1)
         minibatches = [
             part
@@ -98,11 +110,11 @@ class PPO:
         ]
         figures = []
         for minibatch in minibatches:
-            shards = minibatch[matters[minibatch]].tensor_split(self._shards.count)
-            gradients, shares = zip(
-                *self._shards.map(partial(self._gradients, lesson, len(minibatch)), shards), strict=True
+            shards = minibatch[has_gradient[minibatch]].tensor_split(self._shards.count)
+            gradients, metrics = zip(
+                *self._shards.map(partial(self._gradients, data, len(minibatch)), shards), strict=True
             )
-            value_loss, entropy, divergence = torch.stack(shares).sum(0).tolist()
+            value_loss, entropy, divergence = torch.stack(metrics).sum(0).tolist()
             figures.append([value_loss, entropy, divergence])
             if divergence > options.target_kl:
                 break
@@ -112,20 +124,20 @@ class PPO:
             self.optimiser.step()
         return dict(zip(("value_loss", "entropy", "kl"), np.mean(figures, axis=0).tolist(), strict=True))
 
-    def _gradients(self, lesson: _Lesson, size: int, rows: Tensor) -> tuple[Sequence[Tensor], Tensor]:
+    def _gradients(self, data: _TrainingData, size: int, rows: Tensor) -> tuple[Sequence[Tensor], Tensor]:
         """These rows' share in a minibatch of `size`: of its gradients, and of its three figures."""
-        steps, clip = lesson.steps, self.options.clip
+        steps, clip = data.steps, self.options.clip
         log_probabilities, values = self.policy(
             steps.features.index_select(0, rows), steps.masks.index_select(0, rows)
         )
         taken = log_probabilities.gather(-1, steps.actions[rows][..., None])[..., 0]
-        change = taken - steps.log_probabilities[rows]
-        ratio, advantage = change.exp(), lesson.advantages[rows]
-        gain = torch.min(ratio * advantage, ratio.clamp(1 - clip, 1 + clip) * advantage).sum() / size
-        value_loss = ((values - lesson.targets[rows]).square() * lesson.value_weights[rows]).sum() / size
+        log_ratio = taken - steps.log_probabilities[rows]
+        ratio, advantage = log_ratio.exp(), data.advantages[rows]
+        surrogate = torch.min(ratio * advantage, ratio.clamp(1 - clip, 1 + clip) * advantage).sum() / size
+        value_loss = ((values - data.targets[rows]).square() * data.value_weights[rows]).sum() / size
         entropy = total_entropy(log_probabilities) / size
-        divergence = (ratio - 1 - change).sum() / size
-        loss = _VALUE_WEIGHT * value_loss - gain - self.entropy_weight * entropy
+        divergence = (ratio - 1 - log_ratio).sum() / size
+        loss = _VALUE_WEIGHT * value_loss - surrogate - self.entropy_weight * entropy
         gradients = torch.autograd.grad(loss, list(self.policy.parameters()))
         return gradients, torch.stack([value_loss, entropy, divergence]).detach()
 

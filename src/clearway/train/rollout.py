@@ -16,6 +16,15 @@ from clearway.train.shards import Shards
 _NEVER = -60.0  # a log-probability that no draw can reach
 
 
+class Transition(NamedTuple):
+    """What one step of an arena leads to. The last three are as in `Rollout`."""
+
+    observation: Array
+    rewards: Array
+    terminated: Array
+    live: Array
+
+
 class Arena(NamedTuple):
     """A batch of episodes, and how the policy reads their observations."""
 
@@ -27,8 +36,7 @@ class Arena(NamedTuple):
         """One for each agent of each episode."""
         return self.batch.size * (len(self.batch.layout.agents) or 1)
 
-    def step(self, actions: Array) -> tuple[Array, tuple[Array, Array, Array]]:
-        """The next observation, and the last three fields of a `Rollout`."""
+    def step(self, actions: Array) -> Transition:
         batch, layout = self.batch, self.batch.layout
         agents = len(layout.agents) or 1
         live = batch.running.repeat(agents) & np.tile(layout.acting, batch.size)
@@ -37,7 +45,9 @@ class Arena(NamedTuple):
         if layout.agents:
             own = frame.details[:, layout.detail_columns()[layout.agent_rewards]]
             rewards = batch.rewards_per_agent(rewards, own)
-        return frame.observation, (rewards.astype(np.float32).ravel(), frame.terminated.repeat(agents), live)
+        return Transition(
+            frame.observation, rewards.astype(np.float32).ravel(), frame.terminated.repeat(agents), live
+        )
 
 
 class Rollout(NamedTuple):
@@ -78,8 +88,8 @@ class Collector:
         observations = [arena.batch.look().observation for arena in arenas]
         ends = np.cumsum([arena.rows for arena in arenas])
         for step in range(self._steps + 1):
-            judged = self._shards.map(self._judge, self._shared_out(arenas, observations))
-            features, mask, log_probabilities, value = map(_joined, zip(*judged, strict=True))
+            evaluated = self._shards.map(self._evaluate, self._shared_out(arenas, observations))
+            features, mask, log_probabilities, value = map(_joined, zip(*evaluated, strict=True))
             unseen = torch.zeros_like(value)
             if unseen_value:
                 unseen = self._tensor(unseen_value(arena.batch.state).ravel() for arena in arenas)
@@ -87,15 +97,28 @@ class Collector:
             if step == self._steps:
                 break
             action = sample(log_probabilities, torch.rand_like(value))
-            taken = log_probabilities.gather(-1, action[..., None])[..., 0]
             results = list(map(Arena.step, arenas, np.split(action.cpu().numpy(), ends[:-1])))
-            observations = [observation for observation, _ in results]
-            outcome = map(self._tensor, zip(*(each for _, each in results), strict=True))
-            self._keep(step, (features, mask, action, taken, value, unseen, *outcome))
+            observations = [each.observation for each in results]
+            row = Rollout(
+                features=features,
+                masks=mask,
+                actions=action,
+                log_probabilities=log_probabilities.gather(-1, action[..., None])[..., 0],
+                values=value,
+                unseen=unseen,
+                rewards=self._tensor(each.rewards for each in results),
+                terminated=self._tensor(each.terminated for each in results),
+                live=self._tensor(each.live for each in results),
+            )
+            self._keep(step, row)
         return Rollout(*self._kept), value
 
     def _shared_out(self, arenas: Sequence[Arena], observations: Sequence[Array]) -> list[list[_View]]:
-        """The episodes of each shard. One shard after another, they are in the arenas' order."""
+        """The episodes of each shard.
+
+        Each arena is cut into a piece for each shard. A shard takes consecutive pieces, so that joining the
+        shards' results gives the rows in the arenas' order.
+        """
         count, views = min(self._shards.count, *map(len, observations)), []
         for arena, seen in zip(arenas, observations, strict=True):
             masks = combined_masks(arena.batch).reshape(len(seen), -1, arena.batch.choices.combinations)
@@ -104,7 +127,7 @@ class Collector:
         return [views[k : k + len(arenas)] for k in range(0, len(views), len(arenas))]
 
     @torch.no_grad()
-    def _judge(self, views: Sequence[_View]) -> tuple[Tensor, ...]:
+    def _evaluate(self, views: Sequence[_View]) -> tuple[Tensor, ...]:
         """The features and the mask, and the policy's log-probabilities and values for them."""
         features = self._tensor(view.features(view.observations) for view in views)
         mask = self._tensor(view.masks.reshape(-1, view.masks.shape[-1]) for view in views)

@@ -75,10 +75,8 @@ class Trainer:
             yield figures
 
     def checkpoint(self) -> bytes:
-        self.standing.entropy_weight, self.standing.reward_scale = (
-            self.ppo.entropy_weight,
-            self.ppo.reward_scale,
-        )
+        self.standing.entropy_weight = self.ppo.entropy_weight
+        self.standing.reward_scale = self.ppo.reward_scale
         tensors = {f"policy.{name}": each for name, each in self.agent.policy.state_dict().items()}
         for index, moments in self.ppo.optimiser.state_dict()["state"].items():
             tensors |= {f"optimiser.{index}.{name}": each for name, each in moments.items()}
@@ -94,10 +92,8 @@ class Trainer:
         tensors, self.standing = unpack(self.task, folder)
         self._loaded = tensors
         load_weights(self.agent.policy, tensors, folder)
-        self.ppo.entropy_weight, self.ppo.reward_scale = (
-            self.standing.entropy_weight,
-            self.standing.reward_scale,
-        )
+        self.ppo.entropy_weight = self.standing.entropy_weight
+        self.ppo.reward_scale = self.standing.reward_scale
         optimiser = self.ppo.optimiser.state_dict()
         policy = self.agent.policy
         parameters = {str(index): name for index, (name, _) in enumerate(policy.named_parameters())}

@@ -149,7 +149,8 @@ def _rule_based(constants: World, episode: Record, junction: Record) -> int:
 
 @rule
 def _outlook(credits: tuple[float, ...], episode: Record, junction: Record) -> float:
-    return float(credits[0] * total_waiting(junction) + credits[1] * episode.total_phase_changes)
+    per_vehicle, per_change = credits
+    return float(per_vehicle * total_waiting(junction) + per_change * episode.total_phase_changes)
 
 
 @kernel

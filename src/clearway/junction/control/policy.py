@@ -7,20 +7,23 @@ from torch import Tensor
 from clearway.core.compile import Array
 from clearway.core.hooks import StateView
 from clearway.core.policy import Recipe
-from clearway.junction.config import ALL_RED, EW_GREEN, EW_YELLOW
+from clearway.junction.config import ALL_RED, EW_GREEN, EW_YELLOW, NS_YELLOW
 from clearway.junction.control import observe as seen
 from clearway.junction.control.config import ControlConfig
 from clearway.junction.policy import JunctionPolicy, by_light
 
+_INPUTS = 6 + 12  # the signal and the wave, then three figures for each approach
+_TRAFFIC_SCALE = 3  # brings the usual queues' features near 1
+
 
 class ControlPolicy(JunctionPolicy):
     def __init__(self, config: ControlConfig) -> None:
-        super().__init__(inputs=18, choices=3)
+        super().__init__(inputs=_INPUTS, choices=3)
         self._waves = 2 * np.pi * config.max_steps / config.wave_period
 
     def features(self, observation: Array) -> Array:
         east = observation[:, EW_GREEN] + observation[:, EW_YELLOW]
-        yellow = observation[:, ALL_RED + 1] + observation[:, EW_YELLOW]
+        yellow = observation[:, NS_YELLOW] + observation[:, EW_YELLOW]
         wave = self._waves * observation[:, seen.CLOCK]
         signal = [
             east,
@@ -31,9 +34,10 @@ class ControlPolicy(JunctionPolicy):
             np.cos(wave),
         ]
         traffic = by_light(observation[:, seen.QUEUES : seen.TRENDS], east)
-        return np.column_stack([*signal, 3 * traffic])
+        return np.column_stack([*signal, _TRAFFIC_SCALE * traffic])
 
     def logits(self, features: Tensor) -> Tensor:
+        """The network scores holding, changing and all-red. The first two swap when EW is lit (feature 0)."""
         hold_change_stop = super().logits(features)
         return torch.where(features[:, :1] > 0, hold_change_stop[:, [1, 0, 2]], hold_change_stop)
 

@@ -38,7 +38,7 @@ class Rulebook(NamedTuple):
     """What every episode shares."""
 
     settings: Array  # of one record
-    arrival_odds: Array
+    arrival_cdf: Array
     urgency_costs: Array
 
 
@@ -95,7 +95,7 @@ def play_step(
 def traffic_of_step(book: Rulebook, junction: Record, recorded: Array, step: int) -> tuple[int, int]:
     if junction.recorded:
         return recorded[step - 1, 0], recorded[step - 1, 1]
-    return draw_traffic(book.settings[0], book.arrival_odds, junction.key, step)
+    return draw_traffic(book.settings[0], book.arrival_cdf, junction.key, step)
 
 
 @rule

@@ -20,24 +20,24 @@ _ARRIVALS, _URGENCY, _SURGE, _SURGE_PLACE, _SURGE_RADIUS, _SURGE_ANGLE, GRIDLOCK
 _COMMON_COUNTS = 4
 
 
-def arrival_odds(config: ControlConfig) -> Array:
+def arrival_cdf(config: ControlConfig) -> Array:
     """[step, axis, k]: the chance of at most k regular arrivals on an approach, times 2^32."""
     steps = np.arange(config.max_steps + 1)
     wave = 1 + config.wave_amplitude * np.sin(2 * np.pi * steps / config.wave_period)
     means = config.arrival_rate * np.outer(wave, config.bias)
     counts = np.arange(int(means.max() + 7 * math.sqrt(means.max())) + 10)  # more is rarer than 2^-32
-    odds = np.round(scipy.special.pdtr(counts, means[..., None]) * 2**32).astype(np.int64)
-    odds[..., -1] = 2**32
-    return np.ascontiguousarray(odds)
+    cdf = np.round(scipy.special.pdtr(counts, means[..., None]) * 2**32).astype(np.int64)
+    cdf[..., -1] = 2**32
+    return np.ascontiguousarray(cdf)
 
 
 @rule
-def draw_traffic(settings: Record, odds: Array, key: u64, step: int) -> tuple[int, int]:
+def draw_traffic(settings: Record, cdf: Array, key: u64, step: int) -> tuple[int, int]:
     """This step's regular vehicles and its emergency vehicles' urgencies: see `on_approach`."""
     regulars = urgencies = 0
     for a in range(4):
         draw = bits(key, step, _ARRIVALS + a)
-        regulars += on_approach(a, _poisson(odds[step, a // 2], int(np.int64(draw >> u64(32)))))
+        regulars += on_approach(a, _poisson(cdf[step, a // 2], int(np.int64(draw >> u64(32)))))
         if np.int64(draw & u64(2**32 - 1)) < settings.emergency_chance * 2**32:
             low, high = settings.urgency_range[0], settings.urgency_range[1]
             urgencies += on_approach(a, between(key, step, _URGENCY + a, low, high))
@@ -50,11 +50,11 @@ def draw_traffic(settings: Record, odds: Array, key: u64, step: int) -> tuple[in
 
 
 @rule
-def _poisson(odds: Array, draw: int) -> int:
+def _poisson(cdf: Array, draw: int) -> int:
     count = 0
     for k in range(_COMMON_COUNTS):  # counted without a branch
-        count += draw >= odds[k]
-    while draw >= odds[count]:
+        count += draw >= cdf[k]
+    while draw >= cdf[count]:
         count += 1
     return count
 

@@ -98,10 +98,10 @@ class ControlTask(JunctionTask[ControlConfig]):
         steps = np.maximum(GRIDLOCK_STEPS + 1 - state.without_green.max(axis=1), 1)
         return {"gridlock": (steps, np.full(len(steps), -state.settings.w_collision))}
 
-    def more_agents(self) -> Mapping[str, Callable[[ControlConfig], object]]:
+    def named_controllers(self) -> Mapping[str, Callable[[ControlConfig], object]]:
         return {"lookahead": lambda config: ControlLookahead()}
 
-    def agents(self) -> Mapping[str, Callable[[ControlConfig], object]]:
+    def default_controllers(self) -> Mapping[str, Callable[[ControlConfig], object]]:
         return {
             "fixed-time": lambda config: controllers.FixedTime(),
             "longest-queue": lambda config: controllers.LongestQueue(),
@@ -111,7 +111,7 @@ class ControlTask(JunctionTask[ControlConfig]):
 
 @lru_cache(maxsize=8)  # environments with the same settings share their tables
 def _rulebook(config: ControlConfig) -> tuple[Array, ...]:
-    return tuple(Rulebook(config.pack(), scenario.arrival_odds(config), np.array(config.urgency_costs())))
+    return tuple(Rulebook(config.pack(), scenario.arrival_cdf(config), np.array(config.urgency_costs())))
 
 
 CONTROL_TASKS = (

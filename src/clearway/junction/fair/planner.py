@@ -61,7 +61,8 @@ def _rule_based(constants: World, episode: Record, junction: Record) -> int:
 
 @rule
 def _outlook(credits: tuple[float, ...], episode: Record, junction: Record) -> float:
-    return credits[0] * total_waiting(junction)
+    (per_vehicle,) = credits
+    return per_vehicle * total_waiting(junction)
 
 
 @kernel

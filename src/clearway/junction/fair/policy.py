@@ -21,10 +21,8 @@ class FairPolicy(JunctionPolicy):
         self.config = config
 
     def features(self, observation: Array) -> Array:
-        queues, to_starve = (
-            observation[:, : seen.PRESSURES],
-            self.config.starvation_limit - observation[:, seen.LENGTH :],
-        )
+        queues = observation[:, : seen.PRESSURES]
+        to_starve = self.config.starvation_limit - observation[:, seen.LENGTH :]
         fields = [
             np.log1p(queues),
             np.minimum(queues, 6) / 3,

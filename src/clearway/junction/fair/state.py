@@ -33,7 +33,7 @@ JUNCTION = junction_record(
     ("main_axis", np.int16),
     ("red_time", np.int16, (4,)),
     ("arrived", np.int32, (4,)),  # of both kinds
-    ("waited", np.int64, (4,)),  # vehicle-steps, by all that have arrived
+    ("waited", np.int64, (4,)),  # vehicle-steps by all that have arrived; `waits` has only those still here
     ("emergencies_arrived", np.int32),
     ("clear_times", np.int32),  # summed; an emergency vehicle still waiting counts with its age
 )

@@ -62,10 +62,10 @@ class FairTask(JunctionTask[FairConfig]):
     def planner(self, config: FairConfig, effort: float) -> object:
         return FairPlanner(effort)
 
-    def more_agents(self) -> Mapping[str, Callable[[FairConfig], object]]:
+    def named_controllers(self) -> Mapping[str, Callable[[FairConfig], object]]:
         return {"lookahead": lambda config: FairLookahead()}
 
-    def agents(self) -> Mapping[str, Callable[[FairConfig], object]]:
+    def default_controllers(self) -> Mapping[str, Callable[[FairConfig], object]]:
         return {
             "fixed-time": lambda config: controllers.FixedTime(),
             "longest-queue": lambda config: controllers.LongestQueue(),

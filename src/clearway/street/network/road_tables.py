@@ -145,10 +145,10 @@ class RoadTableMaker:
         yielded_to = {each["foe"] for each in self._conflicts if each.get("yields")}
         for leg in self._routes.legs:
             first = self.row_of[leg.link.lanes[0]]
-            odds = accumulate(chance for _, chance in leg.onward)
+            chances = accumulate(chance for _, chance in leg.onward)
             ways = (
-                {"leg": self._leg_rows[each], "odds": o}
-                for (each, _), o in zip(leg.onward, odds, strict=True)
+                {"leg": self._leg_rows[each], "cumulative_chance": chance}
+                for (each, _), chance in zip(leg.onward, chances, strict=True)
             )
             row = {
                 "first_lane": first,

@@ -1,5 +1,6 @@
 """Which lanes lead on along each route, and how the demand spreads over them."""
 
+import math
 from collections import defaultdict
 from typing import NamedTuple
 
@@ -128,7 +129,7 @@ def _used(choice: LaneChoice, leg: Leg) -> bool:
 
 def peak_rates(demand: Demand, span: int) -> dict[Journey, float]:
     """Each journey's trips an hour in the busiest hour, over the part of it that has traffic."""
-    minutes = np.zeros(-(-span // _MINUTE))
+    minutes = np.zeros(math.ceil(span / _MINUTE))
     np.add.at(minutes, [int(time // _MINUTE) for time, _ in demand.trips], 1)
     for flow in demand.flows:
         for minute in range(int(flow.begin // _MINUTE), min(int(flow.end // _MINUTE) + 1, len(minutes))):

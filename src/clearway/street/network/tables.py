@@ -39,7 +39,7 @@ LEG = record(
     ("stop_lane", np.int32),  # NONE, unless the leg ends at a stop
     *fields(np.float64, "stop_position stop_duration stop_until"),
 )
-ONWARD = record(("leg", np.uint32), ("odds", np.float64))  # cumulative among those of a leg
+ONWARD = record(("leg", np.uint32), ("cumulative_chance", np.float64))  # among those of a leg
 CHOICE = record(  # see `LaneChoice`
     ("path", np.int32),
     *fields(np.int8, "shift changes"),

@@ -38,7 +38,10 @@ _TRIALS_PER_SIGNAL, _FEWEST_TRIALS, _MOST_TRIALS = 900, 160, 6000
 _SHORT_TRIAL = 1200  # s, where the demand is steady
 _EMPTY_WAIT = 15  # s at a signal with little traffic
 _CYCLE_STEP = 10  # s
-_SCAN, _HEATS = 0.2, 0.4  # shares of the trials. The rest go to the winner of the heats
+_SCAN, _FIRST_ROUND = 0.2, 0.4  # shares of the trials. The rest go to the first round's winner
+_MOST_OFFSET_DRAWS, _MOST_LONE_DAYS = 48, 6  # at each cycle of the scan, with neighbours and without
+_TRIALS_PER_FINAL_SEED = 300
+_LEAST_SPARE_CAPACITY = 0.15  # a share. It bounds the guess at an overloaded signal's waits
 _SHIFTS = 0.2  # more trials, as a share, for one signal with fixed trips
 _FINALISTS = 3
 _GAIN_KEPT = 0.6  # of the most that coordination with each neighbour could save, since they cannot all be had
@@ -96,7 +99,9 @@ class _Optimiser:
         driving = sum(
             flow * (each.length + each.target.link.length) / each.target.speed for each, flow in flows.items()
         )
-        waits = (_EMPTY_WAIT / max(1 - each.critical_sums()[1], 0.15) for each in self._splitters)
+        waits = (
+            _EMPTY_WAIT / max(1 - each.critical_sums()[1], _LEAST_SPARE_CAPACITY) for each in self._splitters
+        )
         waiting = sum(wait * each.lane_flows.sum() for wait, each in zip(waits, model.junctions, strict=True))
         return max(float(driving + waiting) * self._seconds / 3600, 1)
 
@@ -108,14 +113,15 @@ class _Optimiser:
         if len(self._splitters) > 1:
             ranked.append(self._refiner(self._own_drafts()))
         for refiner in ranked:
-            self._refine(refiner, _HEATS / len(ranked))
+            self._refine(refiner, _FIRST_ROUND / len(ranked))
         leader = self._ranked(ranked, seeds=4)[0]
         self.best = self._winner([self.best, leader.plan()], seeds=2)
-        self._refine(leader, 1 - _SCAN - _HEATS)
+        self._refine(leader, 1 - _SCAN - _FIRST_ROUND)
         finalists = [self._own, self.best, leader.plan(), leader.plan(0.1), leader.plan(0.5)]
         if self._has_fixed_trips:
             finalists += self._shifted(leader.plan())
-        self.best = self._winner(finalists, seeds=min(max(self.trials // 300, 2), 10), seconds=self._span)
+        seeds = min(max(self.trials // _TRIALS_PER_FINAL_SEED, 2), 10)
+        self.best = self._winner(finalists, seeds, seconds=self._span)
 
     def _shifted(self, plan: Plan) -> list[Plan]:
         """The best times to start the cycle, which matter where trips come in platoons at fixed times."""
@@ -174,34 +180,42 @@ class _Optimiser:
         return drafts
 
     def _drafts(self) -> Iterator[list[Draft]]:
-        shortest = min(each.shortest_cycle for each in self._splitters)
-        cycles = sorted(
-            {*range(-(-shortest // _CYCLE_STEP) * _CYCLE_STEP, self._longest, _CYCLE_STEP), self._longest}
-        )
-        count = min(max(round(_SCAN * self.trials / len(cycles)), 2), 48 if any(self._neighbours) else 6)
-        days = [next(self._seeds) for _ in range(1 if any(self._neighbours) else count)]
+        """The plans to start from.
+
+        The first has each signal on the cycle that suits it best. Then for each cycle, one has all of them
+        coordinated, and one leaves out those that lose more by that cycle than coordination saves them.
+        """
+        has_neighbours = any(self._neighbours)
+        first = math.ceil(min(each.shortest_cycle for each in self._splitters) / _CYCLE_STEP) * _CYCLE_STEP
+        cycles = sorted({*range(first, self._longest, _CYCLE_STEP), self._longest})
+        most = _MOST_OFFSET_DRAWS if has_neighbours else _MOST_LONE_DAYS
+        count = min(max(round(_SCAN * self.trials / len(cycles)), 2), most)
+        days = [next(self._seeds) for _ in range(1 if has_neighbours else count)]
         scans = {cycle: self._scan(cycle, list(islice(repeat_over(days), count))) for cycle in cycles}
         means = np.array([means for means, _ in scans.values()])  # [cycle, signal]
         lacks_capacity = np.array(
             [[not each.has_capacity(cycle) for each in self._splitters] for cycle in cycles]
         )
-        alone = np.where(lacks_capacity & ~lacks_capacity.all(axis=0), np.inf, means).argmin(axis=0)
-        apart = [
+        best_cycle = np.where(lacks_capacity & ~lacks_capacity.all(axis=0), np.inf, means).argmin(axis=0)
+        uncoordinated = [
             Draft(each.by_flow(max(cycles[k], each.shortest_cycle)))
-            for each, k in zip(self._splitters, alone, strict=True)
+            for each, k in zip(self._splitters, best_cycle, strict=True)
         ]
-        yield apart
-        if not any(self._neighbours):
+        yield uncoordinated
+        if not has_neighbours:
             yield self._own_drafts()
-        for cycle, (_, waves) in scans.items() if any(self._neighbours) else ():
-            together = self._coordinated(cycle, waves, apart)
-            yield together
+            return
+        for cycle, (costs_at_cycle, waves) in scans.items():
+            yield self._coordinated(cycle, waves, uncoordinated)
             gains = _GAIN_KEPT * (abs(waves).sum(axis=0) + abs(waves).sum(axis=1))
-            leaving = means[cycles.index(cycle)] - gains > means[alone, range(len(alone))]
-            if leaving.any() and not leaving.all():
-                rest = self._coordinated(cycle, waves * np.outer(~leaving, ~leaving), apart)
+            better_alone = costs_at_cycle - gains > means[best_cycle, range(len(best_cycle))]
+            if better_alone.any() and not better_alone.all():
+                others = self._coordinated(
+                    cycle, waves * np.outer(~better_alone, ~better_alone), uncoordinated
+                )
                 yield [
-                    self._off_cycle(j, cycle, apart[j]) if leaving[j] else rest[j] for j in range(len(rest))
+                    self._off_cycle(j, cycle, uncoordinated[j]) if better_alone[j] else others[j]
+                    for j in range(len(others))
                 ]
 
     def _scan(self, cycle: int, seeds: list[int]) -> tuple[Array, Array]:
@@ -222,12 +236,12 @@ class _Optimiser:
     def _can_run(self, j: int, cycle: int) -> bool:
         return self._splitters[j].signal.keeps_cycle and self._splitters[j].shortest_cycle <= cycle
 
-    def _coordinated(self, cycle: int, waves: Array, apart: list[Draft]) -> list[Draft]:
+    def _coordinated(self, cycle: int, waves: Array, uncoordinated: list[Draft]) -> list[Draft]:
         middles = best_angles(waves, self._random) * cycle / (2 * np.pi)
         return [
             Draft(each.by_flow(cycle), middles[j], cycle)
             if self._can_run(j, cycle) and self._neighbours[j]
-            else apart[j]
+            else uncoordinated[j]
             for j, each in enumerate(self._splitters)
         ]
 

@@ -16,6 +16,7 @@ from clearway.street.model import Model, model_of
 
 Plan = tuple[Retiming, ...]
 _INTERVAL = 15  # s between looks at a trial
+_BATCH_BYTES, _TRIALS_PER_THREAD = 256 * 2**20, 16  # the most in one batch
 _STOP = 2.0  # s of delay that a stop counts as
 _FULL_BAY = 1.0  # vehicle-seconds of delay that each second of a full bay counts as, beyond what it causes
 
@@ -42,7 +43,8 @@ def costs(task: Task[Any], config: Config, trials: Sequence[Trial], threads: int
     """[trial, signal], in vehicle-seconds. The trials are equally long, and `config` is a trial's."""
     assert isinstance(config, StreetConfig)
     threads, model = threads or min(usable_cores(), len(trials)), model_of(config)
-    size = max(min(16 * threads, Batch(task, config, 1).largest * 2**28 // MAX_BATCH_BYTES), threads)
+    fitting = Batch(task, config, 1).largest * _BATCH_BYTES // MAX_BATCH_BYTES
+    size = max(min(_TRIALS_PER_THREAD * threads, fitting), threads)
     parts = (trials[first : first + size] for first in range(0, len(trials), size))
     return np.concatenate(
         [_play(Batch(task, config, len(part), threads=threads), model, part) for part in parts]
@@ -57,7 +59,7 @@ def _play(batch: Batch, model: Model, trials: Sequence[Trial]) -> Array:
         running = batch.running[:, None]
         if not running.any():
             break
-        lost = -batch.step(batch.actions).details
+        lost = -batch.step(batch.actions).details[:, batch.layout.detail_columns()["junction_rewards"]]
         lost += _FULL_BAY * _INTERVAL * (queues >= room).reshape(*total.shape, -1).sum(axis=2)
         total += lost * running * (1 if steps == model.horizon else (2 * step + 1) / steps)
     stops = batch.episodes["stops"] * batch.episodes["departed"]

@@ -27,10 +27,13 @@ def doubts_in(periods: Sequence[PeriodResult]) -> list[str]:
 
 def finding_of(periods: Sequence[PeriodResult]) -> str:
     doubts = doubts_in(periods)
-    parts = ["Check the data first.", *doubts[:3]] * bool(doubts)
-    parts += [f"The report has {len(doubts) - 3} more such doubts."] * (len(doubts) > 3)
+    parts = ["Check the data first.", *doubts[:3]] if doubts else []
+    if len(doubts) > 3:
+        parts.append(f"The report has {len(doubts) - 3} more such doubts.")
     for period in periods:
-        parts += [f"{period.name}:"] * (len(periods) > 1) + list(sentences(period))
+        if len(periods) > 1:
+            parts.append(f"{period.name}:")
+        parts += sentences(period)
     return " ".join(parts)
 
 
@@ -118,7 +121,7 @@ def _capacity(period: PeriodResult, agent: str) -> Iterator[str]:
         yield f"Under {called(agent)}, {count} over capacity at the peak rate: {_listed(over)}."
     elif loads:
         v_c, k = loads[0]
-        near = ", though near it" * (v_c > _NEAR_CAPACITY)
+        near = ", though near it" if v_c > _NEAR_CAPACITY else ""
         fullest = f"{_place(period, k)} ({v_c:.2f})"
         yield f"Under {called(agent)}, every movement is within capacity{near}: the fullest is {fullest}."
 
@@ -133,6 +136,5 @@ def _count(movements: int) -> str:
 
 
 def _listed(items: list[str]) -> str:
-    return ", ".join(items[:_MOST_NAMED]) + f", and {len(items) - _MOST_NAMED} more" * (
-        len(items) > _MOST_NAMED
-    )
+    named = ", ".join(items[:_MOST_NAMED])
+    return f"{named}, and {len(items) - _MOST_NAMED} more" if len(items) > _MOST_NAMED else named

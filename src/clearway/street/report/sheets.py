@@ -60,7 +60,7 @@ def _serves(model: Model, j: int, lights: str, movements: Sequence[NamedMovement
     walks = any(
         head.crossings and light in GREENS for head, light in zip(junction.signal.heads, lights, strict=True)
     )
-    return " ".join(names + ["walk"] * walks) or "none"
+    return " ".join([*names, "walk"] if walks else names) or "none"
 
 
 def _ring_sheet(model: Model, j: int, program: RingProgram, movements: Sequence[NamedMovement]) -> Sheet:
@@ -96,7 +96,7 @@ def _ring_sheet(model: Model, j: int, program: RingProgram, movements: Sequence[
     if not program.coordinated:
         return Sheet(signal.id, "actuated, running free", program.cycle, None, "", rows, rings)
     main = [str(phase.number) for phase in program.phases if phase.coordinated]
-    offset_to = f"{_REFERENCES[reference]} of phase{'s' * (len(main) > 1)} {' and '.join(main)}"
+    offset_to = f"{_REFERENCES[reference]} of {'phases' if len(main) > 1 else 'phase'} {' and '.join(main)}"
     kind, note = "pretimed", ""
     if program.kind == "coordinated":
         kind, note = (

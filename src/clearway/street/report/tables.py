@@ -36,7 +36,8 @@ def comparison(period: PeriodResult, places: Sequence[int], agents: Sequence[str
     for approach, run in groupby(places, lambda k: period.movements[k].approach):
         members = list(run)
         rows += [row(period.movements[k].name, [k], False) for k in members]
-        rows += [row(approach, members, True)] * (len(members) > 1)
+        if len(members) > 1:
+            rows.append(row(approach, members, True))
     return [*rows, row("All", places, True)]
 
 

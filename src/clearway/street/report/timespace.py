@@ -120,7 +120,8 @@ def _direction(
             (round(heights[each]) for each in (one, other)),
         )
         for passes, starts, ends in _runs(_passing([one, other], shown)):
-            bands += f"M{starts},{y1}H{ends}L{ends + takes},{y2}H{starts + takes}Z" * passes
+            if passes:
+                bands += f"M{starts},{y1}H{ends}L{ends + takes},{y2}H{starts + takes}Z"
     passing = _passing(route.stop_lines, shown)
     share = float(passing.mean()) if len(passing) else 0.0
     return Direction(_trajectories(model, route, place, vehicles), bands, share, bars)

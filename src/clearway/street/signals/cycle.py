@@ -87,26 +87,26 @@ def find_stages(steps: list[Step], heads: list[Head]) -> tuple[list[Stage], floa
         return for_drivers if has_green and "y" not in for_drivers else None
 
     # A green that runs on from the end of the list into its start is one stage.
-    turn = 0
-    while turn < len(steps) and kind(steps[0]) is not None and kind(steps[-1 - turn]) == kind(steps[0]):
-        turn += 1
-    lead = -sum(step.duration for step in steps[len(steps) - turn :])
-    steps = steps[len(steps) - turn :] + steps[: len(steps) - turn]
-    runs = [(key is not None, Stage(tuple(run), ())) for key, run in groupby(steps, kind)]
-    greens = [k for k, (is_green, _) in enumerate(runs) if is_green]
+    wrapped = 0
+    while wrapped < len(steps) and kind(steps[0]) is not None and kind(steps[-1 - wrapped]) == kind(steps[0]):
+        wrapped += 1
+    lead = -sum(step.duration for step in steps[len(steps) - wrapped :])
+    steps = steps[len(steps) - wrapped :] + steps[: len(steps) - wrapped]
+    runs = [Stage(tuple(run), ()) for _, run in groupby(steps, kind)]  # of steps that drivers see alike
+    greens = [k for k, run in enumerate(runs) if kind(run.green[0]) is not None]
     if not greens:
         return [Stage(tuple(steps), ())], lead
     for k in list(greens):
         place = greens.index(k)
         neighbours = {greens[place - 1], greens[(place + 1) % len(greens)]} - {k}
-        around = combined([runs[each][1].lights for each in neighbours])
-        if neighbours and runs[k][1].green_time < _BRIEF and _within(runs[k][1].lights, around):
+        around = combined([runs[each].lights for each in neighbours])
+        if neighbours and runs[k].green_time < _BRIEF and _within(runs[k].lights, around):
             greens.remove(k)
     stages = []
     for start, end in pairwise([*greens, greens[0] + len(runs)]):
-        change = [step for k in range(start + 1, end) for step in runs[k % len(runs)][1].green]
-        stages.append(Stage(runs[start][1].green, tuple(change)))
-    return stages, lead + sum(run.green_time for _, run in runs[: greens[0]])
+        change = [step for k in range(start + 1, end) for step in runs[k % len(runs)].green]
+        stages.append(Stage(runs[start].green, tuple(change)))
+    return stages, lead + sum(run.green_time for run in runs[: greens[0]])
 
 
 def _within(lights: str, others: str) -> bool:
@@ -129,11 +129,12 @@ def _ring_steps(program: RingProgram, heads: list[Head]) -> list[Step]:
             for phase, following in zip(ring, (*ring[1:], ring[0]), strict=True):
                 starts, ends = greens[phase]
                 if starts <= now < ends + phase.yellow + phase.red_clearance:
-                    follows_at_once = (greens[following][0] - ends - phase.split + phase.max_green) % cycle
-                    onward = following if min(follows_at_once, cycle - follows_at_once) < 0.01 else None
+                    gap = (greens[following][0] - ends - phase.split + phase.max_green) % cycle
+                    onward = following if min(gap, cycle - gap) < 0.01 else None
                     lights.append(_phase_lights(phase, onward, now - starts, now - ends, heads))
-                    shown += [phase] * (now < ends)
-        least = min((phase.min_green for phase in shown), default=0) * (shown != shown_before)
+                    if now < ends:
+                        shown.append(phase)
+        least = min((phase.min_green for phase in shown), default=0) if shown != shown_before else 0
         steps.append(Step(_overlay(lights), round(end - start, 3), least if shown else None))
         shown_before = shown
     return steps
@@ -146,8 +147,10 @@ def _phase_lights(phase: Phase, onward: Phase | None, age: float, past: float, h
         if letter not in GREENS:
             letters.append(letter)
         elif not heads[k].movements and phase.walk:
-            flashing = age < phase.walk + phase.pedestrian_clearance
-            letters.append("r" if past >= 0 or not flashing else letter if age < phase.walk else "y")
+            if past >= 0 or age >= phase.walk + phase.pedestrian_clearance:
+                letters.append("r")
+            else:
+                letters.append(letter if age < phase.walk else "y")  # walk, and then flashing
         elif past < 0 or (onward and LETTERS.index(onward.lights[k]) >= LETTERS.index(letter)):
             letters.append(letter)
         elif past < phase.yellow and heads[k].movements:

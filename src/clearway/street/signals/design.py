@@ -33,13 +33,13 @@ class Group:
     conflicts: list[int] = field(default_factory=list)
     min_green: float = 0
     yellow: float = 0
-    """For a change that the program does not make, like the next two. On a crossing, its clearance."""
+    """This and the next two are for changes that the source's program lacks. On a crossing, the clearance."""
     red_clearance: float = 0
     waiting_clearance: float = 0
     """In place of the red clearance, if drivers can be waiting inside the junction."""
     own_yellow: float = 0
     own_red_clearance: float = 0
-    """The least that the program gives it in its own changes."""
+    """These two are the least that the source's program gives it, in the changes that it has."""
 
 
 class Design:
@@ -97,7 +97,12 @@ class Design:
     def shortest_green(self, stage: Stage) -> float:
         """In a timing plan, which must leave room for the stage's pedestrians."""
         shown = {light for head, light in self._shown(stage.flexible.lights) if head.crossings}
-        kept = math.inf if "y" in shown else self._config.walk if shown & set(GREENS) else 0
+        if "y" in shown:  # the pedestrians' clearance cannot be cut
+            kept = math.inf
+        elif shown & set(GREENS):
+            kept = self._config.walk
+        else:
+            kept = 0
         return max(self.min_green(stage), stage.fixed_time + min(kept, stage.flexible.duration))
 
     def longest_hold(self, stage: Stage) -> float:

@@ -63,6 +63,7 @@ def _start_change(signals: Signals, j: int, now: int) -> None:
     controller.own_change = controller.target == (controller.phase + 1) % (
         signal.last_stage - signal.first_stage
     )
+    # `last_change` is one past the program's steps for the change, so it leaves none to play.
     controller.program_step = leaving.first_change if controller.own_change else leaving.last_change
     controller.step_ends = now
     controller.green_since = now + math.ceil(signal.longest_change)  # at the latest
@@ -120,10 +121,8 @@ def _serve_pedestrians(signals: Signals, j: int, now: int) -> None:
 def _actuate(signals: Signals, j: int, now: int) -> int:
     """Extend while traffic keeps coming, up to the maximum green. Then serve the next stage with a call."""
     signal, controller = signals.tables.signals[j], signals.state.controllers[j]
-    stage, count = (
-        signals.tables.stages[signal.first_stage + controller.phase],
-        signal.last_stage - signal.first_stage,
-    )
+    stage = signals.tables.stages[signal.first_stage + controller.phase]
+    count = signal.last_stage - signal.first_stage
     if now < controller.green_since + stage.max_green and traffic_is_coming(signals, stage):
         return int(controller.phase)
     called = 0
@@ -154,7 +153,12 @@ def traffic_is_coming(signals: Signals, served: Record) -> bool:
 
 @rule
 def watch_calls(signals: Signals, j: int, now: int, until_next_reading: int) -> None:
-    """Force a stage if waiting for the next reading could leave someone past the longest wait."""
+    """Force a stage if waiting for the next reading could leave someone past the longest wait.
+
+    `first` is the stage of the oldest call, and `owed` has a bit for each stage with a call. `released` is
+    the latest time at which the signal is free to change again. For one call, `ahead` has a bit for each
+    other stage that was called no later.
+    """
     signal, controller = signals.tables.signals[j], signals.state.controllers[j]
     first, earliest, owed = NONE, now, 0
     for k in range(signal.first_call, signal.last_call):

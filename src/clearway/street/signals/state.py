@@ -76,7 +76,7 @@ class SignalTables(NamedTuple):
     lists: Array
 
 
-class Plan(NamedTuple):
+class PlanTables(NamedTuple):
     """The timing in force. It is part of an episode's state, so one batch can try many plans."""
 
     timings: Array
@@ -84,9 +84,14 @@ class Plan(NamedTuple):
     phases: Array
 
 
-# `phase`, `target`, `request` and `forced` are stages, counted from the signal's first.
 CONTROLLER = record(
-    *fields(np.int32, "phase target request forced green_since held_until"),
+    # The first four are stages, counted from the signal's first. Agents know a stage as a phase.
+    ("phase", np.int32),  # the one that is shown
+    ("target", np.int32),  # the one that is shown, or is being changed to
+    ("request", np.int32),  # the one that the controller asks for
+    ("forced", np.int32),  # the one that `longest_wait` imposes, or NONE
+    ("green_since", np.int32),
+    ("held_until", np.int32),  # the first second in which a change may start
     ("unstarted", np.bool_),
     ("changing", np.bool_),  # from one stage to another, or across a barrier
     ("own_change", np.bool_),  # whether the program's own times apply
@@ -119,7 +124,7 @@ class Signals(NamedTuple):
     """All that the signals of one episode read and write."""
 
     tables: SignalTables
-    plan: Plan
+    plan: PlanTables
     state: SignalState
     zones: Array
     walkers: Array

@@ -12,7 +12,7 @@ from clearway.street.network.records import NEVER, NONE, Row, append, table
 from clearway.street.network.roads import Crossing, Movement
 from clearway.street.signals import state
 from clearway.street.signals.design import Design
-from clearway.street.signals.state import Plan, SignalTables
+from clearway.street.signals.state import PlanTables, SignalTables
 
 MAX_STAGES = 63  # each is a bit of a call
 
@@ -51,7 +51,7 @@ class SignalTableMaker:
             lists=np.array(self._lists, np.int32),
         )
 
-    def plan_of(self, programs: Sequence[Program]) -> Plan:
+    def plan_of(self, programs: Sequence[Program]) -> PlanTables:
         """Programs that differ from those in force only in their times, or in the order of their phases."""
         timings, steps, phases = list[Row](), list[Row](), list[Row]()
         if len(programs) != len(self.programs):
@@ -61,7 +61,9 @@ class SignalTableMaker:
                 name = self._designs[j].signal.id
                 raise InputError(f"the plan for {name} may change its times, but not its steps or phases")
             if isinstance(program, RingProgram):
-                timings.append({"offset": program.offset, "cycle": program.cycle * program.coordinated})
+                timings.append(
+                    {"offset": program.offset, "cycle": program.cycle if program.coordinated else 0}
+                )
                 phases += self._phase_rows(j, program)
             else:
                 if not program.cycle >= 1 or min(step.duration for step in program.steps) < 0:
@@ -69,7 +71,7 @@ class SignalTableMaker:
                 first = len(steps) + program.first
                 timings.append({"first_step": first, "offset": program.offset, "cycle": program.cycle})
                 steps += self._step_rows(j, program, len(steps))
-        return Plan(table(state.TIMING, timings), table(state.STEP, steps), table(state.PHASE, phases))
+        return PlanTables(table(state.TIMING, timings), table(state.STEP, steps), table(state.PHASE, phases))
 
     def _add_signal(self, j: int) -> Row:
         design, program, config = self._designs[j], self.programs[j], self._config
@@ -114,7 +116,8 @@ class SignalTableMaker:
             )
             conflicts = append(self._lists, "conflict", (first + other for other in group.conflicts))
             rows.append(vars(group) | conflicts | {"crossing": crossing})
-            for_pedestrians += [k] * (crossing != NONE)
+            if crossing != NONE:
+                for_pedestrians.append(k)
             users: list[Movement | Crossing] = [*group.movements, *group.crossings]
             for user in users:
                 self.group_of.setdefault(user, k)

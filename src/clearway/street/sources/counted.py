@@ -79,7 +79,8 @@ def _junction(hour: Hour, hours: list[Hour], config: StreetConfig) -> Node:
     for axis, bound in enumerate(_BOUNDS):
         turns = [turn for turn in "ULTR" if bound + turn in present]
         turnings = {turn: Turning(usual_exit(bound, turn, _BOUNDS), 0) for turn in turns}
-        for leg in [bound] * bool(turns) + [each.to for each in turnings.values()]:
+        legs = [bound, *(each.to for each in turnings.values())] if turns else []
+        for leg in legs:
             node.approaches.setdefault(leg, Approach("", speed, base_flow=flow))
         if turns:
             node.approaches[bound].turnings = turnings
@@ -90,7 +91,7 @@ def _junction(hour: Hour, hours: list[Hour], config: StreetConfig) -> Node:
 
 
 def _lanes(turns: list[str], through_lanes: int, config: StreetConfig) -> list[ApproachLane]:
-    lanes = ["T"] * through_lanes * ("T" in turns)
+    lanes = ["T"] * through_lanes if "T" in turns else []
     if lefts := "".join(turn for turn in turns if turn in "UL"):
         shared = lanes and (not config.left_lanes or lefts == "U")
         lanes = [lefts + lanes[0], *lanes[1:]] if shared else [lefts, *lanes]

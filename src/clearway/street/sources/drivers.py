@@ -35,7 +35,8 @@ def drivers_for(
             f"at {speed * 3.6:.0f} km/h the nearest that drivers can come to a saturation flow of {flow:.0f} "
             f"and a start-up loss of {lost_time:g} s is {3600 / headway:.0f} and {loss:.1f} s"
         )
-        network.notices += [notice] * (notice not in network.notices)
+        if notice not in network.notices:
+            network.notices.append(notice)
     return replace(
         car, gap_margin=round(critical_gap - math.sqrt(2 * _LEFT_TURN / car.acceleration) - _SLACK, 2)
     )

@@ -219,7 +219,9 @@ class Worker:
             self._counts["arrived"] += sum(
                 id not in self._removed for id in sumo.simulation.getArrivedIDList()
             )
-            for id in sumo.simulation.getDepartedIDList() if self._unroutable else ():
+            if not self._unroutable:
+                continue
+            for id in sumo.simulation.getDepartedIDList():
                 if self._unroutable & {id, id.rpartition(".")[0]}:  # the second is a flow's name
                     sumo.vehicle.remove(id)
                     self._removed.add(id)
@@ -275,7 +277,8 @@ class Worker:
 
     def _on_kerb(self) -> list[int]:
         person, counts = self._sumo.person, [0] * len(self._crossings)
-        for id in person.getIDList() if counts else ():
+        people = person.getIDList() if self._crossings else ()
+        for id in people:
             crossing = self._crossings.get(person.getNextEdge(id))
             if crossing is not None:
                 self._walkers.add((id, crossing))

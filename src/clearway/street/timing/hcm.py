@@ -168,7 +168,7 @@ class _Approach:
     def inputs(self, direction: str, opposite: "_Approach | None") -> dict[str, Any]:
         approach, lanes, flows = self._approach, self._lanes, self._flows()
         protected, permitted = (_time(self._lights.get("L", []), letter) for letter in "Gg")
-        mode = "Protected" * bool(protected) + "Permitted" * bool(permitted) or "NotPresent"
+        mode = ("Protected" if protected else "") + ("Permitted" if permitted else "") or "NotPresent"
         own, theirs = self.sequence(opposite), opposite.sequence(self) if opposite else "Perm"
         exits = [self._node.approaches[each.to] for each in self._turnings["R"] + self._turnings["L"]]
         return {

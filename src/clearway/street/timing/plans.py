@@ -119,8 +119,8 @@ class _Rings(Retimable):
             (ring[0], ring[1])
             for side in self.sides
             for ring in side
-            if len(ring) == 2 and self._may_swap(ring, side)
-        ] * (not config.sumo)  # a SUMO source keeps its order
+            if not config.sumo and len(ring) == 2 and self._may_swap(ring, side)  # SUMO's keep their order
+        ]
         times, order = tuple(each.max_green for each in phases), tuple(each.number for each in phases)
         self.own = Retiming(round(program.offset % program.cycle, 3), times, order)
 

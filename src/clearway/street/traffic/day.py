@@ -21,9 +21,9 @@ def open_day(rules: Record, travel: Travel, traffic: Traffic, seed: int) -> None
     run = traffic.run[0]
     run.key = key = noise_key(seed)
     _empty_streets(traffic)
-    run.slowness = _factor(rules, key, 0, 1.0, 1.2)
-    run.briskness = _factor(rules, key, 1, 0.8, 1.2)
-    run.boldness = _factor(rules, key, 2, 0.0, 2.0) - 1
+    run.reaction_factor = _factor(rules, key, 0, 1.0, 1.2)
+    run.acceleration_factor = _factor(rules, key, 1, 0.8, 1.2)
+    run.gap_reduction = _factor(rules, key, 2, 0.0, 2.0) - 1
     scale = _factor(rules, key, 3, 0.8, MOST_DEMAND)
     for k in range(len(travel.departures)):
         time, journey = travel.departures[k].time, travel.departures[k].journey

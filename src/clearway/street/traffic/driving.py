@@ -21,20 +21,26 @@ from clearway.street.traffic.lookahead import announce, follow, is_held, look_ah
 from clearway.street.traffic.state import CREEP, STANDING, Traffic
 
 _FORGETTING = 0.1  # the share by which a driver who has slowed gets used to that, each second
-_MOVERS, _CHANGERS, _LOOKERS, _ANNOUNCERS = range(4)  # the lists in `picked`
+# The lists in `picked`, of the vehicles that may move, that think of changing lane, that must look past the
+# vehicle ahead, and that have priority and must be seen by those who yield. The third list is used again,
+# for those who yield, and then for those who reach a lane's end or a stop.
+_MOVERS, _CHANGERS, _LOOKERS, _ANNOUNCERS = range(4)
 _ONE = u64(1)  # counts are unsigned, so that no index is checked for wrapping
 
 
 @rule
-def drive(rules: Record, roads: Roads, travel: Travel, traffic: Traffic, lights: Array, now: int) -> None:
+def move_vehicles(
+    rules: Record, roads: Roads, travel: Travel, traffic: Traffic, lights: Array, now: int
+) -> None:
     """The second that starts at `now`. `lights` has a record with the `light` of each signal group."""
     moving, changes = _plan(rules, roads, traffic, lights, now)
     run, movers, changers = traffic.run[0], traffic.picked[_MOVERS], traffic.picked[_CHANGERS]
-    eventful, events, second = traffic.picked[_LOOKERS], u64(0), bits(run.key, now, draws.DAWDLE)
+    eventful, events = traffic.picked[_LOOKERS], u64(0)
+    dawdle_key = bits(run.key, now, draws.DAWDLE)
     for k in range(moving):
         place = movers[k]
         vehicle = traffic.vehicles[traffic.on_road[place]]
-        _move(run, vehicle, second)
+        _move(run, vehicle, dawdle_key)
         if vehicle.position > vehicle.next_event:
             eventful[events] = place
             events += _ONE
@@ -75,7 +81,7 @@ def _plan(rules: Record, roads: Roads, traffic: Traffic, lights: Array, now: int
         lookers[looking] = announcers[announcing] = number
         looks = follow(rules, traffic, vehicle)
         looking += u64(looks)
-        announcing += u64(vehicle.has_priority > looks)
+        announcing += u64(vehicle.has_priority & (not looks))
     for k in range(looking):
         lookers[yielding] = number = lookers[k]
         look_ahead(roads, traffic, lights, number, now)
@@ -102,10 +108,10 @@ def _stand(vehicle: Record) -> None:
 
 
 @rule
-def _move(run: Record, vehicle: Record, second: u64) -> None:
+def _move(run: Record, vehicle: Record, dawdle_key: u64) -> None:
     """A driver falls short of the safe speed at random, but does not brake harder on that account."""
     speed = vehicle.next_speed
-    shortfall = vehicle.dawdle * min(vehicle.acceleration, speed) * draws.quick_unit(vehicle.key, second)
+    shortfall = vehicle.dawdle * min(vehicle.acceleration, speed) * draws.quick_unit(vehicle.key, dawdle_key)
     speed = max(speed - shortfall, min(speed, vehicle.speed - vehicle.deceleration))
     if speed >= STANDING:
         vehicle.standing = 0

@@ -128,9 +128,12 @@ def _emptiest_lane(
 def _seat_driver(rules: Record, run: Record, vehicle: Record, journey: Record, trip: int) -> None:
     vehicle.key, vehicle.trip = draws.driver_key(run.key, trip), trip
     vehicle.length, vehicle.min_gap, vehicle.top_speed = journey.length, journey.min_gap, journey.top_speed
-    vehicle.acceleration, vehicle.deceleration = journey.acceleration * run.briskness, journey.deceleration
-    vehicle.reaction_time, vehicle.dawdle = journey.reaction_time * run.slowness, journey.dawdle
-    vehicle.gap_margin, vehicle.impatience = journey.gap_margin - run.boldness, journey.impatience
+    vehicle.acceleration, vehicle.deceleration = (
+        journey.acceleration * run.acceleration_factor,
+        journey.deceleration,
+    )
+    vehicle.reaction_time, vehicle.dawdle = journey.reaction_time * run.reaction_factor, journey.dawdle
+    vehicle.gap_margin, vehicle.impatience = journey.gap_margin - run.gap_reduction, journey.impatience
     vehicle.growing_impatience = journey.growing_impatience
     vehicle.speed_factor = speed_factor(journey, vehicle.key)
     vehicle.connected = unit(vehicle.key, 0, draws.CONNECTED) < rules.v2x

@@ -96,10 +96,8 @@ def _tail_on(traffic: Traffic, state: Record, path: Record) -> tuple[int, float]
 def must_give_way(roads: Roads, traffic: Traffic, vehicle: Record, now: int) -> bool:
     """Whether someone with priority would reach the junction before this vehicle has cleared it."""
     path = roads.lanes[vehicle.gives_way_at]
-    way_out, limit = (
-        vehicle.gives_way_in + path.length - path.waits_at + vehicle.length,
-        desired_speed(vehicle, path),
-    )
+    way_out = vehicle.gives_way_in + path.length - path.waits_at + vehicle.length
+    limit = desired_speed(vehicle, path)
     needs = (
         time_to_cover(vehicle, way_out, limit) - _HEAD_START * (vehicle.speed < STANDING) + vehicle.gap_margin
     )

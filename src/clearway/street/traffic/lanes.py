@@ -86,7 +86,7 @@ def leg_after(roads: Roads, leg: Record, key: u64, legs_done: int) -> int:
     if leg.last_onward - leg.first_onward > 1:
         draw = unit(key, legs_done, TURN)
         for k in range(leg.first_onward, leg.last_onward - 1):
-            chosen += draw >= roads.onward[k].odds
+            chosen += draw >= roads.onward[k].cumulative_chance
     return int(roads.onward[chosen].leg)
 
 

@@ -4,6 +4,10 @@ trips      every trip of the run. `due[second]` starts a list of those that are 
 entrances  each has a list of the trips that wait outside. `waiting` names those that have any
 vehicles   a pool. The first `run.driving` entries of `on_road` name those in use, and the rest are free
 lanes      each has a list of its vehicles, from `front` to `back`, linked by `ahead` and `behind`
+accounts   for each junction, the seconds lost on its approaches, which make its reward
+
+A *path* is the way through a junction from one lane to another, and is a row of `lanes` too. A *leg* is
+one link of a journey.
 """
 
 from typing import NamedTuple
@@ -31,7 +35,7 @@ VEHICLE = record(
     ("limit", np.float64),  # its desired speed on this lane
     ("pace", np.float64),  # its speed, or what it had lately if that was more
     ("advice", np.float64),  # the most that it will drive in the next second, to help a change of lane
-    ("horizon", np.float64),  # how far ahead it must plan in this second
+    ("horizon", np.float64),  # how many metres ahead it must plan in this second
     ("plain_until", np.float64),  # the position up to which only the vehicle ahead can matter: see `join`
     ("next_event", np.float64),  # the position past which it needs more than moving, likewise
     ("dwells_until", np.float64),  # NEVER, unless it is at a stop
@@ -74,14 +78,16 @@ ENTRANCE_STATE = record(
 ACCOUNT = record(*fields((np.float64, (len(TERMS),)), "lost terms"), ("reward", np.float64))
 RUN = record(
     ("key", np.uint64),
-    *fields(np.int32, "trips driving waiting due arrived stops emergencies_due pedestrians_due"),
+    *fields(np.int32, "trips driving waiting"),  # the entries in use of `trips`, `on_road` and `waiting`
+    *fields(np.int32, "due arrived stops emergencies_due pedestrians_due"),  # counts so far
     *fields(np.int32, "longest_queue longest_standing"),
-    *fields(np.float64, "slowness briskness boldness"),  # of the day's drivers, under `randomise`
+    # How the day's drivers differ from the usual, under `randomise`. The last is in seconds.
+    *fields(np.float64, "reaction_factor acceleration_factor gap_reduction"),
     ("seconds_travelled", np.float64),
     ("seconds_lost", np.float64, (len(TERMS),)),
 )
 RULES = record(
-    *fields(np.int64, "interval span horizon"),
+    *fields(np.int64, "interval span horizon"),  # a step's seconds, a run's seconds, and a run's steps
     *fields(np.int64, "reading_interval gridlock_time"),
     *fields(np.float64, "longest_vehicle detector_range emergency_share v2x v2x_noise"),
     ("weights", np.float64, (len(TERMS),)),

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import scipy
 
-from clearway.core.errors import InputError
+from clearway.core.errors import InputError, and_more
 from clearway.street.network.demand import Journey, Leg, VehicleType
 from clearway.street.network.description import Network
 from clearway.street.network.roads import Link
@@ -24,8 +24,8 @@ def add_trips(network: Network, links: dict[str, Link], flow: list[FlowEntry], s
         raise InputError(f"it has over {MAX_TRIPS:,} trips in the run; give a shorter --duration")
     router, trips, unroutable = _Router(network, links), [], []
     for number, (entry, count) in enumerate(zip(flow, counts, strict=True)):
-        for id in (id for id in entry.route if id not in links):
-            raise InputError(f"flow {number} names the road {id!r}, which is not in the roadnet")
+        if missing := [id for id in entry.route if id not in links]:
+            raise InputError(f"flow {number} names the road {missing[0]!r}, which is not in the roadnet")
         if count and (leg := router.first_leg(entry.route)):
             journey = Journey(leg, _vehicle_type(entry.vehicle))
             trips += [(entry.start_time + k * entry.interval, journey) for k in range(count)]
@@ -39,7 +39,7 @@ def add_trips(network: Network, links: dict[str, Link], flow: list[FlowEntry], s
         )
         raise InputError(cause)
     if unroutable:
-        more = f" and {len(unroutable) - 1:,} more" * (len(unroutable) > 1)
+        more = and_more(len(unroutable) - 1)
         network.notices.append(
             f"flow {unroutable[0]}{more} cannot be driven on these roads, and so is left out"
         )

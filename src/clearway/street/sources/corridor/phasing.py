@@ -36,8 +36,10 @@ def inherit_phases(node: Node, timing: RingProgram) -> None:
                 turning.protected, turning.permitted = served[nearest].protected, served[nearest].permitted
                 if turn in LEFT_TURNS and nearest not in LEFT_TURNS:
                     turning.protected, turning.permitted = (), served[nearest].phases
-            for number in set(turning.phases) - numbers:
-                raise InputError(f"at node {node.id}, {bound}{turn} has phase {number}, which has no timing")
+            if untimed := set(turning.phases) - numbers:
+                raise InputError(
+                    f"at node {node.id}, {bound}{turn} has phase {min(untimed)}, which has no timing"
+                )
         if approach.walk_phase and approach.walk_phase not in numbers:
             raise InputError(
                 f"at node {node.id}, pedestrians have phase {approach.walk_phase}, which has no timing"

@@ -96,7 +96,7 @@ def draw_timing(node: Node, config: StreetConfig, draws: Draws) -> RingProgram:
             greens[each.number] += round(spare * share, 1)
     left_over = config.cycle - sum(greens[each.number] + each.clearance for each in program.rings[0])
     for each in stages[0]:  # takes up the rounding
-        greens[each.number] += left_over * (spare > 0)
+        greens[each.number] += left_over if spare > 0 else 0
     rings = (
         tuple(replace(each, max_green=round(greens[each.number], 1)) for each in ring)
         for ring in program.rings

@@ -48,8 +48,10 @@ def read_approaches(tables: dict[str, ApproachTable], units: Units) -> dict[str,
         own = approaches[bound]
         own.turnings = {turn: _turning(bound, turn, table, tables) for turn in TURNS if own.lanes_for(turn)}
         for key in ("protected", "permitted", "free", "to"):
-            for turn in set(getattr(table, key)) - own.turnings.keys():
-                raise FaultError((bound, key), f"{key} names the turn {turn}, which no lane of {bound} has")
+            if absent := set(getattr(table, key)) - own.turnings.keys():
+                raise FaultError(
+                    (bound, key), f"{key} names the turn {min(absent)}, which no lane of {bound} has"
+                )
         for turn, turning in own.turnings.items():
             approaches.setdefault(turning.to, Approach(own.street * (turn == "T"), own.speed))
     return approaches

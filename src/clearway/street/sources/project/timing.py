@@ -82,8 +82,9 @@ def _order(table: TimingTable) -> list[list[tuple[int, int]]]:
         for ring in table.rings
     ]
     placed = [number for ring in rings for _, number in ring]
-    for number in (each for each in table.phases if placed.count(each) != 1):
-        raise FaultError(("rings",), f"rings must have phase {number} once")
+    for number in table.phases:
+        if placed.count(number) != 1:
+            raise FaultError(("rings",), f"rings must have phase {number} once")
     return list(filter(None, ([each for each in ring if each[1] in table.phases] for ring in rings)))
 
 

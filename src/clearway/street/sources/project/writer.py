@@ -62,11 +62,11 @@ def project_text(periods: Sequence[Corridor], counts: Mapping[str, Any] | None =
 
 
 def _table(heading: str, keys: Mapping[str, Any], notes: Mapping[str, str] | None = None) -> str:
-    lines = [heading] * bool(heading)
+    lines = [heading] if heading else []
     for key, value in keys.items():
         if value is not None and value != {}:
             note = _HINTS.get(key) if value == "" or key == "on_the_street" else (notes or {}).get(key)
-            lines.append(f"{key} = {_item(value).as_string()}" + f"  # {note}" * bool(note))
+            lines.append(f"{key} = {_item(value).as_string()}" + (f"  # {note}" if note else ""))
     return "\n".join(lines) + "\n"
 
 

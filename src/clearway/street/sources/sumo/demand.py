@@ -9,7 +9,7 @@ from typing import Any
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
-from clearway.core.errors import InputError
+from clearway.core.errors import InputError, and_more
 from clearway.street.config import MAX_SECONDS
 from clearway.street.network.demand import Flow
 from clearway.street.network.description import Network
@@ -93,7 +93,8 @@ class DemandReader:
             journeys = tuple(filter(None, map(reader.journey, members)))
             if journeys and element.get("id") not in ignored:
                 flow, _ = self._flow(element, journeys, scale * reader.scale(element), self._begin)
-                demand.flows += [flow] * bool(flow and flow.expected(0, span))
+                if flow and flow.expected(0, span):
+                    demand.flows.append(flow)
         if not demand.expected(0, span) and not self._network.only_in_sumo:
             raise InputError("no vehicle leaves between the configuration's begin and its end")
 
@@ -118,7 +119,9 @@ class DemandReader:
         ]
         if not scenario.tags.keys() & {"vehicle", "trip", "flow", "person", "personFlow"}:
             return Element("routes"), ""
-        flags = ["--ignore-errors"] * self._lenient + ["--junction-taz"] * scenario.is_on("junction-taz")
+        flags = ["--ignore-errors"] if self._lenient else []
+        if scenario.is_on("junction-taz"):
+            flags.append("--junction-taz")
         flags += ["--unsorted-input", "--skip-new-routes", "--no-step-log", "--precision=6", *options]
         done = run_tool("duarouter", *inputs, *flags, f"--output-file={routed}", folder=scenario.folder)
         return ElementTree.parse(routed).getroot(), done.stderr
@@ -167,7 +170,7 @@ class DemandReader:
 
     def _name(self, ids: Iterable[str], what: str) -> None:
         if named := [repr(id) for id in Counter(ids)]:
-            more = f" and {len(named) - _MOST_NAMED:,} more" * (len(named) > _MOST_NAMED)
+            more = and_more(len(named) - _MOST_NAMED)
             self._network.notices.append(
                 f"{what} {', '.join(named[:_MOST_NAMED])}{more}, so no engine runs that"
             )

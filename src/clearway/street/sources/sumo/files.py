@@ -145,11 +145,14 @@ def open_scenario(path: Path, routes: tuple[Path, ...]) -> Scenario:
     if is_network and not routes:
         raise InputError(f"{str(path)!r} is a network with no demand; add --routes FILE, or name a .sumocfg")
     listed = [os.path.relpath(each, folder) for each in routes]
-    for name in (*listed, *[path.name] * is_network):
+    in_lists = [*listed, path.name] if is_network else listed
+    for name in in_lists:
         if "," in name:
             raise InputError(f"SUMO reads the comma in {name!r} as the start of another file; rename it")
-    arguments = (f"--{'net' if is_network else 'configuration'}-file={path.name}",)
-    scenario = Scenario(folder, (*arguments, *[f"--route-files={','.join(listed)}"] * bool(listed)), {})
+    arguments = [f"--{'net' if is_network else 'configuration'}-file={path.name}"]
+    if listed:
+        arguments.append(f"--route-files={','.join(listed)}")
+    scenario = Scenario(folder, tuple(arguments), {})
     if not is_network:
         scenario.scan(path.absolute())
     try:

@@ -117,7 +117,8 @@ def _ring_program(element: Element, heads: int, begin: float) -> RingProgram:
                 )
                 placed.add(number)
             barrier |= number in main
-        rings += [tuple(ring)] * bool(ring)
+        if ring:
+            rings.append(tuple(ring))
     program = RingProgram(
         tuple(rings), coordinated, 0, params.get("fixForceOff", "").lower() in ("true", "1")
     )

@@ -86,7 +86,9 @@ class LaneReader:
                 (_SHARES_LEFT, columns[:place][::-1], 0),
                 (_SHARES_RIGHT, columns[place + 1 :], -1),
             ):
-                for other in others if own and shared & bit else ():
+                if not (own and shared & bit):
+                    continue
+                for other in others:
                     own[end].turns += (other[2:],)
                     if counts[other]:
                         break

@@ -49,7 +49,9 @@ class Record:
         return int(value)
 
     def fault(self, column: str, cause: str) -> InputError:
-        place = f" of {column}" * (column != "DATA") + f" at node {self.node}" * bool(self.node)
+        place = "" if column == "DATA" else f" of {column}"
+        if self.node:
+            place += f" at node {self.node}"
         return InputError(f"line {self.line}: {self.name}{place} {cause}")
 
 

@@ -1,13 +1,14 @@
-"""What the flight policy derives from an observation: whom each aircraft will meet, when and how high."""
+"""What `MeetingsPolicy` derives from an observation: whom each aircraft will meet, when and how high."""
 
 import math
 
 import numpy as np
 
 from clearway.air import observe as seen
-from clearway.air.config import LEVEL_SEPARATION, MID_AIR, N_LEVELS, SEPARATION, TICK
+from clearway.air.config import LEVEL_SEPARATION, MID_AIR, SEPARATION, TICK
 from clearway.air.geometry import closest_approach
 from clearway.air.observe import TRACK, count_flights, mask_offset, read_track
+from clearway.air.status import STATUS_WIDTH, write_status
 from clearway.core.compile import Array, Record, kernel, rule
 
 _REACH = 4  # the levels above and below its own that an aircraft looks at
@@ -19,7 +20,6 @@ _LATER, _NEARNESS, _COLLISION, _PER_LEVEL = range(_SOON, _SOON + 4)
 _OWN = (2 * _REACH + 1) * _PER_LEVEL
 _PLAN_NOW, _PLAN_EVER, _PLAN_NEARNESS, _WAY_BACK, _MEETINGS, _THREATS, _STATUS = range(_OWN, _OWN + 7)
 IN_PLAY = _STATUS  # 1 for an aircraft that is off its plan, or will meet another within reach
-STATUS_WIDTH = 17
 WIDTH = _STATUS + STATUS_WIDTH
 
 
@@ -105,21 +105,3 @@ def _mark(out: Array, gap: int, feature: int, value: float) -> None:
     if abs(gap) <= _REACH:
         place = (gap + _REACH) * _PER_LEVEL + feature
         out[place], out[IN_PLAY] = max(out[place], value), 1.0
-
-
-@rule
-def write_status(
-    track: Record, timer: int, lateness: float, time_left: float, budget: float, out: Array
-) -> None:
-    off_plan, steps = track.level - track.plan_level, min(track.to_exit, time_left) / TICK
-    out[0], out[1], out[2], out[3] = (
-        off_plan != 0 or timer > 0,
-        off_plan / 3,
-        abs(off_plan) / 3,
-        off_plan != 0,
-    )
-    out[4], out[5], out[6] = timer > 0, timer / 5, lateness
-    out[7], out[8], out[9] = steps <= 1, 3 / (2 + steps), steps / 30
-    for room in range(3):
-        out[10 + room], out[13 + room] = track.level <= room, track.level >= N_LEVELS - 1 - room
-    out[16] = 1 - budget
