@@ -118,7 +118,8 @@ def test_sb3_gets_the_shaped_reward_and_the_curriculum():
     for _ in range(59):
         _, rewards, ended, _ = envs.step(np.zeros(200, int))
         if ended.any() and envs.progress > 0.5:  # by then it has none of the standard reward
-            assert -40 < rewards[ended].min() < -30 * 0.6
+            # A failure costs from 52.5% of 150 up to all of it, and each of six pairs may cost 2.
+            assert -150 - 6 * 2 <= rewards[ended].min() < -150 * 0.525
     assert set(envs.envs.batch.state.n) == {2, 3, 4}
     with pytest.raises(InputError, match="total_steps"):
         BatchVecEnv("Flight4DEnv-v0", 2, shaped=True)

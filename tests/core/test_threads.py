@@ -1,4 +1,5 @@
 import gc
+import os
 import subprocess
 import sys
 import time
@@ -7,6 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import gymnasium as gym
 import numpy as np
+import pytest
+
+from clearway.core.cores import usable_cores
 
 
 def rewards(threads, seed):
@@ -38,3 +42,13 @@ def test_helpers_let_go_of_a_batch():
 def test_a_process_ends_cleanly_while_its_helpers_are_awake():
     code = "import clearway, gymnasium; gymnasium.make_vec('Flight4DEnv-v0', 64, threads=4).reset()"
     assert subprocess.run([sys.executable, "-c", code], timeout=300).returncode == 0
+
+
+@pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="needs Linux")
+def test_jobs_keep_to_the_cores_that_the_process_may_use():
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(allowed)})
+    try:
+        assert usable_cores() == 1
+    finally:
+        os.sched_setaffinity(0, allowed)

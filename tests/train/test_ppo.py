@@ -5,7 +5,7 @@ import torch
 
 import clearway
 from clearway.air import FlightConfig
-from clearway.air.policy import FlightPolicy, fewer_converging
+from clearway.air.policy import FlightPolicy, MeetingsPolicy, fewer_converging
 from clearway.train.ppo import advantages
 from clearway.train.rollout import Rollout, sample
 
@@ -25,9 +25,10 @@ def test_sampling_never_takes_an_action_with_no_probability():
 
 
 @pytest.mark.parametrize("n", [1, 5, 12])
-def test_the_flight_policy_is_masked_and_treats_aircraft_alike(n):
+@pytest.mark.parametrize("network", [FlightPolicy, MeetingsPolicy])
+def test_the_flight_policy_is_masked_and_treats_aircraft_alike(network, n):
     torch.manual_seed(0)
-    envs, policy = gym.make_vec("Flight4DEnv-v0", 32, n_flights=n), FlightPolicy(FlightConfig())
+    envs, policy = gym.make_vec("Flight4DEnv-v0", 32, n_flights=n), network(FlightConfig())
     envs.reset(seed=0)
     envs.action_space.seed(0)
     *_, (observations, *_) = (envs.step(envs.action_space.sample()) for _ in range(9))
@@ -43,7 +44,8 @@ def test_the_flight_policy_is_masked_and_treats_aircraft_alike(n):
         )
         return values
 
-    features = torch.from_numpy(policy.features(reverse(observations.copy(), 0, 13)))
+    reversed_fleet = reverse(reverse(observations.copy(), 0, 13), 13 * n + 3, 7)  # and its copy of the mask
+    features = torch.from_numpy(policy.features(reversed_fleet))
     mirrored = policy(features, reverse(mask.clone(), 1, 7))[0].exp().detach()
     assert reverse(mirrored, 1, 7).numpy() == pytest.approx(chances.numpy(), abs=1e-5)
 

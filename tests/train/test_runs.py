@@ -16,7 +16,7 @@ from clearway.core.policy import Policy
 from clearway.train.checkpoint import unpack
 from clearway.train.ppo import PPO
 
-TINY = "--n-envs 8 --rollout 8 --max-steps 10"
+TINY = "--n-envs 8 --rollout 8 --epochs 2 --max-steps 10"
 FLIGHT = clearway.TASKS["flight4d"]
 
 
@@ -211,3 +211,9 @@ def test_shards_and_skipped_rows_leave_the_gradient_as_it_is(cli, tmp_path, monk
     whole = gradient(1)
     assert whole.abs().max() > 1e-3
     assert torch.allclose(shared, whole, atol=1e-5)
+
+
+def test_a_network_from_a_later_release_is_refused(cli, run):
+    stored = json.loads((run / "run.json").read_text())
+    (run / "run.json").write_text(json.dumps(stored | {"policy_version": stored["policy_version"] + 1}))
+    assert "upgrade Clearway" in cli("score flight4d --agent", run).err
