@@ -13,7 +13,7 @@ from clearway.core.compile import Array
 from clearway.core.hooks import StateView
 from clearway.core.policy import Policy
 from clearway.train.options import TrainOptions
-from clearway.train.rollout import Arena, Collector, Rollout, total_entropy
+from clearway.train.rollout import Arena, Collector, Rollout, entropies
 from clearway.train.shards import Shards
 
 _VALUE_WEIGHT, _MAX_GRADIENT = 0.5, 1.0
@@ -135,7 +135,7 @@ class PPO:
         ratio, advantage = log_ratio.exp(), data.advantages[rows]
         surrogate = torch.min(ratio * advantage, ratio.clamp(1 - clip, 1 + clip) * advantage).sum() / size
         value_loss = ((values - data.targets[rows]).square() * data.value_weights[rows]).sum() / size
-        entropy = total_entropy(log_probabilities) / size
+        entropy = entropies(log_probabilities).sum() / size
         divergence = (ratio - 1 - log_ratio).sum() / size
         loss = _VALUE_WEIGHT * value_loss - surrogate - self.entropy_weight * entropy
         gradients = torch.autograd.grad(loss, list(self.policy.parameters()))

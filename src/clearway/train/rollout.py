@@ -159,8 +159,8 @@ def sample(log_probabilities: Tensor, uniforms: Tensor) -> Tensor:
     return (cumulative < (1 - uniforms[..., None]) * cumulative[..., -1:]).sum(-1)
 
 
-def total_entropy(log_probabilities: Tensor) -> Tensor:
-    return -(_chances(log_probabilities) * log_probabilities.clamp(min=_NEVER)).sum()
+def entropies(log_probabilities: Tensor) -> Tensor:
+    return -(_chances(log_probabilities) * log_probabilities.clamp(min=_NEVER)).sum(-1)
 
 
 def _chances(log_probabilities: Tensor) -> Tensor:
