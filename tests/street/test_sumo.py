@@ -7,6 +7,7 @@ import re
 import signal
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import gymnasium as gym
@@ -178,6 +179,30 @@ def test_no_process_is_left_behind(end):
         del envs
         gc.collect()
     assert [process.poll() is None for process in processes] == [False, False]
+
+
+def test_a_reset_ends_the_process_and_starts_another():
+    with gym.make("clearway/Street-v1", grid="1x1", engine="sumo") as env:
+        env.reset(seed=0)
+        (episode,) = env.unwrapped.batch.engine.episodes
+        first = episode.traffic.process.process
+        env.reset(seed=0)
+        assert first.poll() == 0
+        assert episode.traffic.process.process.poll() is None
+
+
+@pytest.mark.skipif(not SHARED.is_dir(), reason="needs RESCO's networks")
+def test_an_episode_does_not_depend_on_those_played_before_it():
+    """On this seed, a process that has run libsumo before gives 62.2 s about one time in three."""
+    settings = {"sumo": SHARED / "cologne1/cologne1.sumocfg", "engine": "sumo", "control": "webster"}
+    delays = set()
+    with closing(Batch(STREET, STREET.configure(settings), 2)) as batch:
+        for _ in range(4):
+            batch.reset(seeds=[900002, 900002])
+            while batch.running.any():
+                batch.step(batch.actions)
+            delays.update(batch.episodes["delay"].tolist())
+    assert len(delays) == 1
 
 
 def test_a_meter_keeps_its_red_an_offset_keeps_its_program_and_an_edit_is_seen(source):

@@ -26,7 +26,7 @@ MAX_PROCESSES = 64
 
 
 class SumoEngine(engine.Engine):
-    """A process for each episode, started when first needed."""
+    """Each episode runs in a process of its own, side by side with the others."""
 
     def __init__(self, config: StreetConfig) -> None:
         if config.randomise:

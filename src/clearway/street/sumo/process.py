@@ -1,10 +1,15 @@
-"""libsumo allows one simulation in a process, and takes the process with it if it crashes."""
+"""A process for each simulation.
+
+libsumo allows one at a time, and takes the process with it if it crashes. A process is never used for a
+second: libsumo then gives results that vary from run to run on the same seed.
+"""
 
 import pickle
 import subprocess
 import sys
 import tempfile
 import weakref
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
@@ -18,7 +23,8 @@ _SCRIPTS = Path(__file__).parent
 class SumoProcess:
     """Calls the methods of `worker.Worker`. It ends with this object, or however our process ends."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, arguments: Sequence[str]) -> None:
+        """Load the simulation that `sumo` would with these arguments, in this folder."""
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 (closed by _stop)
         self.process: Any = subprocess.Popen(
             [sys.executable, "-P", _SCRIPTS / "worker.py"],
@@ -29,6 +35,7 @@ class SumoProcess:
             env=environment(),
         )
         self.close = weakref.finalize(self, _stop, self.process, self._log)
+        self.call("start", arguments)
 
     def call(self, method: str, *arguments: object) -> Any:
         with suppress(BrokenPipeError):  # the missing answer says why

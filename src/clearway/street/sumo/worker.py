@@ -47,7 +47,6 @@ class Worker:
         self._sumo = sumo
 
     def start(self, arguments: Sequence[str]) -> None:
-        self.close()
         self._sumo.start(["sumo", *arguments])
         self._clock: float = self._sumo.simulation.getTime()
 

@@ -3,6 +3,7 @@
 import math
 import re
 import tempfile
+from contextlib import closing
 from pathlib import Path
 
 from clearway.core.errors import InputError
@@ -41,25 +42,19 @@ def _survey(scenario: Scenario, roads: RoadReader, network: Network, scratch: Pa
     arguments = *scenario.arguments, f"--scale={scenario.scale}"
     network.sumo = SumoScenario(scenario.folder, arguments, additional, tripinfo, begin, demand.unroutable)
     quiet = *COMMON_OPTIONS, outputs_into(scratch), "--no-step-log"
-    sumo = SumoProcess(scenario.folder)
-    try:
-        warnings = "--no-warnings=false", "--aggregate-warnings=-1"
-        sumo.call("start", [*scenario.arguments, *quiet, *warnings, "--scale=0"])
+    warnings = "--no-warnings=false", "--aggregate-warnings=-1"
+    with closing(SumoProcess(scenario.folder, [*scenario.arguments, *quiet, *warnings, "--scale=0"])) as sumo:
         sumo.call("run_to", begin)
         read_signals(sumo, scenario, roads, network)
         sumo.call("run_to", begin + min(math.ceil(demand.last_departure - begin) + 1, network.span))
         unsorted = re.findall(r"sorted by departure time, ignoring '(.*)'!", sumo.log())
         demand.read_vehicles(sumo.call("vehicle_types"), unsorted)
-        if network.crossings and (people := demand.write_people(scratch / "people.xml")):
-            net = f"--net-file={scenario.net_name}"
-            sumo.call(
-                "start", [net, f"--route-files={people}", f"--begin={begin}", "--ignore-route-errors", *quiet]
-            )
+    if network.crossings and (people := demand.write_people(scratch / "people.xml")):
+        walking = f"--net-file={scenario.net_name}", f"--route-files={people}", f"--begin={begin}"
+        with closing(SumoProcess(scenario.folder, [*walking, "--ignore-route-errors", *quiet])) as sumo:
             times = sumo.call("crossing_times", network.span)
-            for crossing in network.crossings:
-                crossing.arrivals = times.get(crossing.id, [])
-    finally:
-        sumo.close()
+        for crossing in network.crossings:
+            crossing.arrivals = times.get(crossing.id, [])
     trips = round(network.demand.expected(0, network.span))
     network.remarks = [
         f"The network, its signals' programs and its {trips:,} trips are those of {network.title}."

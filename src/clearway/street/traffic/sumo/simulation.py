@@ -1,9 +1,10 @@
-"""One episode's traffic, moved by SUMO in a process of its own."""
+"""The traffic of one row of a batch, moved by SUMO in a new process for each episode."""
 
 import shutil
 import tempfile
 import weakref
 from collections.abc import Sequence
+from contextlib import ExitStack
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -76,14 +77,14 @@ class SumoTraffic:
         self._remove_folder = weakref.finalize(self, shutil.rmtree, self._folder, ignore_errors=True)
         if not network.sumo:
             export_network(network, programs, self._folder / "net.xml")
-        self.process = SumoProcess(network.sumo.folder if network.sumo else self._folder)
+        self._running = ExitStack()  # ends the episode's process, if there is one
         self._seconds: list[tuple[dict[str, str], list[tuple[str, str]]]] = []  # not yet played
         self.is_empty = False
         """Whether every vehicle has come and gone."""
 
     def start(self, seed: int, rules: Record, traffic: Traffic, record_signals: bool) -> None:
         """For a source of ours, `traffic` must have the day's trips."""
-        self.process.call("close")
+        self._running.close()
         outputs, scenario = self._folder / "outputs", self._network.sumo
         shutil.rmtree(outputs, ignore_errors=True)
         outputs.mkdir()
@@ -102,9 +103,9 @@ class SumoTraffic:
                 additional.append(str(self._folder / name))
         if any(ours.values()):
             arguments.append(f"--additional-files={','.join(additional)}")
-        self.process.call(
-            "start", [*arguments, *_RUN_OPTIONS, outputs_into(outputs), f"--seed={seed % 2**31}"]
-        )
+        arguments += *_RUN_OPTIONS, outputs_into(outputs), f"--seed={seed % 2**31}"
+        self.process = SumoProcess(scenario.folder if scenario else self._folder, arguments)
+        self._running.callback(self.process.close)
         self.process.call("run_to", scenario.begin if scenario else 0)
         emergency_share = float(rules.emergency_share) if scenario else 0.0  # our own trips say which are
         chances = seed, emergency_share, float(rules.v2x)
@@ -205,7 +206,7 @@ class SumoTraffic:
         self.routes = TripRoutes(np.cumsum([0, *map(len, routes)]), links)
 
     def close(self) -> None:
-        self.process.close()
+        self._running.close()
         self._remove_folder()
 
     def _names(self) -> tuple[Any, ...]:
