@@ -8,11 +8,11 @@ demo: .venv/.base ## Play the built-in controllers on held-out traffic, and leav
 	@$(MAKE) --no-print-directory --jobs=2 demo-air demo-junction
 
 # A first run spends most of its time compiling, so the two halves run side by side.
-demo-air:
+demo-air: .venv/.base
 	$(BIN)/clearway score flight4d && echo
 	$(BIN)/clearway render flight4d --agent noop --agent rule-based --side-by-side
 
-demo-junction:
+demo-junction: .venv/.base
 	$(BIN)/clearway score emergency_priority && echo
 
 test: .venv/.all ## Run the tests

@@ -5,12 +5,17 @@ import json
 import shutil
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 import clearway
+from clearway.air.config import FL_INC2_T
+from clearway.air.rules import action_for
 from clearway.air.task import FLIGHT4D, FlightTask
+from clearway.core.batch import Batch
 from clearway.core.task import Column
+from clearway.jobs.train import resume
 from clearway.train.checkpoint import unpack
 
 RELEASED = Path(__file__).parent / "data/released"
@@ -40,6 +45,14 @@ def test_a_run_plays_and_resumes(cli, folder, tmp_path):
     steps = unpack(task, run)[1].steps
     assert cli(f"train {task.name} --steps {steps + 1} --resume", run).status == 0
     assert unpack(task, run)[1].steps > steps
+
+
+def test_a_flight_run_resumes_on_the_costs_that_it_began_with(tmp_path):
+    run = shutil.copytree(RELEASED / "3cd2592/runs/flight4d", tmp_path / "run")
+    trainer = resume(FLIGHT4D, run, {}, {"steps": 10**6}, trust_code=False, device="cpu")
+    batch = Batch(FLIGHT4D, trainer.config, 1, hooks=SimpleNamespace(**trainer.recipe.reward_hook(lambda: 1)))
+    batch.reset(seeds=[2])
+    assert batch.step([action_for(0, FL_INC2_T)]).reward == pytest.approx([-0.15])  # today's runs pay 0.25
 
 
 class NextFlightTask(FlightTask):

@@ -62,6 +62,7 @@ def model(path, **settings):
 
 
 def analysis(path):
+    pytest.importorskip("transportations_library", reason="the [hcm] extra has no wheel for this platform")
     config = STREET.configure({"project": path, "control": "existing"})
     (found,) = analyses_of(model_of(config), config).values()
     return found

@@ -171,6 +171,7 @@ def test_saturation_flows_differ_from_synchros_only_by_method():
     So its factors for right turns, and its own for the use of four and five lanes, go on our flow for lanes
     that are not shared.
     """
+    pytest.importorskip("transportations_library", reason="the [hcm] extra has no wheel for this platform")
     fewer_used = {4: 0.86 / 0.908, 5: 0.81 / 0.908}
     file, network = (
         UtdfFile(REAL / "tempe.csv"),

@@ -215,5 +215,5 @@ def test_shards_and_skipped_rows_leave_the_gradient_as_it_is(cli, tmp_path, monk
 
 def test_a_network_from_a_later_release_is_refused(cli, run):
     stored = json.loads((run / "run.json").read_text())
-    (run / "run.json").write_text(json.dumps(stored | {"policy_version": stored["policy_version"] + 1}))
+    (run / "run.json").write_text(json.dumps(stored | {"recipe_version": stored["recipe_version"] + 1}))
     assert "upgrade Clearway" in cli("score flight4d --agent", run).err

@@ -42,6 +42,10 @@ class Costs(NamedTuple):
 _QUIET = Costs(
     first_failure=0.05, failure=150, congestion=2, clearance=0.25, near_exit=0.04, miss=0.8, guide=0.02
 )
+# Those of `flight4d` run folders from release 0.1.
+_FIRST = Costs(
+    first_failure=0.2, failure=30, congestion=0.9, clearance=0.15, near_exit=0.02, miss=0.4, guide=0.02
+)
 # A crowd cannot avoid congestion, and a mid-air must never be the cheaper way out of it.
 _CROWDED = Costs(
     first_failure=0.5, failure=30, congestion=0.2, clearance=0.08, near_exit=0.02, miss=0.3, guide=0.02
@@ -137,9 +141,20 @@ def fewer_converging(config: FlightConfig, stage: float) -> FlightConfig:
     return config.replace({"n_range": (low, min(low + int(stage * (high - low + 1)), high))})
 
 
-RECIPE = Recipe(
-    FlightPolicy,
-    {
+# A run's critic and its scale of rewards are fitted to its costs, so it must resume on the same ones.
+_FIRST_RECIPE = Recipe(
+    MeetingsPolicy,
+    options={},  # each run has stored its own
+    reward=partial(board_reward, costs=_FIRST),
+    curriculum=fewer_converging,
+    units=lambda config: config.n_flights,
+)
+
+RECIPE = replace(
+    _FIRST_RECIPE,
+    earlier=(_FIRST_RECIPE,),
+    policy=FlightPolicy,
+    options={
         "steps": 24_000_000,
         "n_envs": 4096,
         "rollout": 16,
@@ -147,15 +162,12 @@ RECIPE = Recipe(
         "learning_rate": 6e-3,
         "shards": 2,
     },
-    earlier_policies=(MeetingsPolicy,),
     reward=partial(board_reward, costs=_QUIET),
-    curriculum=fewer_converging,
-    units=lambda config: config.n_flights,
 )
 
 CROWDED_RECIPE = replace(
     RECIPE,
-    earlier_policies=(),
+    earlier=(),
     options={
         "steps": 4_000_000,
         "n_envs": 512,

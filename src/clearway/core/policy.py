@@ -87,8 +87,8 @@ class Recipe:
     """Makes the network, from the task's settings."""
     options: Mapping[str, Any]
     """The tuned values of `TrainOptions`."""
-    earlier_policies: tuple[Callable[..., Policy], ...] = ()
-    """The networks that run folders from earlier releases hold, the oldest first."""
+    earlier: tuple["Recipe", ...] = ()
+    """Those that run folders from earlier releases began with, and keep. The oldest is first."""
     observe: Callable[..., Array] | None = None
     """An `observe` hook that the network needs, in training and afterwards."""
     reward: Callable[..., Array] | None = None
@@ -109,9 +109,9 @@ class Recipe:
     validation_seeds: int = 200
 
     @property
-    def policies(self) -> tuple[Callable[..., Policy], ...]:
-        """A run's `policy_version` counts these from 1."""
-        return *self.earlier_policies, self.policy
+    def versions(self) -> tuple["Recipe", ...]:
+        """A run's `recipe_version` counts these from 1."""
+        return *self.earlier, self
 
     def reward_hook(self, progress: Callable[[], float]) -> dict[str, Callable[..., Array]]:
         """The shaped reward as a hook, by its name, if there is one."""

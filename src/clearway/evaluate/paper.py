@@ -83,7 +83,9 @@ class Paper(Comparison):
             if installed("plots"):
                 contents |= {f"curves.{kind}": draw_curves(panels, kind) for kind in ("png", "pdf")}
             else:
-                logging.getLogger("clearway").warning(how_to_install("plots", "drawing curves.csv"))
+                logging.getLogger("clearway").warning(
+                    how_to_install("plots", "drawing curves.png and curves.pdf")
+                )
         prepare_folder(Path(folder))
         for name, content in contents.items():
             write_whole(Path(folder, name), content)

@@ -70,7 +70,7 @@ def start(
         options=checked,
         hooks=hooks is not None,
         added_features=added_features(task, config, own) if checked["network"] == "task" else 0,
-        policy_version=len(recipe_of(task).policies),
+        recipe_version=len(recipe_of(task).versions),
     )
     trainer = Trainer(task, run, own, _device(device))
     if run.added_features:

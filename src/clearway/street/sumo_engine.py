@@ -103,8 +103,8 @@ class _Episode:
 
     def _start(self, world: engine.World, _: int, episode: Record) -> bool:
         _start(world, self._b, self._records)
-        rules, keeps_outputs = self._street.settings.rules[0], self._config.sumo_output is not None
-        self.traffic.start(int(episode.seed), rules, self._street.traffic, keeps_outputs)
+        keeps_outputs = self._config.sumo_output is not None
+        self.traffic.start(int(episode.seed), self._rules, self._street.traffic, keeps_outputs)
         return True
 
     def _step(

@@ -60,16 +60,15 @@ def added_features(task: Task[Any], config: Config, own: Hooks | None) -> int:
 
 def make_agent(task: Task[Any], config: Config, own: Hooks | None, run: Run) -> PolicyAgent:
     """An untrained agent, with the observation, actions and mask of the user's hooks or else the recipe's."""
-    recipe, calls = recipe_of(task), dict(own.calls) if own else {}
+    recipe, calls = run.recipe(task), dict(own.calls) if own else {}
     calls.pop("reward", None)
-    own_policy = recipe.policies[run.policy_version - 1]
     if own and run.added_features:
-        policy = own_policy(config, run.added_features)
+        policy = recipe.policy(config, run.added_features)
         calls["observe"] = partial(_with_added_features, own)
     elif calls.keys() & {"observe", "translate"} or run.options.get("network") == "plain":
         policy = _plain_policy(Batch(task, config, 1, hooks=own))
     else:
-        policy = own_policy(config)
+        policy = recipe.policy(config)
         calls |= {"observe": recipe.observe} if recipe.observe else {}
     return PolicyAgent(policy, SimpleNamespace(**calls) if calls else None)
 

@@ -16,7 +16,7 @@ from torch import Tensor
 from clearway.core.errors import InputError
 from clearway.core.files import make_folder, note_input, read_model, write_whole
 from clearway.core.hooks import Hooks
-from clearway.core.policy import recipe_of
+from clearway.core.policy import Recipe, recipe_of
 from clearway.core.task import Task
 
 RUN, CHECKPOINT, HOOKS = "run.json", "checkpoint.safetensors", "hooks.py"
@@ -34,8 +34,11 @@ class Run(BaseModel):
     """Whether the folder has a copy of the user's hooks."""
     added_features: Annotated[int, Field(ge=0)] = 0
     """For each aircraft, those that the task's own network takes from the `observe` hook."""
-    policy_version: Annotated[int, Field(ge=1)] = 1
-    """Which of the task's own networks it has: see `Recipe.policies`."""
+    recipe_version: Annotated[int, Field(ge=1)] = 1
+    """Which of the task's neural networks and shaped rewards it has: see `Recipe.versions`."""
+
+    def recipe(self, task: Task[Any]) -> Recipe:
+        return recipe_of(task).versions[self.recipe_version - 1]
 
 
 class Standing(BaseModel):
@@ -88,7 +91,7 @@ def read_run(task: Task[Any], folder: Path) -> Run:
         raise InputError(
             f"{str(folder)!r} was trained on {run.task} ({run.id}), not on {task.name} ({task.id})"
         )
-    if run.policy_version > len(recipe_of(task).policies):
+    if run.recipe_version > len(recipe_of(task).versions):
         raise InputError(f"{str(folder)!r} has a network from a later release; upgrade Clearway")
     return run
 

@@ -98,10 +98,8 @@ class PPO:
         estimates, value_weights = (
             each.flatten(0, 1) for each in standardised(estimates, rollout.live, sizes)
         )
-        data, has_gradient = (
-            _TrainingData(flat, estimates, targets, value_weights),
-            self.policy.attends(flat.features),
-        )
+        data = _TrainingData(flat, estimates, targets, value_weights)
+        has_gradient = self.policy.attends(flat.features)
         count = max(len(rows) // options.minibatch, 1)
         minibatches = [
             part

@@ -13,7 +13,6 @@ from torch import Tensor
 from clearway.core.errors import InputError
 from clearway.core.files import write_whole
 from clearway.core.hooks import Hooks
-from clearway.core.policy import recipe_of
 from clearway.core.seeds import VALIDATION
 from clearway.core.task import Task
 from clearway.evaluate.play import play
@@ -28,7 +27,7 @@ _VALIDATIONS = 20  # per run
 
 class Trainer:
     def __init__(self, task: Task[Any], run: Run, own: Hooks | None, device: torch.device) -> None:
-        self.task, self.recipe, self.own = task, recipe_of(task), own
+        self.task, self.recipe, self.own = task, run.recipe(task), own
         self.config, self.options = task.configure(run.settings), TrainOptions(**run.options)
         torch.set_num_threads(max(self.options.cores // self.options.shards, 1))
         torch.manual_seed(self.options.seed)
