@@ -134,6 +134,27 @@ def test_a_stopped_run_resumes(cli, tmp_path, stop):
     assert unpack(FLIGHT, folder)[1].steps == steps + 64
 
 
+def test_a_checkpoint_that_is_replaced_while_it_is_read_comes_whole(cli, run, tmp_path):
+    later = shutil.copytree(run, tmp_path / "later")
+    assert cli("train flight4d --steps 192 --resume", later).status == 0
+    versions = [
+        folder / "checkpoint.safetensors" for folder in (shutil.copytree(run, tmp_path / "first"), later)
+    ]
+    replace_for_ever = (
+        "import itertools, os, shutil, sys\n"
+        "for version in itertools.cycle(sys.argv[1:]):\n"
+        "    os.replace(shutil.copy(version, 'next'), 'checkpoint.safetensors')"
+    )
+    with subprocess.Popen([sys.executable, "-c", replace_for_ever, *versions], cwd=run) as writer:
+        try:
+            steps = []
+            while writer.poll() is None and steps.count(192) < 150:
+                steps.append(unpack(FLIGHT, run)[1].steps)
+        finally:
+            writer.kill()
+    assert set(steps) == {128, 192}
+
+
 @pytest.mark.parametrize(
     ("file", "damage", "cause"),
     [

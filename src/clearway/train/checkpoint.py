@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import safetensors.torch
+import torch
 from pydantic import BaseModel, ConfigDict, Field
 from safetensors import SafetensorError, safe_open
 from torch import Tensor
@@ -106,9 +107,10 @@ def unpack(task: Task[Any], folder: Path) -> tuple[dict[str, Tensor], Standing]:
     path = folder / CHECKPOINT
     note_input(path)
     try:
-        with safe_open(path, "pt") as file:
+        # For PyTorch the library opens the path twice, and a run may replace the file in between.
+        with safe_open(path, "numpy") as file:
             notes = file.metadata() or {}
-            tensors = {name: file.get_tensor(name).clone() for name in list(file.keys())}
+            tensors = {name: torch.tensor(file.get_tensor(name)) for name in list(file.keys())}
     except (SafetensorError, OSError) as error:
         raise InputError(f"{str(path)!r} is missing or damaged: {error}") from None
     if notes.pop("sha256", None) != _digest(tensors, notes):
