@@ -43,7 +43,7 @@ _QUIET = Costs(
     first_failure=0.05, failure=150, congestion=2, clearance=0.25, near_exit=0.04, miss=0.8, guide=0.02
 )
 # Those of `flight4d` run folders from release 0.1.
-_FIRST = Costs(
+_OLD_COSTS = Costs(
     first_failure=0.2, failure=30, congestion=0.9, clearance=0.15, near_exit=0.02, miss=0.4, guide=0.02
 )
 # A crowd cannot avoid congestion, and a mid-air must never be the cheaper way out of it.
@@ -142,17 +142,17 @@ def fewer_converging(config: FlightConfig, stage: float) -> FlightConfig:
 
 
 # A run's critic and its scale of rewards are fitted to its costs, so it must resume on the same ones.
-_FIRST_RECIPE = Recipe(
+_OLD_RECIPE = Recipe(
     MeetingsPolicy,
     options={},  # each run has stored its own
-    reward=partial(board_reward, costs=_FIRST),
+    reward=partial(board_reward, costs=_OLD_COSTS),
     curriculum=fewer_converging,
     units=lambda config: config.n_flights,
 )
 
 RECIPE = replace(
-    _FIRST_RECIPE,
-    earlier=(_FIRST_RECIPE,),
+    _OLD_RECIPE,
+    earlier=(_OLD_RECIPE,),
     policy=FlightPolicy,
     options={
         "steps": 24_000_000,
