@@ -17,7 +17,7 @@ def test_features_pool_the_lanes_that_a_phase_serves_gains_and_loses():
     config = STREET.configure({"grid": "1x1", "demand": 0})
     observation = Batch(STREET, config, 1).reset(seeds=[0]).observation
     observation[0, 0, :4] = 6, 0, 12, 0  # stopped on the northbound and eastbound through lanes
-    rows = Features(config)(observation)[0]
+    rows = Features(config)(torch.tensor(observation)).numpy()[0]
     served, gained, lost = rows[:, [9, 19, 29]].T * 6
     assert (served.tolist(), gained.tolist(), lost.tolist()) == ([6, 0, 12, 0], [0, 0, 12, 0], [0, 6, 6, 6])
     assert rows[0, OBSERVED] == 0 < rows[1:, OBSERVED].min()  # only a change takes time

@@ -38,15 +38,15 @@ COURSE = record(
 )
 
 # The courses that are tried: each clearance, and then some that take several clearances or a later one.
-_FAR_LEVELS = (-4, -3, -2, 2, 3, 4)
-_SHIFTS = (-1, 1)  # along its track, as far as a pulse moves it
-_TRIALS = N_CLEARANCES + len(_FAR_LEVELS) + len(_SHIFTS)
-_SOON = 8  # the steps until a mid-air that are told apart one by one
+FAR_LEVELS = (-4, -3, -2, 2, 3, 4)
+SHIFTS = (-1, 1)  # along its track, as far as a pulse moves it
+_TRIALS = N_CLEARANCES + len(FAR_LEVELS) + len(SHIFTS)
+SOON = 8  # the steps until a mid-air that are told apart one by one
 
 # An aircraft's features: these for each trial, then its present course, then its status.
 MORE_MID_AIRS, MORE_LOSSES, _SAFE, _URGENCY, PER_TRIAL = range(5)
 MID_AIRS, LOSSES, _LOSS_NEARNESS, _MID_AIR_STEP = range(_TRIALS * PER_TRIAL, _TRIALS * PER_TRIAL + 4)
-IN_PLAY = _MID_AIR_STEP + _SOON + 1  # 1 for an aircraft that is heading for a conflict, or needs to resume
+IN_PLAY = _MID_AIR_STEP + SOON + 1  # 1 for an aircraft that is heading for a conflict, or needs to resume
 WIDTH = IN_PLAY + STATUS_WIDTH
 MID_AIR_UNIT, LOSS_UNIT = 2, 8  # counts are divided by these
 
@@ -85,7 +85,7 @@ def _fill(
             out[IN_PLAY], out[MID_AIRS], out[LOSSES] = 1.0, mid_airs / MID_AIR_UNIT, losses / LOSS_UNIT
             out[_LOSS_NEARNESS] = _nearness(first_loss)
             if mid_airs:
-                out[_MID_AIR_STEP + min(int(first_mid_air / TICK), _SOON)] = 1.0
+                out[_MID_AIR_STEP + min(int(first_mid_air / TICK), SOON)] = 1.0
             legal = observation[mask_offset(n) + action_for(i, 0) :]
             for trial in range(_TRIALS if own.timer == 0 else 0):
                 courses[n] = own
@@ -142,17 +142,17 @@ def _try(course: Record, trial: int, legal: Array, hold: int) -> bool:
             _schedule_pulse(course, hold)
         return bool(legal[trial])
     trial -= N_CLEARANCES
-    if trial < len(_FAR_LEVELS):
-        course.level = course.next_level = course.level + _FAR_LEVELS[trial]
+    if trial < len(FAR_LEVELS):
+        course.level = course.next_level = course.level + FAR_LEVELS[trial]
         return bool(0 <= course.level < N_LEVELS)
-    way = _SHIFTS[trial - len(_FAR_LEVELS)]
-    course.x += course.east * way * _pulse_reach(hold)
-    course.y += course.north * way * _pulse_reach(hold)
+    way = SHIFTS[trial - len(FAR_LEVELS)]
+    course.x += course.east * way * pulse_reach(hold)
+    course.y += course.north * way * pulse_reach(hold)
     return bool(MIN_SPEED - 1 < course.speed + way * SPEED_STEP < MAX_SPEED + 1)
 
 
 @rule
-def _pulse_reach(hold: int) -> float:
+def pulse_reach(hold: int) -> float:
     """The metres that an aircraft gains or loses in the first half of a pulse."""
     return SPEED_STEP * TICK * hold
 
@@ -165,7 +165,7 @@ def _list_nearby(courses: Array, i: int, hold: int, nearby: Array) -> int:
         other = courses[j]
         if j != i and other.to_exit > 0:
             closest = closest_approach(own, other, 0.0, min(own.to_exit, other.to_exit) + TICK)[1]
-            if closest < (SEPARATION + 2 * _pulse_reach(hold)) ** 2 or own.on_plan_at or other.on_plan_at:
+            if closest < (SEPARATION + 2 * pulse_reach(hold)) ** 2 or own.on_plan_at or other.on_plan_at:
                 nearby[count] = j
                 count += 1
     return count

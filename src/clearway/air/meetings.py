@@ -11,13 +11,13 @@ from clearway.air.observe import TRACK, count_flights, mask_offset, read_track
 from clearway.air.status import STATUS_WIDTH, write_status
 from clearway.core.compile import Array, Record, kernel, rule
 
-_REACH = 4  # the levels above and below its own that an aircraft looks at
-_SOON = 6  # the steps that it looks at one by one
+REACH = 4  # the levels above and below its own that an aircraft looks at
+SOON = 6  # the steps that it looks at one by one
 
 # For each of those levels: whether someone there is too close after each of the next steps, then these.
-_LATER, _NEARNESS, _COLLISION, _PER_LEVEL = range(_SOON, _SOON + 4)
+_LATER, _NEARNESS, _COLLISION, _PER_LEVEL = range(SOON, SOON + 4)
 # After the levels: the aircraft's own features.
-_OWN = (2 * _REACH + 1) * _PER_LEVEL
+_OWN = (2 * REACH + 1) * _PER_LEVEL
 _PLAN_NOW, _PLAN_EVER, _PLAN_NEARNESS, _WAY_BACK, _MEETINGS, _THREATS, _STATUS = range(_OWN, _OWN + 7)
 IN_PLAY = _STATUS  # 1 for an aircraft that is off its plan, or will meet another within reach
 WIDTH = _STATUS + STATUS_WIDTH
@@ -77,12 +77,12 @@ def _write_meeting(
     own: Record, other: Record, timer: int, first: int, last: int, collision: int, out: Array
 ) -> None:
     out[_MEETINGS] += 1 / 3
-    for step in range(first, min(last, _SOON) + 1):
+    for step in range(first, min(last, SOON) + 1):
         _mark(out, _level_at(other, timer, step) - own.level, step - 1, 1.0)
-    if last > _SOON:
-        gap = _level_at(other, timer, max(first, _SOON + 1)) - own.level
+    if last > SOON:
+        gap = _level_at(other, timer, max(first, SOON + 1)) - own.level
         _mark(out, gap, _LATER, 0.5 + min(last - first, 10) / 10)
-        _mark(out, gap, _NEARNESS, 2 * _SOON / max(first, _SOON) - 0.5)
+        _mark(out, gap, _NEARNESS, 2 * SOON / max(first, SOON) - 0.5)
     if collision:
         _mark(out, _level_at(other, timer, collision) - own.level, _COLLISION, 4 / (2 + collision))
     for level in (_level_at(other, timer, first), _level_at(other, timer, last)):
@@ -102,6 +102,6 @@ def _level_at(track: Record, timer: int, step: int) -> int:
 
 @rule
 def _mark(out: Array, gap: int, feature: int, value: float) -> None:
-    if abs(gap) <= _REACH:
-        place = (gap + _REACH) * _PER_LEVEL + feature
+    if abs(gap) <= REACH:
+        place = (gap + REACH) * _PER_LEVEL + feature
         out[place], out[IN_PLAY] = max(out[place], value), 1.0

@@ -12,6 +12,8 @@ from clearway.air import forecast, meetings
 from clearway.air.config import IDLE, N_CLEARANCES, TICK, FlightConfig
 from clearway.air.observe import observation_length
 from clearway.air.score import failed
+from clearway.air.tensors.forecast import forecast_tensor
+from clearway.air.tensors.meetings import meetings_tensor
 from clearway.core.compile import Array
 from clearway.core.hooks import StateView
 from clearway.core.policy import Policy, Recipe, layer, masked_log_softmax, tamed
@@ -60,6 +62,7 @@ class FlightPolicy(Policy):
 
     width, in_play = forecast.WIDTH, forecast.IN_PLAY
     derive = staticmethod(forecast.forecast_features)
+    derive_tensor = staticmethod(forecast_tensor)
 
     def __init__(self, config: FlightConfig, added: int = 0) -> None:
         """The observation is followed by `added` features of the user's for each aircraft."""
@@ -70,13 +73,19 @@ class FlightPolicy(Policy):
         # An aircraft's logit, those of its clearances, and its share of the value.
         self.head = layer(_HIDDEN, 1 + N_CLEARANCES + 1, 0.01)
 
+    def tensor_features(self, observation: Tensor) -> Tensor:
+        """Only an export calls this, and a run with added features cannot be exported."""
+        return self.derive_tensor(observation, self.config)
+
     def features(self, observation: Array) -> Array:
+        """From a kernel, which skips the aircraft that are out of trouble."""
         config = self.config
         if not self._added:
             return self.derive(observation, config.max_steps, config.hold_steps)
         plain, added = np.hsplit(observation, [observation_length(config.n_flights)])
         derived = self.derive(plain.copy(), config.max_steps, config.hold_steps)
-        return np.concatenate([derived, tamed(added).reshape(-1, config.n_flights, self._added)], axis=-1)
+        added = tamed(torch.tensor(added)).numpy().reshape(-1, config.n_flights, self._added)
+        return np.concatenate([derived, added], axis=-1)
 
     def forward(self, features: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
         # Most aircraft, most of the time, are on plan and clear of everyone. The network skips them.
@@ -86,6 +95,10 @@ class FlightPolicy(Policy):
         episode = aircraft // n_flights
 
         def summed(values: Tensor) -> Tensor:
+            if torch.compiler.is_exporting():  # ONNX Runtime's threads may race over a repeated index
+                spread = values.new_zeros(episodes * n_flights, *values.shape[1:])
+                spread = spread.index_copy(0, aircraft, values)
+                return torch.unflatten(spread, 0, (episodes, n_flights)).sum(1)
             return values.new_zeros(episodes, *values.shape[1:]).index_add_(0, episode, values)
 
         hidden = self.encode(everyone.index_select(0, aircraft))
@@ -114,6 +127,7 @@ class MeetingsPolicy(FlightPolicy):
 
     width, in_play = meetings.WIDTH, meetings.IN_PLAY
     derive = staticmethod(meetings.flight_features)
+    derive_tensor = staticmethod(meetings_tensor)
 
 
 def board_reward(state: StateView, terms: dict[str, Array], progress: float, costs: Costs) -> Array:

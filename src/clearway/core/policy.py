@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from pkgutil import resolve_name
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -22,12 +21,27 @@ FORBIDDEN = -1e9  # the logit of a masked action; finite, so that its share of t
 class Policy(nn.Module, ABC):
     """An actor and a critic."""
 
-    @abstractmethod
-    def features(self, observation: Array) -> Array:
-        """The network's input, with a row per agent.
+    memory_size = 0
+    """The numbers that `recall` keeps for each episode."""
 
-        It is worked out once per step, and kept for the update.
+    @abstractmethod
+    def tensor_features(self, observation: Tensor) -> Tensor:
+        """The network's input, with a row per agent, from observations with a row per episode.
+
+        An export traces this, `recall`, `forward` and `greedy`. So they use only tensor operations, take no
+        branch on a tensor's values, and read the number of rows from `shape`, since `len` would fix it.
         """
+
+    def features(self, observation: Array) -> Array:
+        """The same for an array. It is worked out once per step, and kept for the update."""
+        return self.tensor_features(torch.tensor(observation, dtype=torch.float32)).numpy()
+
+    def recall(self, observation: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
+        """What the recipe's `observe` hook gives, but from past observations and not from the state.
+
+        Returns that and the memory for the next step. The memory starts as zeros.
+        """
+        return observation, memory
 
     @abstractmethod
     def forward(self, features: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
@@ -56,10 +70,9 @@ def masked_log_softmax(logits: Tensor, mask: Tensor) -> Tensor:
     return logits.masked_fill(~mask, FORBIDDEN).log_softmax(-1)
 
 
-def tamed(values: Array) -> Array:
+def tamed(values: Tensor) -> Tensor:
     """A signed logarithm, for inputs that may not have been scaled."""
-    result: Array = np.sign(values) * np.log1p(abs(values))
-    return result
+    return values.sign() * values.abs().log1p()
 
 
 class PlainPolicy(Policy):
@@ -71,7 +84,7 @@ class PlainPolicy(Policy):
         self.body = nn.Sequential(layer(inputs, width), nn.ReLU(), layer(width, width), nn.ReLU())
         self.actor, self.critic = layer(width, actions, 0.01), layer(width, 1, 1.0)
 
-    def features(self, observation: Array) -> Array:
+    def tensor_features(self, observation: Tensor) -> Tensor:
         return tamed(observation.reshape(-1, self._inputs))
 
     def forward(self, features: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
@@ -90,7 +103,7 @@ class Recipe:
     earlier: tuple["Recipe", ...] = ()
     """Those that run folders from earlier releases began with, and keep. The oldest is first."""
     observe: Callable[..., Array] | None = None
-    """An `observe` hook that the network needs, in training and afterwards."""
+    """An `observe` hook that the network needs. Its `Policy.recall` must give the same."""
     reward: Callable[..., Array] | None = None
     """A `reward` hook that also takes `progress`, the share of training that is done."""
     unseen: Callable[[StateView], Array] | None = None

@@ -1,9 +1,8 @@
 """The network of the junction tasks."""
 
-import numpy as np
+import torch
 from torch import Tensor, nn
 
-from clearway.core.compile import Array
 from clearway.core.policy import Policy, layer, masked_log_softmax
 
 _HIDDEN = 64
@@ -32,11 +31,9 @@ class JunctionPolicy(Policy):
         return masked_log_softmax(self.logits(features), mask), self.critic(features).squeeze(-1)
 
 
-def by_light(per_approach: Array, lit_axis: Array) -> Array:
+def by_light(per_approach: Tensor, lit_axis: Tensor) -> Tensor:
     """[episode, field, approach] with the lit axis first, and each axis's greater value first."""
-    pairs = per_approach.reshape(len(per_approach), -1, 2, 2)
-    pairs = np.where(lit_axis.reshape(-1, 1, 1, 1), pairs[:, :, ::-1], pairs)
+    pairs = torch.unflatten(per_approach, 1, (-1, 2, 2))
+    pairs = torch.where(lit_axis[:, None, None, None] != 0, pairs.flip(2), pairs)
     first, second = pairs[..., 0], pairs[..., 1]
-    return np.concatenate([np.maximum(first, second), np.minimum(first, second)], axis=1).reshape(
-        len(pairs), -1
-    )
+    return torch.cat([torch.maximum(first, second), torch.minimum(first, second)], dim=1).flatten(1)

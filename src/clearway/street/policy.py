@@ -37,7 +37,7 @@ class StreetPolicy(Policy):
             return nn.functional.pad(stored, (0, WIDTH - OBSERVED))
         return stored
 
-    def features(self, observation: Array) -> Array:
+    def tensor_features(self, observation: Tensor) -> Tensor:
         return self._features(observation)
 
     def forward(self, features: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:

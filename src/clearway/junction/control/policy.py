@@ -21,7 +21,7 @@ class ControlPolicy(JunctionPolicy):
         super().__init__(inputs=_INPUTS, choices=3)
         self._waves = 2 * np.pi * config.max_steps / config.wave_period
 
-    def features(self, observation: Array) -> Array:
+    def tensor_features(self, observation: Tensor) -> Tensor:
         east = observation[:, EW_GREEN] + observation[:, EW_YELLOW]
         yellow = observation[:, NS_YELLOW] + observation[:, EW_YELLOW]
         wave = self._waves * observation[:, seen.CLOCK]
@@ -30,11 +30,11 @@ class ControlPolicy(JunctionPolicy):
             yellow,
             observation[:, ALL_RED],
             observation[:, seen.TIME_IN_PHASE],
-            np.sin(wave),
-            np.cos(wave),
+            wave.sin(),
+            wave.cos(),
         ]
         traffic = by_light(observation[:, seen.QUEUES : seen.TRENDS], east)
-        return np.column_stack([*signal, _TRAFFIC_SCALE * traffic])
+        return torch.column_stack([*signal, _TRAFFIC_SCALE * traffic])
 
     def logits(self, features: Tensor) -> Tensor:
         """The network scores holding, changing and all-red. The first two swap when EW is lit (feature 0)."""

@@ -40,6 +40,12 @@ def decide(on_green: Any, on_red: Any, emergencies_on_red: Any, steps_to_starve:
     return emergency | starving | drained
 
 
+def red_time_after(red_time: Any, steps: Any, queues: Any, was_red: Any) -> Any:
+    """Each approach's red time `steps` later, from arrays or tensors. Steps below 0 mean a new episode."""
+    is_held = (queues > 0) & was_red & (steps > 0)
+    return (red_time + steps) * (is_held | (steps == 0))
+
+
 class RuleBasedAgent:
     """Serves emergencies, then prevents starvation, and otherwise switches once the green has drained.
 
@@ -77,6 +83,6 @@ class RuleBasedAgent:
         if self._last is None or self._last.shape != seen.shape:
             self._last, self._red_time = seen, np.zeros_like(seen[..., QUEUES:PRESSURES])
         steps = seen[..., STEP, None] - self._last[..., STEP, None]
-        held = (seen[..., QUEUES:PRESSURES] > 0) & (np.arange(4) // 2 != self._last[..., PHASE, None])
-        self._red_time = np.where(steps == 0, self._red_time, (self._red_time + steps) * (held & (steps > 0)))
+        was_red = np.arange(4) // 2 != self._last[..., PHASE, None]
+        self._red_time = red_time_after(self._red_time, steps, seen[..., QUEUES:PRESSURES], was_red)
         self._last = seen.copy()
