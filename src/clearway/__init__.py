@@ -3,6 +3,7 @@
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
+from clearway.agents.standalone import LoadedAgent, load_agent
 from clearway.comparison.compare import compare
 from clearway.core.agent import Agent, Controller
 from clearway.core.errors import InputError
@@ -26,9 +27,11 @@ __all__ = [
     "Controller",
     "InputError",
     "LanguageModel",
+    "LoadedAgent",
     "audit",
     "check_contract",
     "compare",
+    "load_agent",
     "score",
 ]
 

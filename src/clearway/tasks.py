@@ -26,6 +26,10 @@ def get_task(name: str) -> Task[Any]:
     raise unknown("task", name, TASKS)
 
 
+def is_task(name: object) -> bool:
+    return any(name in (task.name, task.id) for task in TASKS.values())
+
+
 def make_env(task: str, **options: Any) -> Any:
     found = get_task(task)
     return load_env_creator(found.env_class)(task=found, **options)

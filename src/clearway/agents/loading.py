@@ -8,6 +8,7 @@ from numbers import Real
 from pathlib import Path
 from typing import Any
 
+from clearway.agents.exported import ExportedAgent
 from clearway.core.agent import Agent, Controller, Noop, Random, as_controller
 from clearway.core.config import Config
 from clearway.core.errors import InputError, JobError, unknown
@@ -141,12 +142,15 @@ def load_agent(task: Task[Any], config: Config, agent: object, options: AgentOpt
         return _guard(task, agent, UserCode(), options)
     if Path(agent).suffix == ".zip":
         return _load_zip(task, Path(agent), options)
+    if Path(agent).suffix == ".onnx":
+        return ExportedAgent(task, config, Path(agent))
     if ":" in str(agent):
         return _guard(task, *_import_agent(str(agent)), options)
     built_in = built_in_agents(task, options)
     try:
         if agent not in built_in:
-            others = ["llm:NAME", "a run folder", "an SB3 zip", "recordings", "module:name", "file.py:name"]
+            saved = ["a run folder", "an SB3 zip", "an ONNX file", "recordings"]
+            others = ["llm:NAME", *saved, "module:name", "file.py:name"]
             raise unknown("agent", str(agent), [*built_in, *others])
         return as_controller(built_in[str(agent)](config))
     except InputError as error:

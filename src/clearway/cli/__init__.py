@@ -16,6 +16,7 @@ from clearway.cli import (
     contest,
     counts,
     dataset,
+    export,
     fidelity,
     infer,
     project,
@@ -45,6 +46,7 @@ app.command(context_settings=TAKES_SETTINGS)(project.project)
 app.command(context_settings=TAKES_SETTINGS)(audit.audit)
 app.command(context_settings=TAKES_SETTINGS, epilog=study.EPILOG)(study.study)
 app.command(context_settings=TAKES_SETTINGS, epilog=train.EPILOG)(train.train)
+app.command(context_settings=TAKES_SETTINGS)(export.export)
 app.command(context_settings=TAKES_SETTINGS)(calibrate.calibrate)
 app.command(context_settings=TAKES_SETTINGS)(bench.bench)
 app.command(context_settings=TAKES_SETTINGS)(fidelity.fidelity)

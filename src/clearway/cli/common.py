@@ -28,8 +28,8 @@ AgentNames = Annotated[
     list[str] | None,
     typer.Option(
         "--agent",
-        help="A built-in name, llm:NAME, run folder, SB3 zip, recordings, module:name or file.py:name. "
-        "Repeatable.",
+        help="A built-in name, llm:NAME, run folder, SB3 zip, ONNX file, recordings, module:name or "
+        "file.py:name. Repeatable.",
     ),
 ]
 HooksFile = Annotated[

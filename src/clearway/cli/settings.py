@@ -40,6 +40,8 @@ def parse_with_llm(task: Task[Any], words: Sequence[str]) -> tuple[dict[str, Any
 def parse_options(words: Sequence[str], *groups: Config) -> list[dict[str, Any]]:
     """For each group of defaults, the checked values of those that `words` gives."""
     defaults = {name: default for group in groups for name, default in group}
+    for group in groups:  # a list takes any number of values, however many the group has now
+        defaults |= {name: () for name, field in type(group).model_fields.items() if field.default == ()}
     parser = _Parser(add_help=False, allow_abbrev=False, argument_default=argparse.SUPPRESS)
     for name, default in defaults.items():
         _add_option(parser, name, default)

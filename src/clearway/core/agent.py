@@ -59,9 +59,16 @@ class Controller(ABC):
         """Further keys for its row on the board, from all its notes. The table prints `note`."""
         return {}
 
+    def without_state(self) -> "Controller | None":
+        """One that plays the same from observations and masks alone, if there is one. Often it is itself."""
+        return None
+
 
 class Noop(Controller):
     """Always action 0."""
+
+    def without_state(self) -> Controller:
+        return self
 
     def act(self, batch: Batch, observation: Array) -> Array:
         return np.zeros_like(batch.actions)
@@ -112,6 +119,10 @@ class Predictor(Controller):
         if not self.batched:
             self.episodes_at_once = 1
         self.hooks = getattr(agent, "hooks", None)
+        self.overrides = getattr(agent, "overrides", {})
+
+    def without_state(self) -> Controller:
+        return self
 
     def start(self, batch: Batch) -> None:
         if hasattr(self.agent, "reset"):

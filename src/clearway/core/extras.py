@@ -5,8 +5,11 @@ from importlib.util import find_spec
 from clearway.core.errors import JobError
 
 _NETWORKS = ("pettingzoo", "bs4", "cmaes", "tomlkit", "python_calamine", "dateutil", "xlrd")
+_TRAIN = ("torch", "safetensors", "tensorboard", "matplotlib")
 _MODULES = {
-    "train": ("torch", "safetensors", "tensorboard", "matplotlib"),
+    "train": _TRAIN,
+    "onnx": ("onnxruntime",),
+    "export": (*_TRAIN, "onnx", "onnxscript", "onnxruntime"),
     "plots": ("matplotlib",),
     "video": ("imageio_ffmpeg",),
     "serve": ("openenv", "uvicorn", "cachetools", "fastapi_offline"),

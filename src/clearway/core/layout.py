@@ -46,6 +46,13 @@ class Layout:
         """For each agent, or for the only one: whether its actions count."""
         return np.array([name not in self.bystanders for name in self.agents or [""]])
 
+    @property
+    def mask_columns(self) -> slice | None:
+        """Where an agent's observation has the copy of its mask, if it has one."""
+        if self.mask_offset is None:
+            return None
+        return slice(self.mask_offset, self.mask_offset + self.n_actions)
+
     def detail_columns(self) -> dict[str, slice]:
         ends = accumulate(self.details.values())
         return {

@@ -21,6 +21,7 @@ from clearway.core.policy import PlainPolicy, Policy, recipe_of, to_device
 from clearway.core.task import Task
 from clearway.train.checkpoint import HOOKS, Run, read_run, unpack
 from clearway.train.devices import one_thread
+from clearway.train.remembering import Remembering
 from clearway.train.rollout import combined_masks, sample
 
 _MOST_ACTIONS = 4096  # a rollout keeps a mask of them for every step
@@ -37,6 +38,9 @@ class PolicyAgent(Controller):
 
     def summarise(self, notes: Mapping[str, Array]) -> dict[str, Any]:
         return self.remarks
+
+    def without_state(self) -> Controller:
+        return Remembering(self, self.policy)
 
     @torch.no_grad()
     @one_thread()

@@ -40,6 +40,9 @@ class _SB3Agent(Controller):
     _shape: tuple[int, ...]  # of one of the observations that it was trained on
     _normalise: Callable[[Array], Array] | None = None
 
+    def without_state(self) -> Controller:
+        return self
+
     def _spaces(self, batch: Batch, name: str) -> tuple[spaces.Box, spaces.Space[Any]]:
         """Those that the policy meets."""
         whole, layout = batch.observation_space, batch.layout

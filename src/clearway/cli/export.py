@@ -1,0 +1,47 @@
+"""`clearway export`"""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from clearway.agents.loading import AgentOptions
+from clearway.agents.single import SingleAgent, on_top_of, saved_with
+from clearway.cli.common import TrustCode
+from clearway.cli.settings import parse_options, parse_settings
+from clearway.core.errors import InputError
+from clearway.core.extras import require
+from clearway.tasks import get_task, is_task
+
+
+def export(
+    context: typer.Context,
+    source: Annotated[
+        str,
+        typer.Argument(
+            metavar="RUN|TASK",
+            help="A run folder, with the settings that it was trained on, or a task, with its defaults. "
+            "Settings are options too: see `clearway tasks TASK`.",
+        ),
+    ],
+    out: Annotated[Path, typer.Option(help="The file to write, which ends in .onnx.")],
+    agent: Annotated[str | None, typer.Option(help="After a task: a run folder.  [default: ppo]")] = None,
+    trust_code: TrustCode = False,
+) -> None:
+    """Write a trained agent as an ONNX file, which plays without Clearway."""
+    if out.suffix != ".onnx":
+        raise InputError(f"--out must end in .onnx, not {str(out)!r}")
+    require("export", "exporting")
+    from clearway.agents import export as job
+
+    stored: dict[str, Any] = {}
+    if agent or is_task(source):
+        task, agent = get_task(source), agent or "ppo"
+        given = parse_settings(task, context.args)
+    else:
+        (task, stored), agent = saved_with(Path(source)), source
+        own = task.configure(stored)
+        with on_top_of(source):
+            given = parse_options(context.args, own)[0]
+    job.export(SingleAgent.of(task, agent, given, stored, AgentOptions(trust_code=trust_code)), out)
+    print(out)
