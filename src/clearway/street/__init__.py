@@ -1,6 +1,6 @@
 """Networks of signalised junctions: the `street` task."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from clearway.adapters.single import SingleAgentEnv
 from clearway.core.extras import require
@@ -8,6 +8,9 @@ from clearway.street.config import StreetConfig
 from clearway.street.controllers import MaxPressure
 from clearway.street.task import STREET
 from clearway.street.topology import Topology
+
+if TYPE_CHECKING:
+    from clearway.street.traci_signals import TraciSignals as TraciSignals
 
 __all__ = ["MaxPressure", "StreetConfig", "Topology", "junction_env", "network_of", "parallel_env"]
 
@@ -28,3 +31,13 @@ def junction_env(**options: Any) -> SingleAgentEnv:
 def network_of(**settings: Any) -> Topology:
     """How the junctions, lanes and movements connect under these settings."""
     return STREET.network(STREET.configure(settings))
+
+
+def __getattr__(name: str) -> Any:
+    """`TraciSignals` is imported when it is first used, since it needs an extra."""
+    if name != "TraciSignals":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    require("streets", "TraciSignals")
+    from clearway.street.traci_signals import TraciSignals
+
+    return TraciSignals

@@ -15,6 +15,7 @@ from clearway.roads.signals.state import RINGS
 from clearway.roads.sumo.sightings import take_sightings
 from clearway.roads.sumo.simulation import SumoTraffic
 from clearway.roads.sumo.timing_file import timing_xml
+from clearway.roads.sumo.wiring import Wiring
 from clearway.roads.traffic.loops import read_loops
 from clearway.roads.traffic.pedestrians import walk
 from clearway.street import engine as shared
@@ -69,44 +70,73 @@ class SumoEngine(engine.Engine):
             raise
 
 
-class _Episode:
-    """Row `b` of a batch."""
+class WiredStreet:
+    """Row `b` of a batch, with its signals and detectors wired to a SUMO."""
 
-    def __init__(
-        self, model: Model, config: StreetConfig, b: int, is_hurried: bool, counts_queues_and_co2: bool
-    ) -> None:
+    traffic: Wiring
+
+    def __init__(self, model: Model, config: StreetConfig, b: int) -> None:
         self._network, self._config, self._b = model.network, config, b
-        self._is_hurried, self._counts_queues_and_co2 = is_hurried, counts_queues_and_co2
-        self._has_our_walkers = bool(model.network.crossings) and not model.network.sumo
-        own_control, timing = runs_in_sumo(config, model.network), None
-        if own_control and config.control == "plan":
-            timing = timing_xml(model.network, model.signals.programs)
-        groups = [
+        self._groups = [
             np.array([first + design.group_of[k] for k in range(_heads_in_sumo(model, j))])
             for j, (design, first) in enumerate(
                 zip(model.designs, model.tables.signals.signals["first_group"], strict=True)
             )
         ]
-        left_alone = [
+        own_control = runs_in_sumo(config, model.network)
+        self._left_alone = [
             own_control or signal.switched_off or bool(model.network.sumo and not controlled)
             for signal, controlled in zip(model.network.signals, model.controlled, strict=True)
         ]
         self._reads_loops = reads_sumos_loops(config, model.network, model.signals)
-        self._sets_lights = not all(left_alone) or self._has_our_walkers
-        programs = [design.program() for design in model.designs]
-        all_rings = bool((model.tables.signals.signals["logic"] == RINGS).all())
-        self.traffic = SumoTraffic(
-            model.network, model.roads, groups, left_alone, programs, timing, all_rings
-        )
+        self._all_rings = bool((model.tables.signals.signals["logic"] == RINGS).all())
         self._world: engine.World = ()
+        self._step_ends = 0
+
+    def _use(self, world: engine.World) -> None:
+        self._world, self._street = world, unpack(world, self._b)
+        rules = self._street.settings.rules[0]  # Python is slow to read a record's fields
+        self._rules = SimpleNamespace(**dict(zip(rules.dtype.names, rules.item(), strict=True)))
+        self._lights = self._street.signals.state.groups["light"]
+
+    def _read(self, now: int) -> int:
+        """Read the detectors, and return the number of vehicles seen.
+
+        Between decisions only the signals read them, and they need far less.
+        """
+        street = self._street
+        if now < self._step_ends and not self._reads_loops:
+            sightings = self.traffic.glance(street.traffic, street.readings.walkers)
+        else:
+            sightings = self.traffic.look(self._lights, street.traffic, street.readings.walkers, now)
+        _take_readings(self._world, self._b, sightings, now)
+        return len(sightings)
+
+
+class _Episode(WiredStreet):
+    """One whose SUMO we start and step."""
+
+    traffic: SumoTraffic
+
+    def __init__(
+        self, model: Model, config: StreetConfig, b: int, is_hurried: bool, counts_queues_and_co2: bool
+    ) -> None:
+        super().__init__(model, config, b)
+        self._is_hurried, self._counts_queues_and_co2 = is_hurried, counts_queues_and_co2
+        self._has_our_walkers = bool(model.network.crossings) and not model.network.sumo
+        self._sets_lights = not all(self._left_alone) or self._has_our_walkers
+        timing = None
+        if runs_in_sumo(config, model.network) and config.control == "plan":
+            timing = timing_xml(model.network, model.signals.programs)
+        programs = [design.program() for design in model.designs]
+        self.traffic = SumoTraffic(
+            model.network, model.roads, self._groups, self._left_alone, programs, timing, self._all_rings
+        )
 
     def run(self, command: int, buffers: engine.Buffers, world: engine.World) -> int:
         own = tuple(each[self._b : self._b + 1] for each in buffers)
         if world is not self._world:
-            self._world, self._street = world, unpack(world, self._b)
-            rules = self._street.settings.rules[0]  # Python is slow to read a record's fields
-            self._rules = SimpleNamespace(**dict(zip(rules.dtype.names, rules.item(), strict=True)))
-            self._lights = self._street.signals.state.groups["light"]
+            self._use(world)
         self._records = own[1]
         with np.errstate(over="ignore"):  # the next seed is found modulo 2^64
             return int(
@@ -116,7 +146,7 @@ class _Episode:
             )
 
     def _start(self, world: engine.World, _: int, episode: Record) -> bool:
-        _start(world, self._b, self._records)
+        start_row(world, self._b, self._records)
         keeps_outputs = self._config.sumo_output is not None
         self.traffic.start(
             int(episode.seed), self._rules, self._street.traffic, keeps_outputs, self._counts_queues_and_co2
@@ -127,7 +157,7 @@ class _Episode:
         self, world: engine.World, _: int, episode: Record, actions: Array, masks: Array
     ) -> tuple[float, int]:
         rules = self._rules
-        _take_requests(world, self._b, actions, masks)
+        take_row_requests(world, self._b, actions, masks)
         if self._is_hurried:
             episode.step = max(episode.step, self._end_of_hurried_step(int(episode.step)))
         self._step_ends = min(int(episode.step) * rules.interval, rules.span)
@@ -151,11 +181,11 @@ class _Episode:
         return int(min(step - 1 + _HURRIED_STEP // rules.interval, last, rules.horizon))
 
     def _observe(self, world: engine.World, _: int, episode: Record, *outputs: Array) -> None:
-        _observe(world, self._b, self._records, *outputs)
+        observe_row(world, self._b, self._records, *outputs)
 
     def _set_lights(self, now: int) -> None:
         if self._sets_lights or not self._is_hurried:  # an observation has the stage of every signal
-            _set_lights(self._world, self._b, now)
+            set_row_lights(self._world, self._b, now)
 
     def _move(self, now: int) -> None:
         if self._has_our_walkers:  # a SUMO source has pedestrians of its own
@@ -163,15 +193,6 @@ class _Episode:
         skips_a_look = (now + 1) % self._rules.interval == 0 and now + 1 < self._step_ends
         counts_queues = skips_a_look and self._counts_queues_and_co2
         self.traffic.show(self._lights, self._street.traffic, now, counts_queues)
-
-    def _read(self, now: int) -> None:
-        """Between decisions only the signals read the detectors, and they need far less."""
-        street = self._street
-        if now < self._step_ends and not self._reads_loops:
-            sightings = self.traffic.glance(street.traffic, street.readings.walkers)
-        else:
-            sightings = self.traffic.look(self._lights, street.traffic, street.readings.walkers, now)
-        _take_readings(self._world, self._b, sightings, now)
 
 
 def _heads_in_sumo(model: Model, j: int) -> int:
@@ -185,17 +206,17 @@ def _in_python(template: Any) -> Any:
 
 
 @kernel
-def _start(world: engine.World, b: int, records: Array) -> None:
+def start_row(world: engine.World, b: int, records: Array) -> None:
     shared.start(world, b, records[0])
 
 
 @kernel
-def _take_requests(world: engine.World, b: int, actions: Array, masks: Array) -> None:
+def take_row_requests(world: engine.World, b: int, actions: Array, masks: Array) -> None:
     take_requests(unpack(world, b).signals, actions, masks)
 
 
 @kernel
-def _set_lights(world: engine.World, b: int, now: int) -> None:
+def set_row_lights(world: engine.World, b: int, now: int) -> None:
     shared.set_lights(unpack(world, b), now)
 
 
@@ -220,7 +241,7 @@ def _charge(world: engine.World, b: int, records: Array) -> float:
 
 
 @kernel
-def _observe(
+def observe_row(
     world: engine.World, b: int, records: Array, observation: Array, masks: Array, details: Array
 ) -> None:
     shared.observe(world, b, records[0], observation, masks, details)

@@ -181,7 +181,7 @@ class Worker:
         That is the lane, position, speed and length of each vehicle in reach, and how many are on each
         kerb. With `presence_only`, it is of the one that is nearest the stop line, on either side of it.
         """
-        self._play(seconds)
+        self.play(seconds)
         vehicle, vehicles_on, seen = self._sumo.vehicle, self._sumo.lane.getLastStepVehicleIDs, list[float]()
         for lane, row, before, start, is_past_the_line in self._detected:
             if not (ids := vehicles_on(lane)):  # they are listed from the back
@@ -197,7 +197,7 @@ class Worker:
 
         `elapsed` is the seconds since this was last called.
         """
-        self._play(seconds)
+        self.play(seconds)
         sumo = self._sumo
         pending = [self._traits_of(id) for id in sumo.simulation.getPendingVehicles()]
         outside = Counter((each.entrance, each.emergency) for each in pending)
@@ -223,7 +223,7 @@ class Worker:
         emergencies = {id for id, traits in self._traits.items() if traits.emergency}
         return numbers, emergencies, self._removed, list(self._routes.values())
 
-    def _play(self, seconds: Sequence[Second]) -> None:
+    def play(self, seconds: Sequence[Second]) -> None:
         sumo = self._sumo
         for lights, held, counts_queues in seconds:
             for id, state in lights.items():
