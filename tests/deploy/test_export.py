@@ -77,7 +77,8 @@ def test_the_file_plays_alone_and_as_an_agent(cli, tmp_path):
         "action, memory = session.run(['action', 'next_memory'], inputs);"
         "assert (action.shape, memory.shape) == ((3,), (3, 6)) and 'clearway' not in sys.modules"
     )
-    subprocess.run([sys.executable, "-c", script, file], check=True)
+    done = subprocess.run([sys.executable, "-c", script, file], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
 
     loaded = clearway.load_agent(file)
     assert (loaded.id, loaded.settings) == ("clearway/FairHard-v0", {"max_steps": 80})
@@ -98,7 +99,7 @@ def test_overrides_go_into_the_file_and_come_back(cli, tmp_path, monkeypatch):
         return agent
 
     monkeypatch.setattr(trained, "load_run", load_with_overrides)
-    monkeypatch.setattr(StreetConfig, "set_by_controllers", (*StreetConfig.set_by_controllers, "v2x"))
+    monkeypatch.setattr(StreetConfig, "chosen_by_agents", (*StreetConfig.chosen_by_agents, "v2x"))
     file = export(cli, tmp_path / "street.onnx", "street", "--grid", "1x2", "--max-steps", "40")
     check_whole_episodes(file, "ppo")
     for name in "ppo", file:

@@ -35,6 +35,9 @@ class Config(BaseModel):
     """The settings that change the reward and nothing else. Boards put them back to standard."""
     set_by_controllers: ClassVar[tuple[str, ...]] = ()
     """The settings that belong to whoever plays: see `Controller.overrides`."""
+    chosen_by_agents: ClassVar[tuple[str, ...]] = ()
+    """Settings that shape only what an agent sees and asks for. A user may give them, and an agent may
+    override them."""
 
     def __init__(self, **settings: Any) -> None:
         check_known("setting", settings, type(self).model_fields)

@@ -34,7 +34,7 @@ _TOWN_SPEED = 14.0  # m/s
 class Features:
     def __init__(self, config: StreetConfig) -> None:
         model = model_of(config)
-        self._blocks = model.blocks
+        self._blocks, self._has_forecast = model.blocks, config.v2x > 0
         self._downstream = torch.tensor(downstream_shares(config), dtype=torch.float32)
         count, lanes, phases = len(model.junctions), model.blocks.lanes, model.blocks.phases
         speeds, flows = np.zeros((2, count, lanes), np.float32)
@@ -96,7 +96,7 @@ class Features:
         count = stopped + moving
         blocked = (self._downstream * seen[:, :, None, at.occupancy : at.phase]).sum(-1)
         forecast = [torch.zeros_like(count)] * FORECAST_BINS
-        if at.mask > at.forecast:
+        if self._has_forecast:
             starts = (at.forecast + ahead * at.lanes for ahead in range(FORECAST_BINS))
             forecast = [seen[..., start : start + at.lanes] / 3 for start in starts]
         # A queue that stands on a green is behind a driver who needs another phase.

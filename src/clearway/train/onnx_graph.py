@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 import torch
-from onnxscript.optimizer import remove_unused_nodes
+from onnxscript.optimizer import fold_constants, remove_unused_nodes
 from torch import Tensor, nn
 
 from clearway.core.layout import Layout
@@ -51,10 +51,11 @@ def onnx_model(policy: Policy, layout: Layout, metadata: Mapping[str, str]) -> b
             output_names=outputs,
             dynamic_shapes=[{0: episodes}] * len(inputs),
             opset_version=_OPSET,
-            optimize=False,  # it changes the flight features. ONNX Runtime optimises as it loads
+            optimize=False,  # its rewriting gives wrong flight features
             verbose=False,
         )
     assert program is not None
+    fold_constants(program.model)  # ONNX Runtime would warn of those that it cannot fold
     remove_unused_nodes(program.model)  # such as the critic
     program.model.graph.metadata_props.clear()
     for node in program.model.graph.all_nodes():
