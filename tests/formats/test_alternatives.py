@@ -232,6 +232,11 @@ def test_a_new_phase_leaves_pedestrians_their_time(elm):
     )
     with pytest.raises(InputError, match=r"phase 4 can spare 7\.5 s"):  # 40 - 5.5, less a walk of 7 and 20
         read(elm(more + untimed), "a")
+    only_its_phase = untimed.replace("crossing = 70", "walk_phase = 4")
+    nobody = "{ N = 0, S = 0, E = 0, W = 0 }"
+    unused = "".join(f"junction.Second.period.{each}.pedestrians = {nobody}\n" for each in ("AM", "PM"))
+    with pytest.raises(InputError, match=r"phase 4 can spare \d\.5 s"):  # as wide as the street's five lanes
+        read(elm(more + unused + only_its_phase), "a")
 
 
 @pytest.mark.parametrize(

@@ -1,15 +1,14 @@
 """Making room in a timing for the phase that an alternative gives to a turn."""
 
-import math
 from collections.abc import Sequence
 
 from clearway.core.errors import InputError
 from clearway.formats.project.schema import TimingTable
 from clearway.formats.project.timing import PER_PHASE, controller_of, sides_of
-from clearway.roads.layout.junctions import crossing_length, crossing_phase
+from clearway.roads.layout.phasing import with_walk
 from clearway.roads.network.corridor import Node, turned
 from clearway.roads.network.phases import Phase
-from clearway.roads.signals.clearance import MIN_GREEN, WALKING_SPEED
+from clearway.roads.signals.clearance import MIN_GREEN
 
 _SHARE = 0.25  # of the split that it is taken from. Our assumption
 Rings = list[list[list[int]]]  # each ring's phases, on each side of the barriers
@@ -76,12 +75,6 @@ def _through_phases(node: Node, bound: str) -> tuple[int, ...]:
 
 def _least_split(phase: Phase, nodes: Sequence[Node], walk: float) -> float:
     """A crossing that has no times in the phase still needs its walk, and the time to cross."""
-    lengths = [
-        crossing_length(node, leg)
-        for node in nodes
-        for leg, each in node.approaches.items()
-        if (each.pedestrians or each.crossing_length) and crossing_phase(node, leg) == phase.number
-    ]
-    to_cross = walk + math.ceil(max(lengths) / WALKING_SPEED) if lengths else 0
+    to_cross = with_walk(nodes, phase, walk).pedestrian_green
     green = max(phase.leading_walk + max(phase.min_green, 1), phase.pedestrian_green or to_cross)
     return max(green + phase.clearance, phase.min_split)

@@ -100,7 +100,7 @@ def guess_timing(
     stages = []
     for pair in pairs:
         placed = replace(plain, barrier=sides.index(pair[0] > 2), coordinated=pair == pairs[0])
-        stages.append([_with_walk(nodes, replace(placed, number=number), config.walk) for number in pair])
+        stages.append([with_walk(nodes, replace(placed, number=number), config.walk) for number in pair])
     needed = [max(least, *(phase.pedestrian_green for phase in stage)) for stage in stages]
     if cycle is None:
         equal = config.cycle / len(stages) - plain.clearance
@@ -160,8 +160,11 @@ def _width(node: Node, bound: str) -> float:
     )
 
 
-def _with_walk(nodes: Sequence[Node], phase: Phase, walk: float) -> Phase:
-    """A leg is known to have a crossing if it has pedestrians, or its length or its phase is stated."""
+def with_walk(nodes: Sequence[Node], phase: Phase, walk: float) -> Phase:
+    """The phase with times for its longest crossing, if it has one.
+
+    A leg is known to have a crossing if it has pedestrians, or its length or its phase is stated.
+    """
     lengths = [
         crossing_length(node, leg)
         for node in nodes
