@@ -17,6 +17,7 @@ from clearway.roads.network.phases import Phase
 from clearway.roads.network.programs import RingProgram, Signal
 from clearway.roads.network.roads import Crossing, Lane, Link, Movement
 from clearway.roads.signals import state
+from clearway.roads.signals.choices import Choices
 from clearway.roads.signals.design import Design
 from clearway.roads.signals.pretimed import pretimed
 from clearway.roads.signals.run import open_signals, run_signals
@@ -47,8 +48,9 @@ def run(rings, seconds, detected=None, button=(), **options):
     heads = [*(Head([each]) for each in movements), Head(crossings=[crossing])]
     signal = Signal("", (0, 0), heads, movements, program, program)
     design = Design(signal, config)
+    choices = Choices(design, config, by_pairs=False)
     made = SignalTableMaker(
-        [Junction(signal, {})], [design], [program], {crossing: 0}, ["existing"], CROSSING, config
+        [Junction(signal, {})], [design], [choices], [program], {crossing: 0}, ["existing"], CROSSING, config
     )
     now = state.SignalState(
         np.zeros(1, state.CONTROLLER),

@@ -6,7 +6,7 @@ program's cycle. They do not use the signal groups or their times.
 
 import math
 import shutil
-from itertools import groupby, product
+from itertools import groupby, pairwise, product
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -113,7 +113,16 @@ def time_to_clear(head, all_red):
     )
 
 
-def faults(design, record, least_green, least_yellow, all_red=None, as_shown=math.ceil):
+def clearance_in_a_ring(design, one, other):
+    """What the source gives between two phases that follow each other in a ring, as its controller would."""
+    rings = design.pretimed_rings.rings if design.pretimed_rings else ()
+    in_turn = (pair for ring in rings for pair in pairwise(ring))
+    return min(
+        (a.clearance for a, b in in_turn if a.lights[one] + b.lights[other] in ("GG", "Gg")), default=1e9
+    )
+
+
+def faults(design, record, least_green, least_yellow, all_red=None, as_shown=math.ceil, by_pairs=False):
     """`as_shown` turns a time into the whole seconds that it must last. The safety layer rounds up."""
     heads, steps = design.signal.heads[: len(record)], design.program().steps * 2
     tenths = [
@@ -136,6 +145,8 @@ def faults(design, record, least_green, least_yellow, all_red=None, as_shown=mat
         if shown & ({"GG"} if one_yields else {"GG", "Gg", "gg"}):
             yield f"heads {one} and {other} are green together"
         needed = min(time_to_clear(heads[one], all_red), least_gap(tenths[one], tenths[other]) / 10)
+        if by_pairs:
+            needed = min(needed, clearance_in_a_ring(design, one, other))
         if (gap := least_gap(record[one], record[other])) < as_shown(needed):
             yield f"head {other} turns green {gap} s after head {one}, which needs {needed:.1f} s"
 
@@ -148,8 +159,54 @@ def test_the_lights_are_safe(source, agent):
         # A plan of rings runs as it is written: each light changes in the second that holds its time.
         is_written = agent in ("fixed-time", "webster") and design.pretimed_rings
         as_shown = math.floor if is_written else math.ceil
-        assert list(faults(design, record, *least, settings.get("all_red"), as_shown)) == []
+        assert (
+            list(faults(design, record, *least, settings.get("all_red"), as_shown, agent == "actuated")) == []
+        )
         assert any(whole(lights, "y") for lights in record)
+
+
+RINGS = ["counts", "protected", "project", "nema"]
+
+
+@pytest.mark.parametrize("agent", ["random", "pressure"])
+@pytest.mark.parametrize("source", RINGS)
+def test_the_lights_are_safe_whichever_pair_of_phases_is_asked_for(source, agent):
+    settings, *least = SOURCES[source]
+    for design, record in records(settings | {"phase_pairs": True}, agent, size=4):
+        assert list(faults(design, record, *least, by_pairs=True)) == []
+        assert any(whole(lights, "y") for lights in record)
+
+
+def yellow_traps(design, record):
+    """Left turns that yield, and see a yellow while the oncoming traffic keeps its green past it."""
+    heads = design.signal.heads
+    for left, through in product(range(len(heads)), repeat=2):
+        turns = [each for each in heads[left].movements if each.turn == "left"]
+        oncoming = (
+            foe for turn in turns for foe in turn.conflicts if foe.target.link is not turn.target.link
+        )
+        if any(foe.turn == "through" and foe in heads[through].movements for foe in oncoming):
+            for start, end in runs(record[left], "y"):
+                goes_on = end < len(record[left]) and set(record[through][start - 1 : end + 1]) <= set("gG")
+                if start and record[left][start - 1] == "g" and goes_on:
+                    yield left, start
+
+
+@pytest.mark.parametrize(("agent", "pairs"), [("random", False), ("random", True), ("actuated", True)])
+@pytest.mark.parametrize("source", ["counts", "project", "nema", "leading-green"])
+def test_no_choice_traps_a_left_turn(source, agent, pairs):
+    for design, record in records(SOURCES[source][0] | {"phase_pairs": pairs}, agent, size=4):
+        assert list(yellow_traps(design, record)) == []
+
+
+def test_the_check_finds_a_yellow_trap():
+    ((design, record),) = records(SOURCES["counts"][0], "fixed-time", 300, size=1)
+    turns = [head.movements[0].turn if head.movements else None for head in design.signal.heads]
+    never_stopped = [
+        "G" * 300 if turn == "through" else lights for turn, lights in zip(turns, record, strict=True)
+    ]
+    assert not list(yellow_traps(design, record))
+    assert list(yellow_traps(design, never_stopped))
 
 
 @pytest.mark.parametrize("source", ["counts", "nema", "leading-green"])
@@ -226,14 +283,20 @@ def test_a_sliver_of_green_is_no_stage_and_a_long_red_with_tenths_is_kept(tmp_pa
     assert least_gap(record[1], record[5]) == 6
 
 
-@pytest.mark.parametrize("agent", ["random", "pressure", "actuated"])
+@pytest.mark.parametrize(
+    ("agent", "pairs"), [("random", False), ("random", True), ("pressure", False), ("actuated", True)]
+)
 @pytest.mark.parametrize(
     ("source", "limit", "interval"),
     [("grid", 90, 5), ("counts", 120, 5), ("project", 120, 5), ("leading-green", 50, 1), ("nema", 60, 10)],
 )
-def test_nobody_waits_past_the_longest_wait(source, limit, interval, agent):
+def test_nobody_waits_past_the_longest_wait(source, limit, interval, agent, pairs):
     """A lane waits while a vehicle stands in it with no green, and a crossing while its kerb has anyone."""
-    settings = SOURCES[source][0] | {"longest_wait": limit, "decision_interval": interval}
+    settings = SOURCES[source][0] | {
+        "longest_wait": limit,
+        "decision_interval": interval,
+        "phase_pairs": pairs,
+    }
     waited = longest = 0
     for batch in play(settings | {"max_steps": 1500 // interval}, agent, size=4):
         if not longest:
@@ -291,3 +354,16 @@ def test_a_plan_with_every_green_at_its_minimum_skips_none(agent):
 def test_a_longest_wait_that_cannot_be_kept_gets_a_notice(caplog):
     model_of(STREET.configure({"grid": "1x1", "pedestrians": 31, "longest_wait": 70}))
     assert "more than the longest wait of 70 s" in caplog.text
+
+
+@pytest.mark.parametrize("agent", ["actuated", "max-pressure"])
+def test_a_crossing_that_shares_its_light_with_drivers_calls_for_it(agent, tmp_path):
+    """Its light is that of the eastbound lane, which has no traffic to call for it."""
+    net = (CASES / "net7.net.xml").read_text().replace('tl="mid" linkIndex="2"', 'tl="mid" linkIndex="1"')
+    for old, new in {"GGr": "Gr", "yyr": "yr", "rrG": "rG", "rrr": "ry"}.items():
+        net = net.replace(f'state="{old}"', f'state="{new}"')
+    (tmp_path / "net7.net.xml").write_text(net)
+    routes = (CASES / "push-button.rou.xml").read_text().splitlines()
+    (tmp_path / "push-button.rou.xml").write_text("\n".join(line for line in routes if "east" not in line))
+    board = clearway.score("street", agent, 1, sumo=shutil.copy(CASES / "push-button.sumocfg", tmp_path))
+    assert 0 < board[agent]["pedestrian_delay"] <= 120

@@ -10,6 +10,7 @@ from clearway.core.config import Config
 CAR_SPACE = 7.5  # a car and the gap behind it, in a queue
 FORECAST_BINS, FORECAST_BIN = 3, 10.0  # V2X looks 30 s ahead
 MAX_SECONDS = 86_400
+USUAL_LONGEST_WAIT = 120
 DEFAULT_SATURATION_FLOW = 1800.0
 
 
@@ -48,8 +49,8 @@ class SimulationSettings(Config):
     """The red clearance, in place of the source's own. Grids and counts have 2, or more if they need it."""
     walk: Annotated[int, Field(ge=1, le=60)] = 7
     """Pedestrians may start for this long, then get time to cross at 1.07 m/s."""
-    longest_wait: Annotated[int, Field(ge=10, le=3600)] = 120
-    """Anyone with a call gets a green within this."""
+    longest_wait: Annotated[int, Field(ge=10, le=3600)] | None = None
+    """Anyone with a call gets a green within this. By default 120, or more where a cycle needs that."""
 
     saturation_flow: Annotated[float, Field(ge=300, le=3600)] | None = None
     """Of cars, per lane and hour of green: the source's own, or 1800. SUMO and CityFlow keep theirs."""

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import groupby
 
 from clearway.roads.network.lights import GREENS, Head, Step, change_steps
@@ -83,7 +84,7 @@ class Design:
         changes up to whole seconds. With no room for that, the lights would fall ever further behind."""
         if self.pretimed_rings:
             return self.signal.program if self.signal.locked else self.pretimed_rings
-        least = [_rounded_up(self.min_green(each)) + _rounded_up(each.change_time) for each in self.stages]
+        least = [rounded_up(self.min_green(each)) + rounded_up(each.change_time) for each in self.stages]
         if len(self.stages) == 1 or self.program().cycle >= sum(least) - 1e-6:
             return self.program()
         return self.program([time - each.change_time for time, each in zip(least, self.stages, strict=True)])
@@ -100,7 +101,7 @@ class Design:
 
     def shortest_green(self, stage: Stage) -> float:
         """In a timing plan, which must leave room for the stage's pedestrians."""
-        shown = {light for head, light in self._shown(stage.flexible.lights) if head.crossings}
+        shown = {light for head, light in self.shown(stage.flexible.lights) if head.crossings}
         if "y" in shown:  # the pedestrians' clearance cannot be cut
             kept = math.inf
         elif shown & set(GREENS):
@@ -120,27 +121,20 @@ class Design:
                 left = max(left, max(map(clearance.pedestrian_clearance, head.crossings)) - others)
         return left
 
-    def longest_hold(self, stage: Stage) -> float:
-        """The longest that a stage can be held against a request: its minimum green, or a whole walk."""
-        walks = (each for each in self.groups if not each.movements and stage.lights[each.heads[0]] in GREENS)
-        return max(
-            [_rounded_up(self.min_green(stage)), *(self._config.walk + each.yellow + 1 for each in walks)]
-        )
+    def longest_hold(self, lights: str, min_green: float) -> float:
+        """The longest that these lights can be held against a request: the minimum green, or a whole walk."""
+        walks = (each for each in self.groups if not each.movements and lights[each.heads[0]] in GREENS)
+        return max([rounded_up(min_green), *(self._config.walk + each.yellow + 1 for each in walks)])
 
-    @property
+    @cached_property
     def longest_change(self) -> float:
         driven = [group for group in self.groups if group.movements]
         red = max(max(group.red_clearance, group.waiting_clearance) for group in driven)
         worked_out = max(group.yellow for group in driven) + red
-        longest = _rounded_up(max([worked_out, *(stage.change_time for stage in self.stages)])) + 1
-        return longest + max((_rounded_up(each.leading_walk) + 1 for each in self.leading_phases), default=0)
+        longest = rounded_up(max([worked_out, *(stage.change_time for stage in self.stages)])) + 1
+        return longest + max((rounded_up(each.leading_walk) + 1 for each in self.leading_phases), default=0)
 
-    @property
-    def longest_round(self) -> float:
-        """How long it can take to serve every stage once, each as briefly as is safe."""
-        return sum(self.longest_hold(stage) + self.longest_change for stage in self.stages)
-
-    def _shown(self, lights: str) -> Iterable[tuple[Head, str]]:
+    def shown(self, lights: str) -> Iterable[tuple[Head, str]]:
         return zip(self.signal.heads, lights, strict=True)
 
     def _note(self, mend: str) -> None:
@@ -177,7 +171,7 @@ class Design:
 
     def _yellow_for(self, lights: str) -> float:
         """The worked-out yellow to end these greens."""
-        greens = (head for head, light in self._shown(lights) if light in GREENS)
+        greens = (head for head, light in self.shown(lights) if light in GREENS)
         return max(map(clearance.yellow_time, greens), default=0)
 
     def _made_safe(self, stage: Stage, following: Stage) -> Stage:
@@ -201,7 +195,7 @@ class Design:
             self.has_own_times = False
             self._note(f"a yellow of {odd:g} s is replaced by {yellow:g} s")
         own_red = sum(step.duration for step in stage.change if "y" not in step.lights)
-        walking = any(not head.movements and light in GREENS for head, light in self._shown(before))
+        walking = any(not head.movements and light in GREENS for head, light in self.shown(before))
         if all_red is None or (walking and all_red < own_red):  # it clears the crossing too
             all_red = own_red
         return replace(stage, change=tuple(change_steps(before, after, ending, yellow, all_red)))
@@ -269,7 +263,7 @@ def _without_leading_walks(program: Program) -> Program:
     return with_each_phase(program, lambda phase: replace(phase, leading_walk=0))
 
 
-def _rounded_up(seconds: float) -> int:
+def rounded_up(seconds: float) -> int:
     return math.ceil(seconds - 1e-6)
 
 

@@ -19,7 +19,7 @@ class Opposed(NamedTuple):
 
 def opposed_lefts(signal: Signal, program: RingProgram) -> Iterator[Opposed]:
     """The two phases are on one side of the barriers. They run together, or that traffic has both."""
-    for left, through in _crossing_heads(signal):
+    for left, through in crossing_heads(signal):
         serving = [each for each in program.phases if each.lights[left] in GREENS]
         others = [each for each in program.phases if each.lights[through] in GREENS and each not in serving]
         for phase in serving:
@@ -28,7 +28,7 @@ def opposed_lefts(signal: Signal, program: RingProgram) -> Iterator[Opposed]:
                     yield Opposed(left, phase, other)
 
 
-def _crossing_heads(signal: Signal) -> list[tuple[int, int]]:
+def crossing_heads(signal: Signal) -> list[tuple[int, int]]:
     """Each turn with the through traffic that it crosses. Where traffic keeps left, those are rights."""
     head_of = {movement: k for k, head in enumerate(signal.heads) for movement in head.movements}
     pairs = {

@@ -48,7 +48,7 @@ def run_rings(signals: Signals, j: int, now: int) -> None:
         _walk_again(signals, j, ring, now)
         ends = _may_end_at(signals, j, r, now)
         if ends < NEVER and ring.phase != NONE:
-            onward = _first_called(signals, r, ring.phase + 1, state.controllers[j].barrier)
+            onward = first_called(signals, r, ring.phase + 1, state.controllers[j].barrier)
             if onward != NONE:  # so the barrier must wait
                 if ends < now + _SECOND:
                     ring.green_ends, ring.next = ends, onward
@@ -73,7 +73,7 @@ def _take_calls(signals: Signals, j: int, now: int) -> None:
             detected = _is_occupied(signals, phase)
             called = detected or phase.recall != NO_RECALL or _walk_is_wanted(signals, j, phase)
             if p == ring.phase and ring.green_ends == NEVER:
-                called = phase.leading_walk > 0 and _pedestrians_wait(signals, j, phase)
+                called = phase.leading_walk > 0 and pedestrians_wait(signals, j, phase)
                 if detected:
                     ring.gap_out = now + phase.passage
             if timing.cycle and not phase.coordinated:
@@ -92,11 +92,11 @@ def _is_occupied(signals: Signals, phase: Record) -> bool:
 
 @rule
 def _walk_is_wanted(signals: Signals, j: int, phase: Record) -> bool:
-    return bool(phase.recalls_walk or _pedestrians_wait(signals, j, phase))
+    return bool(phase.recalls_walk or pedestrians_wait(signals, j, phase))
 
 
 @rule
-def _pedestrians_wait(signals: Signals, j: int, phase: Record) -> bool:
+def pedestrians_wait(signals: Signals, j: int, phase: Record) -> bool:
     signal, waiting = signals.tables.signals[j], False
     for k in range(signal.first_crossing_group, signal.last_crossing_group):
         g = signals.tables.lists[k]
@@ -170,7 +170,7 @@ def _anyone_calls(signals: Signals, j: int) -> bool:
 
 
 @rule
-def _first_called(signals: Signals, r: int, start: int, barrier: int) -> int:
+def first_called(signals: Signals, r: int, start: int, barrier: int) -> int:
     """The first called phase of a ring on one side of the barriers, from the row `start` on, or NONE."""
     for p in range(int(start), int(signals.tables.rings[r].last_phase)):
         if signals.plan.phases[p].barrier == barrier and signals.state.called[p]:
@@ -205,7 +205,7 @@ def _cross_barrier(signals: Signals, j: int, now: int, all_cleared: float) -> No
     backs_up, through_red = steps_ahead == signal.barriers - 1, False
     for r in range(signal.first_ring, signal.last_ring):
         ring, rows = signals.state.rings[r], signals.tables.rings[r]
-        ring.next = _first_called(signals, r, rows.first_phase, controller.barrier)
+        ring.next = first_called(signals, r, rows.first_phase, controller.barrier)
         if ring.next == NONE:
             ring.next = _through_phase(signals, r, controller.barrier)
         if backs_up and ring.phase != NONE and ring.next != ring.phase:

@@ -3,11 +3,14 @@
 from clearway.core.compile import rule
 from clearway.roads.network.lights import RED
 from clearway.roads.network.records import NEVER, NONE
+from clearway.roads.signals.free_rings import choose_pair
 from clearway.roads.signals.gaps import run_gaps
+from clearway.roads.signals.longest_wait import watch_calls
+from clearway.roads.signals.pairs import open_pairs, run_pairs
 from clearway.roads.signals.rings import open_rings, run_rings
 from clearway.roads.signals.safety import show_at_once, show_safely
-from clearway.roads.signals.stages import open_stages, run_stages, watch_calls
-from clearway.roads.signals.state import ACTUATED, GAPS, RINGS, STEPS, SUMO_RINGS, Signals
+from clearway.roads.signals.stages import choose_stage, open_stages, run_stages
+from clearway.roads.signals.state import ACTUATED, GAPS, REQUESTS, RINGS, STEPS, SUMO_RINGS, Signals
 from clearway.roads.signals.steps import open_steps, run_steps
 from clearway.roads.signals.sumo_rings import open_sumo_rings, run_sumo_rings
 
@@ -34,6 +37,8 @@ def run_signals(signals: Signals, now: int) -> None:
                 run_gaps(signals, j, second)
             elif signal.logic == SUMO_RINGS:
                 run_sumo_rings(signals, j, second)
+            elif signal.by_pairs:
+                run_pairs(signals, j, second)
             else:
                 run_stages(signals, j, second)
             if controller.unstarted or not signal.guarded:
@@ -51,7 +56,9 @@ def open_signals(signals: Signals) -> None:
         group = state.groups[g]
         group.light = group.wanted = RED
         group.lit_since = group.yellow_ends = group.clear_at = -NEVER
-        group.may_wait_inside = group.ended_by_program = False
+        group.may_wait_inside = group.ended_by_program = group.restarts = False
+        times = signals.tables.groups[g]
+        group.own_yellow, group.own_red_clearance = times.own_yellow, times.own_red_clearance
     for k in range(len(state.waiting_since)):
         state.waiting_since[k] = 0
     for j in range(len(state.controllers)):
@@ -61,12 +68,14 @@ def open_signals(signals: Signals) -> None:
         controller.forced = controller.program_step = NONE
         controller.changing, controller.own_change = False, True
         controller.unstarted = controller.catching_up = True
-        controller.clearing_for_walk = False
+        controller.clearing_for_walk, controller.actuated_from = False, int(NEVER)
         signal = signals.tables.signals[j]
         for k in range(signal.first_loop, signal.last_loop):
             loop = state.loops[k]
             loop.occupied, loop.last_detection, loop.last_served = False, -NEVER, signal.clock_zero
-        if signal.logic <= ACTUATED:
+        if signal.by_pairs:
+            open_pairs(signals, j)
+        elif signal.logic <= ACTUATED:
             open_stages(signals, j)
 
 
@@ -81,6 +90,17 @@ def _start(signals: Signals, j: int) -> int:
     if logic == SUMO_RINGS:
         open_sumo_rings(signals, j)
     return 0
+
+
+@rule
+def actuated_choice(signals: Signals, j: int, now: int) -> int:
+    """What `actuated` would ask of a signal now. Where nobody is asked, it is the stage that is shown."""
+    signal, controller = signals.tables.signals[j], signals.state.controllers[j]
+    if signal.logic == REQUESTS and signal.by_pairs:
+        return choose_pair(signals, j, now)
+    if signal.logic == REQUESTS and not controller.changing:
+        return choose_stage(signals, j, now)
+    return int(controller.target)
 
 
 @rule

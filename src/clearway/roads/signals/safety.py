@@ -8,6 +8,7 @@ Times are rounded up to whole seconds, so none is cut short.
 
 from clearway.core.compile import Record, rule
 from clearway.roads.network.lights import PERMISSIVE, PROTECTED, RED, STOP_THEN_GO, YELLOW
+from clearway.roads.network.records import NONE
 from clearway.roads.signals.state import ACTUATED, NOT_HELD, OVER_THE_CROSSING, Signals
 
 
@@ -18,6 +19,18 @@ def want(signals: Signals, j: int, lights: int) -> None:
     for g in range(signal.first_group, signal.last_group):
         signals.state.groups[g].wanted = signals.tables.lights[lights + g - signal.first_group]
     signals.state.controllers[j].catching_up = True
+
+
+@rule
+def restart(signals: Signals, j: int, flags: int) -> None:
+    """Have the greens that are flagged at this place in the table end, before they are shown again."""
+    signal = signals.tables.signals[j]
+    if flags != NONE:
+        for g in range(signal.first_group, signal.last_group):
+            group = signals.state.groups[g]
+            group.restarts = (
+                signals.tables.lights[flags + g - signal.first_group] and group.light >= PERMISSIVE
+            )
 
 
 @rule
@@ -36,7 +49,7 @@ def show_safely(signals: Signals, j: int, now: int) -> None:
     groups, by_stages = signals.state.groups, signal.logic <= ACTUATED
     for g in range(signal.first_group, signal.last_group):
         group = groups[g]
-        if group.light >= PERMISSIVE and group.wanted < group.light:
+        if group.light >= PERMISSIVE and (group.wanted < group.light or group.restarts):
             _end_green(signals, g, controller.own_change, now)
         if group.light == YELLOW and now >= group.yellow_ends and group.wanted != YELLOW:
             group.light = RED
@@ -54,7 +67,7 @@ def show_safely(signals: Signals, j: int, now: int) -> None:
             group.light, group.may_wait_inside = group.wanted, False
         # A stage has not begun until the last has cleared. A program keeps its own time.
         clearing = by_stages and group.clear_at > now and signals.tables.groups[g].crossing < 0
-        controller.catching_up |= group.light != group.wanted or clearing
+        controller.catching_up |= group.light != group.wanted or group.restarts or clearing
 
 
 @rule
@@ -83,18 +96,18 @@ def _end_green(signals: Signals, g: int, own_change: bool, now: int) -> None:
     others_go_on = others_start = False
     for k in range(times.first_conflict, times.last_conflict):
         other = signals.state.groups[signals.tables.lists[k]]
-        others_go_on |= other.light >= PERMISSIVE and other.wanted >= PERMISSIVE
+        others_go_on |= other.light >= PERMISSIVE and other.wanted >= PERMISSIVE and not other.restarts
         others_start |= other.light < PERMISSIVE and other.wanted >= PERMISSIVE
-    if group.wanted == PERMISSIVE and not others_start:  # it stays green, and there is nobody to warn of
-        group.light = PERMISSIVE
+    if group.wanted == PERMISSIVE and not (others_start or group.restarts):
+        group.light = PERMISSIVE  # it stays green, and there is nobody to warn of
         return
-    yellow, red_clearance = times.own_yellow, times.own_red_clearance
+    yellow, red_clearance = group.own_yellow, group.own_red_clearance
     if not own_change:
-        yellow, red_clearance = times.yellow, times.red_clearance
+        yellow, red_clearance = max(times.yellow, yellow), times.red_clearance
         if group.light == PERMISSIVE:
             red_clearance = max(red_clearance, times.waiting_clearance)
     group.may_wait_inside, group.ended_by_program = group.light == PERMISSIVE and others_go_on, own_change
-    group.light, group.yellow_ends = YELLOW, now + yellow
+    group.light, group.yellow_ends, group.restarts = YELLOW, now + yellow, False
     group.clear_at = now + yellow + red_clearance
     for k in range(times.first_conflict, times.last_conflict):
         # Those who were left waiting inside for this traffic can leave only now.
@@ -114,7 +127,9 @@ def _may_start(signals: Signals, g: int, now: int) -> bool:
         return False
     for k in range(times.first_conflict, times.last_conflict):
         other = signals.state.groups[signals.tables.lists[k]]
-        if not _is_clear(other, now) or (other.light >= PERMISSIVE and other.wanted < other.light):
+        if not _is_clear(other, now) or other.restarts:
+            return False
+        if other.light >= PERMISSIVE and other.wanted < other.light:
             return False
         if other.light == PROTECTED and group.wanted == PROTECTED:
             return False

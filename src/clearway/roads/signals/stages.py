@@ -2,11 +2,13 @@
 
 import math
 
-from clearway.core.compile import Array, Record, rule
-from clearway.roads.network.lights import PERMISSIVE, PROTECTED, RED
+from clearway.core.compile import Record, rule
+from clearway.roads.network.lights import PROTECTED, RED
 from clearway.roads.network.records import NEVER, NONE
-from clearway.roads.signals.safety import want
-from clearway.roads.signals.state import ACTUATED, OVER_THE_CROSSING, Signals
+from clearway.roads.signals.leading_walks import clear_for_walk, has_leading_call, start_leading_walks
+from clearway.roads.signals.requests import change_to, is_actuated
+from clearway.roads.signals.safety import restart, want
+from clearway.roads.signals.state import Signals
 
 
 @rule
@@ -14,24 +16,6 @@ def open_stages(signals: Signals, j: int) -> None:
     controller, first = signals.state.controllers[j], signals.tables.signals[j].first_stage
     _want_for_drivers(signals, j, signals.tables.stages[first].lights)
     controller.held_until = math.ceil(signals.tables.stages[first].min_green)
-
-
-@rule
-def write_mask(signals: Signals, j: int, until: int, mask: Array) -> None:
-    """Another stage may be asked for if the change can start before `until`, the next decision."""
-    signal, controller = signals.tables.signals[j], signals.state.controllers[j]
-    free = controller.held_until < until and controller.forced == NONE
-    only = controller.target if controller.forced == NONE else controller.forced
-    for p in range(len(mask)):
-        mask[p] = (free & (p < signal.last_stage - signal.first_stage)) | (p == only)
-
-
-@rule
-def take_requests(signals: Signals, actions: Array, masks: Array) -> None:
-    """A masked action holds."""
-    for j in range(len(actions)):
-        controller = signals.state.controllers[j]
-        controller.request = actions[j] if masks[j, actions[j]] else controller.target
 
 
 @rule
@@ -45,8 +29,8 @@ def run_stages(signals: Signals, j: int, now: int) -> None:
     if not controller.changing:
         if controller.forced != NONE:
             controller.request = controller.forced
-        elif signal.logic == ACTUATED:
-            controller.request = _actuate(signals, j, now)
+        elif is_actuated(signals, j, now):
+            controller.request = choose_stage(signals, j, now)
         _serve_pedestrians(signals, j, now)
         is_asked = controller.request != controller.phase
         if now >= controller.held_until and (is_asked or _must_start_again(signals, j, now)):
@@ -56,7 +40,7 @@ def run_stages(signals: Signals, j: int, now: int) -> None:
     if controller.program_step != NONE:
         _play_change(signals, j, now)
     if signal.has_leading_walk and controller.changing and controller.program_step == NONE:
-        _start_leading_walks(signals, j)
+        start_leading_walks(signals, j)
 
 
 @rule
@@ -64,12 +48,13 @@ def _start_change(signals: Signals, j: int, now: int) -> None:
     """A change to the program's next stage runs the program's own steps. Any other is left to the layer."""
     signal, controller = signals.tables.signals[j], signals.state.controllers[j]
     leaving = signals.tables.stages[signal.first_stage + controller.phase]
+    change = change_to(signals, j, controller.request)
     controller.target, controller.changing = controller.request, True
-    controller.own_change = controller.target == (controller.phase + 1) % (
-        signal.last_stage - signal.first_stage
-    )
-    walk_leads = _has_leading_call(signals, j, controller.target)
-    controller.own_change &= not walk_leads  # the program's steps could let a turn go before the walk
+    walk_leads = has_leading_call(signals, j, controller.target)
+    # The program's steps could let a turn go before the walk.
+    controller.own_change = change.is_own and not walk_leads
+    if not controller.own_change:
+        restart(signals, j, change.restarts)
     # `last_change` is one past the program's steps for the change, so it leaves none to play.
     controller.program_step = leaving.first_change if controller.own_change else leaving.last_change
     controller.step_ends = now
@@ -77,10 +62,7 @@ def _start_change(signals: Signals, j: int, now: int) -> None:
     least = signals.tables.stages[signal.first_stage + controller.target].min_green
     controller.held_until = controller.green_since + math.ceil(least)
     if walk_leads and (controller.target == controller.phase or controller.forced != NONE):
-        # The walk can wait no longer. To end only the turns over its crossing could trap a left.
-        for g in range(signal.first_group, signal.last_group):
-            signals.state.groups[g].wanted = RED
-        controller.clearing_for_walk = controller.catching_up = True
+        clear_for_walk(signals, j)
         controller.step_ends = NEVER
 
 
@@ -131,54 +113,17 @@ def _serve_pedestrians(signals: Signals, j: int, now: int) -> None:
 
 
 @rule
-def _calls_leading_walk(signals: Signals, j: int, g: int, stage: int) -> bool:
-    """Whether someone waits at the crossing of group `g`, which has a leading walk in this stage."""
-    signal, times = signals.tables.signals[j], signals.tables.groups[g]
-    lights = signals.tables.stages[signal.first_stage + stage].lights
-    is_served = signals.tables.lights[lights + g - signal.first_group] > RED
-    return bool(times.leading_walk > 0 and is_served and signals.walkers[times.crossing].on_kerb > 0)
-
-
-@rule
-def _has_leading_call(signals: Signals, j: int, stage: int) -> bool:
-    signal, is_called = signals.tables.signals[j], False
-    for k in range(signal.first_crossing_group, signal.last_crossing_group):
-        is_called |= _calls_leading_walk(signals, j, signals.tables.lists[k], stage)
-    return is_called
-
-
-@rule
 def _must_start_again(signals: Signals, j: int, now: int) -> bool:
     """A leading walk cannot start in a green. It ends one at the longest wait, or one that only rests."""
     signal, controller = signals.tables.signals[j], signals.state.controllers[j]
-    if not signal.has_leading_walk or not _has_leading_call(signals, j, controller.phase):
+    if not signal.has_leading_walk or not has_leading_call(signals, j, controller.phase):
         return False
-    return bool(controller.forced != NONE or (signal.logic == ACTUATED and not _is_extended(signals, j, now)))
+    rests = is_actuated(signals, j, now) and not _is_extended(signals, j, now)
+    return bool(controller.forced != NONE or rests)
 
 
 @rule
-def _start_leading_walks(signals: Signals, j: int) -> None:
-    """Ask for those of the stage that is about to start, unless a turn over the crossing has its green."""
-    signal, controller = signals.tables.signals[j], signals.state.controllers[j]
-    for k in range(signal.first_crossing_group, signal.last_crossing_group):
-        g = signals.tables.lists[k]
-        is_called = _calls_leading_walk(signals, j, g, controller.target)
-        if is_called and signals.state.groups[g].light == RED and not _is_driven_over(signals, j, g):
-            signals.state.groups[g].wanted, controller.catching_up = PROTECTED, True
-
-
-@rule
-def _is_driven_over(signals: Signals, j: int, crossing_group: int) -> bool:
-    signal, holds = signals.tables.signals[j], signals.tables.groups[crossing_group].holds
-    for g in range(signal.first_group, signal.last_group):
-        is_over = signals.tables.lights[holds + g - signal.first_group] >= OVER_THE_CROSSING
-        if is_over and signals.state.groups[g].light >= PERMISSIVE:
-            return True
-    return False
-
-
-@rule
-def _actuate(signals: Signals, j: int, now: int) -> int:
+def choose_stage(signals: Signals, j: int, now: int) -> int:
     """Extend while traffic keeps coming, up to the maximum green. Then serve the next stage with a call."""
     signal, controller = signals.tables.signals[j], signals.state.controllers[j]
     count = signal.last_stage - signal.first_stage
@@ -215,60 +160,3 @@ def _traffic_is_coming(signals: Signals, stage: Record) -> bool:
     for k in range(stage.first_detector, stage.last_detector):
         coming |= signals.zones[signals.tables.lists[k]].near > 0
     return coming
-
-
-@rule
-def watch_calls(signals: Signals, j: int, now: int, until_next_reading: int) -> None:
-    """Force a stage if waiting for the next reading could leave someone past the longest wait.
-
-    `first` is the stage of the oldest call, and `owed` has a bit for each stage with a call. `released` is
-    the latest time at which the signal is free to change again. For one call, `ahead` has a bit for each
-    other stage that was called no later.
-    """
-    signal, controller = signals.tables.signals[j], signals.state.controllers[j]
-    first, earliest, owed = NONE, now, 0
-    for k in range(signal.first_call, signal.last_call):
-        call = signals.tables.calls[k]
-        if call.crossing == NONE:
-            calling = (signals.zones[call.zone].stopped > 0) & (call.stages >> controller.target & 1 == 0)
-        else:
-            calling = signals.walkers[call.crossing].on_kerb > 0
-        since = signals.state.waiting_since[k] if calling else now
-        signals.state.waiting_since[k] = since
-        owed |= calling << call.stage
-        if since < earliest:
-            first, earliest = call.stage, since
-    controller.forced = NONE
-    if first == NONE:
-        return
-    # The present stage may yet start a walk. Or it may be left, before the next reading, for any other.
-    stages = signals.tables.stages[signal.first_stage : signal.last_stage]
-    present, next_reading = stages[controller.target], now + until_next_reading
-    released = max(next_reading, controller.held_until) + present.longest_hold - present.min_green
-    for p in range(len(stages)):
-        released = max(released, next_reading + signal.longest_change + stages[p].longest_hold)
-    if _served_by(signals, j, released, owed, until_next_reading) - earliest < signal.longest_wait:
-        return  # even if the first to call were served last
-    for k in range(signal.first_call, signal.last_call):
-        since, ahead = signals.state.waiting_since[k], 0
-        for other in range(signal.first_call, signal.last_call):
-            if signals.state.waiting_since[other] <= min(since, now - 1):
-                ahead |= 1 << signals.tables.calls[other].stage
-        ahead &= ~(1 << signals.tables.calls[k].stage)
-        if (
-            since < now
-            and _served_by(signals, j, released, ahead, until_next_reading) - since >= signal.longest_wait
-        ):
-            controller.forced = first
-
-
-@rule
-def _served_by(signals: Signals, j: int, released: float, ahead: int, reading_interval: int) -> float:
-    """The latest that a green can start, if it must wait for the stages that have a bit in `ahead`."""
-    signal = signals.tables.signals[j]
-    latest = released + signal.longest_change + 1
-    for p in range(signal.last_stage - signal.first_stage):
-        if ahead >> p & 1:
-            hold = signals.tables.stages[signal.first_stage + p].longest_hold
-            latest += max(hold + signal.longest_change, reading_interval)
-    return float(latest)

@@ -31,6 +31,7 @@ SIGNAL = record(
     *(field for name in ("group", "stage", "call", "step", "ring", "phase") for field in rows_of(name)),
     *rows_of("crossing_group"),  # in `lists`: the groups that are for pedestrians
     ("barriers", np.int32),
+    ("by_pairs", np.bool_),  # whether its stages are the pairs of its rings' phases
     ("has_leading_walk", np.bool_),
     *fields(np.float64, "walk longest_wait longest_change"),
     # The rest are those of its `Actuation`.
@@ -55,8 +56,14 @@ STAGE = record(
     ("lights", np.uint32),
     *rows_of("detector"),
     *rows_of("change"),  # the steps of the program's own change to the next stage
+    *rows_of("member"),  # in `lists`: for a pair, the row of each ring's phase, or NONE
+    ("changes", np.uint32),  # where its change to each of the signal's stages starts in `changes`
     *fields(np.float64, "min_green max_green"),
     ("longest_hold", np.float64),  # the minimum green, or more for pedestrians
+)
+CHANGE = record(
+    ("is_own", np.bool_),  # whether the program's own times apply
+    ("restarts", np.int32),  # in `lights`: a flag for each group that must end and start again. Or NONE
 )
 STEP = record(
     ("lights", np.uint32),
@@ -105,6 +112,7 @@ class SignalTables(NamedTuple):
     signals: Array
     groups: Array
     stages: Array
+    changes: Array
     rings: Array
     calls: Array
     loops: Array
@@ -128,6 +136,7 @@ CONTROLLER = record(
     ("forced", np.int32),  # the one that `longest_wait` imposes, or NONE
     ("green_since", np.int32),
     ("held_until", np.int32),  # the first second in which a change may start
+    ("actuated_from", np.int32),  # the second in which the detectors take over from the agent, in a fork
     ("unstarted", np.bool_),
     ("changing", np.bool_),  # from one stage to another, or across a barrier
     ("own_change", np.bool_),  # whether the program's own times apply
@@ -140,7 +149,9 @@ GROUP_STATE = record(
     *fields(np.int8, "light wanted"),
     ("may_wait_inside", np.bool_),  # its green has ended, but not that of the traffic which it yields to
     ("ended_by_program", np.bool_),  # in one of the program's own changes
+    ("restarts", np.bool_),  # its green must end, though it is wanted again
     *fields(np.float64, "lit_since yellow_ends clear_at"),
+    *fields(np.float64, "own_yellow own_red_clearance"),  # with which the program ends its present green
 )
 RING_STATE = record(
     *fields(np.int32, "phase next"),  # rows of the plan's phases, or NONE
@@ -148,9 +159,10 @@ RING_STATE = record(
     ("through_red", np.bool_),  # whether every green ends in this change, an overlap's too
     *fields(np.float64, "since walk_since green_ends next_starts gap_out max_out forced_off"),
     ("green_starts", np.float64),  # for drivers: `since`, or the end of a leading walk
+    ("held_until", np.int32),  # under control by pairs: the first second in which its phase may end
+    ("is_ready", np.bool_),  # to end its green
     # The rest are for `sumo_rings.py`.
     ("mode", np.int8),
-    ("is_ready", np.bool_),
     *fields(np.float64, "green longest"),  # seconds from `since`: as it is now planned, and at the most
     ("rest_left", np.float64),  # seconds
 )

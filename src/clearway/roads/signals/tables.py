@@ -15,11 +15,11 @@ from clearway.roads.network.records import NEVER, NONE, Row, append, table
 from clearway.roads.network.roads import Crossing, Movement
 from clearway.roads.settings import SimulationSettings
 from clearway.roads.signals import state
+from clearway.roads.signals.choices import MAX_STAGES, Change, Choices
 from clearway.roads.signals.design import Design, Group
 from clearway.roads.signals.opposed import opposed_lefts
 from clearway.roads.signals.state import PlanTables, SignalTables
 
-MAX_STAGES = 63  # each is a bit of a call
 _PAST_FORCE_OFF = 2  # s, after which the clock can tell that the next force-off is a cycle away
 
 
@@ -30,6 +30,7 @@ class SignalTableMaker:
         self,
         junctions: Sequence[Junction],
         designs: Sequence[Design],
+        choices: Sequence[Choices],
         programs: Sequence[Program],
         crossings: Mapping[Crossing, int],
         controls: Sequence[str],
@@ -37,6 +38,7 @@ class SignalTableMaker:
         config: SimulationSettings,
     ) -> None:
         self._junctions, self._designs, self._crossings = junctions, designs, crossings
+        self._choices, self._changes = choices, list[Row]()
         self._width, self._config, self.programs = width, config, list(programs)
         self._controls = controls  # the setting `control`, as it applies to each signal
         self._lights: list[int] = []
@@ -56,6 +58,7 @@ class SignalTableMaker:
             signals=table(state.SIGNAL, self._signals),
             groups=table(state.GROUP, self._groups),
             stages=table(state.STAGE, self._stages),
+            changes=table(state.CHANGE, self._changes),
             rings=table(state.RING, self._rings),
             calls=table(state.CALL, self._calls),
             loops=table(state.LOOP, [vars(each) for each in self.loops]),
@@ -95,7 +98,8 @@ class SignalTableMaker:
             "first_zone": j * self._width,
             "lanes": len(self._junctions[j].lanes),
             "walk": config.walk,
-            "longest_wait": config.longest_wait,
+            "longest_wait": self._choices[j].longest_wait,
+            "by_pairs": self._choices[j].rings is not None,
             "longest_change": design.longest_change,
             "first_step": self._steps,
             "first_phase": self._phases,
@@ -117,11 +121,15 @@ class SignalTableMaker:
         else:
             row["logic"] = state.GAPS if actuation else state.STEPS
             self._steps += len(program.steps)
-        if control in ("agent", "actuated") and len(design.stages) > 1:
-            row["logic"] = state.REQUESTS if control == "agent" else state.ACTUATED
+        if self._is_asked(j):
+            row |= {"logic": state.REQUESTS if control == "agent" else state.ACTUATED, "guarded": True}
         return (
             row | append(self._rings, "ring", rings) | {"last_step": self._steps, "last_phase": self._phases}
         )
+
+    def _is_asked(self, j: int) -> bool:
+        """Whether an agent or `actuated` asks for the signal's stages."""
+        return self._controls[j] in ("agent", "actuated") and len(self._choices[j]) > 1
 
     def _actuation(self, j: int) -> Actuation | None:
         """SUMO's detection and logic run a SUMO scenario's own control, with its own times or a plan's."""
@@ -132,7 +140,7 @@ class SignalTableMaker:
 
     def reads_zones(self, j: int) -> bool:
         """Whether a signal's program needs our own detectors to be read in each second."""
-        return self.programs[j].uses_detectors and not self._actuation(j)
+        return self.programs[j].uses_detectors and not (self._actuation(j) or self._is_asked(j))
 
     def _add_loops(self, actuation: Actuation | None) -> Row:
         first, used = len(self.loops), actuation.loops_of if actuation else {}
@@ -174,31 +182,47 @@ class SignalTableMaker:
 
     def _stage_rows(self, j: int) -> list[Row]:
         """`first_change` and `last_change` hold only while the design's own program is in force."""
-        design, rows, step = self._designs[j], [], self._steps
-        states = [stage.lights for stage in design.stages]
-        for stage, lights in zip(design.stages, self._lights_rows(j, states), strict=True):
-            step += len(stage.green) + len(stage.change)
-            rows.append(
-                lights
-                | {"first_change": step - len(stage.change), "last_change": step}
-                | {"min_green": design.min_green(stage), "max_green": design.max_green(stage)}
-                | {"longest_hold": design.longest_hold(stage)}
-            )
+        choices, step = self._choices[j], self._steps
+        rows = [
+            vars(each) | row
+            for each, row in zip(choices.all, self._lights_rows(j, choices.lights), strict=True)
+        ]
+        if choices.rings:
+            row_of = {phase: row for row, phase in enumerate(choices.rings.phases, self._phases)}
+            for row, pair in zip(rows, choices.all, strict=True):
+                row |= append(self._lists, "member", (row_of[each] if each else NONE for each in pair.phases))
+        else:
+            for row, stage in zip(rows, self._designs[j].stages, strict=True):
+                step += len(stage.green) + len(stage.change)
+                row |= {"first_change": step - len(stage.change), "last_change": step}
+        if self._is_asked(j):
+            for row, changes in zip(rows, choices.changes, strict=True):
+                row["changes"] = len(self._changes)
+                self._changes += [self._change_row(j, each) for each in changes]
         return rows
+
+    def _change_row(self, j: int, change: Change) -> Row:
+        if not change.restarted:
+            return {"is_own": change.is_own, "restarts": NONE}
+        first = len(self._lights)
+        self._lights += [k in change.restarted for k in range(len(self._designs[j].groups))]
+        return {"is_own": change.is_own, "restarts": first}
 
     def _call_rows(self, j: int) -> list[Row]:
         """One for each set of stages that serves some of a lane's traffic, and one for each crossing."""
         junction, design = self._junctions[j], self._designs[j]
-        states = [stage.lights for stage in design.stages]
+        states, in_round = self._choices[j].lights, np.array([each.in_round for each in self._choices[j].all])
         service, serves = junction.service(states), junction.serves(states)
         calls: dict[tuple[int, int, int], int] = {}  # (zone, crossing, stages): the best stage
         for lane, movement in np.argwhere(junction.shares):
             serving = service[:, movement] > 0
-            calls[j * self._width + lane, NONE, _bits(serving)] = int((serving * serves[:, lane]).argmax())
+            best = (serving * in_round * serves[:, lane]).argmax()
+            calls[j * self._width + lane, NONE, _bits(serving)] = int(best)
         for group in design.groups:
-            if group.crossings and not group.movements:
+            if group.crossings:  # even one that shares its light with drivers
                 serving = np.array([lights[group.heads[0]] in GREENS for lights in states])
-                calls[NONE, self._crossings[group.crossings[0]], _bits(serving)] = int(serving.argmax())
+                best = (serving * in_round).argmax()
+                calls[NONE, self._crossings[group.crossings[0]], _bits(serving)] = int(best)
         return [
             {"zone": zone, "crossing": crossing, "stages": stages, "stage": best}
             for (zone, crossing, stages), best in calls.items()
