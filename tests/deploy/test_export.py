@@ -17,7 +17,6 @@ from clearway.agents.loading import AgentOptions, SavedRun, load_agent
 from clearway.core import extras
 from clearway.core.batch import Batch
 from clearway.street.config import StreetConfig
-from clearway.train import agent as trained
 
 pytestmark = pytest.mark.slow
 RELEASED = sorted((Path(__file__).parents[1] / "data/released").glob("*/runs/*"))
@@ -90,28 +89,19 @@ def test_the_file_plays_alone_and_as_an_agent(cli, tmp_path):
 
 
 def test_overrides_go_into_the_file_and_come_back(cli, tmp_path, monkeypatch):
-    """Here a run asks for a longer observation than the one that the settings give."""
-    load_run, overrides = trained.load_run, {"v2x": 0.5}
-
-    def load_with_overrides(task, config, *others):
-        agent = load_run(task, config.replace(overrides), *others)
-        agent.overrides = {**agent.overrides, **overrides}
-        return agent
-
-    monkeypatch.setattr(trained, "load_run", load_with_overrides)
-    monkeypatch.setattr(StreetConfig, "chosen_by_agents", (*StreetConfig.chosen_by_agents, "v2x"))
+    """The shipped agent asks for a longer observation than the one that the settings give."""
     file = export(cli, tmp_path / "street.onnx", "street", "--grid", "1x2", "--max-steps", "40")
     check_whole_episodes(file, "ppo")
     for name in "ppo", file:
         agent = clearway.load_agent("street", name, grid="1x2")
-        assert agent.settings.items() >= {"grid": "1x2", "v2x": 0.5}.items()
+        assert agent.settings.items() >= {"grid": "1x2", "approaches": True}.items()
         assert agent.predict(gym.make(agent.id, **agent.settings).reset(seed=0)[0])[0].shape == (2,)
         with pytest.raises(InputError, match=r"agent\.settings"):
             agent.predict(gym.make(agent.id, grid="1x2").reset(seed=0)[0])
     with pytest.raises(InputError, match="does not fit these settings"):
         clearway.load_agent("street", file, grid="2x2")
-    monkeypatch.undo()
-    with pytest.raises(InputError, match="sets v2x, which an agent may not"):
+    monkeypatch.setattr(StreetConfig, "chosen_by_agents", ("each_second", "phase_pairs"))
+    with pytest.raises(InputError, match="sets approaches, which an agent may not"):
         clearway.load_agent(file)
 
 

@@ -22,9 +22,9 @@ pytestmark = pytest.mark.slow
 
 @pytest.fixture(scope="module")
 def rows():
-    """Mean delay in each engine over four held-out seeds, for each source and each of four controllers."""
+    """Mean delay in each engine over eight held-out seeds, for each source and each of four controllers."""
     sources = {name: source | QUARTER_HOUR for name, source in SOURCES.items()}
-    found = agreement(sources, 4, None, ["fixed-time", "webster", "actuated", "max-pressure"])
+    found = agreement(sources, 8, None, ["fixed-time", "webster", "actuated", "max-pressure"])
     return [case._replace(movements=[])._asdict() for case in found.cases]
 
 

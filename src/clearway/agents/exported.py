@@ -79,7 +79,7 @@ class ExportedAgent(Controller):
                 f"{str(path)!r} was exported for {metadata.task} ({metadata.id}), "
                 f"not for {task.name} ({task.id})"
             )
-        if refused := metadata.overrides.keys() - {*config.set_by_controllers, *config.chosen_by_agents}:
+        if refused := metadata.overrides.keys() - set(config.left_to_agents()):
             raise InputError(f"{str(path)!r} sets {', '.join(sorted(refused))}, which an agent may not")
         exported = task.configure(metadata.settings)
         self.overrides = {name: getattr(exported, name) for name in metadata.overrides}

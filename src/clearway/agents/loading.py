@@ -20,9 +20,9 @@ from clearway.core.usercode import UserCode, load_module
 from clearway.evaluate.guard import Guarded
 from clearway.evaluate.recording import Recorded, check_names, file_name, load_replays
 from clearway.llm.options import LanguageModel
+from clearway.train.options import SHIPPED
 
 Agents = str | Path | Iterable[object] | Mapping[str, object]
-_SHIPPED = Path(__file__).parents[1] / "train" / "shipped"
 Maker = Callable[[Any], object]
 TIMEOUT = 60.0  # seconds: long enough to import a framework and load a model
 
@@ -73,7 +73,7 @@ def default_agents(task: Task[Any]) -> dict[str, Maker]:
 def built_in_agents(task: Task[Any], options: AgentOptions | None = None) -> dict[str, Maker]:
     options = options or AgentOptions()
     makers = default_agents(task)
-    makers["ppo"] = lambda config: SavedRun(_SHIPPED / task.name, greedy=True).load(task, config)
+    makers["ppo"] = lambda config: SavedRun(SHIPPED / task.name, greedy=True).load(task, config)
     if task.planner(task.defaults, options.effort):
         makers["planner"] = lambda config: task.planner(config, options.effort)
     makers["llm"] = lambda config: _language_model(options.llm)

@@ -66,7 +66,7 @@ def saved_with(path: Path) -> tuple[Task[Any], dict[str, Any]]:
 
     run = read_model(min(path.glob(f"seed-*/{RUN}"), default=path / RUN), Run, "training run")
     task = get_task(run.task)
-    return task, task.current_settings(run.id, run.settings)
+    return task, task.current_settings(run, run.settings)
 
 
 @contextmanager

@@ -44,8 +44,9 @@ def leaderboard_page(board: Board, recordings: Mapping[str, Sequence[Recording]]
 def _packed_frames(board: Board, recording: Recording) -> str:
     """As base64 of gzipped JSON."""
     agent = Replay(board.task, {Path(recording.agent): recording})
-    film = Film(board.task, board.task.configure(recording.settings), agent, recording.seed)
-    last, every = len(recording.actions), math.ceil(film.batch.layout.horizon / _MOST_FRAMES)
+    film = Film(board.task, board.task.configure(agent.settings), agent, recording.seed)
+    last, horizon = map(film.shown_as, (len(recording.actions), film.batch.layout.horizon))
+    every = math.ceil(horizon / _MOST_FRAMES)
     frames = frames_of(film, {*range(0, last, every), last})
     packed = gzip.compress(compact_json(frames).encode(), mtime=0)
     return base64.b64encode(packed).decode()

@@ -46,6 +46,7 @@ class Limits:
 class Answer(BaseModel):
     error: str | None = None
     episodes_at_once: int = Field(1, ge=1)
+    overrides: dict[str, bool] = {}
     actions: list[int] | list[list[int]] = []
     forbidden: list[bool] | list[list[bool]] = []
     """For each action, whether the entry's own `allow` hook has masked it."""
@@ -74,7 +75,11 @@ class EntryProcess(Controller):
         self._child = Child("clearway.contest.worker", self._limits.megabytes, env=variables)
         try:
             self._exchange("prepare", (self._agent, self._task.name, self._config))  # none of its own code
-            self.episodes_at_once = self._call("load").episodes_at_once
+            loaded = self._call("load")
+            self.episodes_at_once, self.overrides = (
+                loaded.episodes_at_once,
+                self._config.choosable(loaded.overrides),
+            )
         except BaseException:
             self.__exit__()
             raise

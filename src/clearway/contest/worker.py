@@ -10,6 +10,7 @@ import numpy as np
 from clearway.agents.loading import AgentOptions, SavedRun, load_agent
 from clearway.contest.entries import AGENT, HOOKS, RUN
 from clearway.contest.process import Answer
+from clearway.core.agent import Noop
 from clearway.core.batch import Batch
 from clearway.core.compile import Array
 from clearway.core.config import Config
@@ -23,11 +24,10 @@ class Worker:
         """Load and compile what is ours, so that it does not count against the entry's time."""
         self._path, self._task, self._config = path, get_task(task), config
         self._batches: dict[int, Batch] = {}  # by size
-        batch = Batch(self._task, config, 1)
+        shipped = load_agent(self._task, config, "ppo", AgentOptions()) if path.name == RUN else Noop()
+        batch = Batch(self._task, config.replace(shipped.overrides), 1)
         if path.name != AGENT or (path.parent / HOOKS).is_file():
-            observation = batch.reset(seeds=[0]).observation
-            if path.name == RUN:
-                load_agent(self._task, config, "ppo", AgentOptions()).act(batch, observation)
+            shipped.act(batch, batch.reset(seeds=[0]).observation)
             batch.close()
         return Answer()
 
@@ -40,7 +40,9 @@ class Worker:
         self._agent = load_agent(self._task, self._config, source, options)
         if self._agent.access == "batch":
             raise InputError("an entry is not handed the batch; give Agent a predict(), and no Controller")
-        return Answer(episodes_at_once=self._agent.episodes_at_once)
+        overrides = self._config.choosable(self._agent.overrides)
+        self._config = self._config.replace(overrides)
+        return Answer(episodes_at_once=self._agent.episodes_at_once, overrides=overrides)
 
     def act(self, state: dict[str, Array], observation: Array, is_first_step: bool) -> Answer:
         if (size := len(observation)) not in self._batches:

@@ -36,7 +36,7 @@ class Batch:
         self.layout = task.layout(config)
         self._n_actions = self.layout.n_actions
         self._n_details = sum(self.layout.details.values())
-        row_bytes = sum(array.nbytes for array in (*self._allocate(1).values(), *self._blank_frame(1)))
+        row_bytes = sum(array.nbytes for array in (*self._allocate(1).values(), *self._frame_of(1)))
         limit = f"the number of environments (a batch may take {MAX_BATCH_BYTES >> 30} GiB)"
         self.largest = MAX_BATCH_BYTES // row_bytes
         self.size = whole_number(limit, size, 1, self.largest)
@@ -164,7 +164,7 @@ class Batch:
         for name, array in self._visible.items():
             array[...] = state[name]
         self._started, self.plain_observation = True, observation
-        frame = self._blank_frame(self.size)._replace(observation=observation)
+        frame = self.blank_frame()._replace(observation=observation)
         return self._hooked.apply(frame, None).observation if self._hooked else observation
 
     def snapshot(self) -> dict[str, Array]:
@@ -180,6 +180,10 @@ class Batch:
             self.engine.check_restorable()
         for name, array in self.arrays.items():
             array[...] = snapshot[name]
+        self.count_as_reset()
+
+    def count_as_reset(self) -> None:
+        """For a batch whose arrays have been filled with episodes from elsewhere."""
         self._started = bool((self._status != engine.EMPTY).all())
 
     def replica(self) -> "Batch":
@@ -218,7 +222,7 @@ class Batch:
         self.plain_observation = observation.view(np.float32)
 
     def _run(self, command: int, actions: Array) -> Frame:
-        frame, self.actions = self._blank_frame(self.size), actions
+        frame, self.actions = self.blank_frame(), actions
         buffers = (actions, self.episodes, self._masks, *frame)
         stepped = self.running if self.hooks and command != engine.LOOK else None
         failures = self.engine.run(command, buffers, self.world)
@@ -251,7 +255,11 @@ class Batch:
             **self.task.allocate(self.config, size),
         }
 
-    def _blank_frame(self, size: int) -> Frame:
+    def blank_frame(self) -> Frame:
+        """For the engine to fill."""
+        return self._frame_of(self.size)
+
+    def _frame_of(self, size: int) -> Frame:
         return Frame(
             np.empty((size, *self.layout.observation_space.shape), np.float32),
             np.empty(size),

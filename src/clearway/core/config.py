@@ -39,6 +39,11 @@ class Config(BaseModel):
     """Settings that shape only what an agent sees and asks for. A user may give them, and an agent may
     override them."""
 
+    @classmethod
+    def left_to_agents(cls) -> tuple[str, ...]:
+        """The settings that `Controller.overrides` may have."""
+        return *cls.set_by_controllers, *cls.chosen_by_agents
+
     def __init__(self, **settings: Any) -> None:
         check_known("setting", settings, type(self).model_fields)
         try:
@@ -61,6 +66,10 @@ class Config(BaseModel):
     def replace(self, changes: Mapping[str, Any]) -> Self:
         """A copy with some settings changed, checked like a new one."""
         return type(self)(**{**dict(self), **changes})
+
+    def choosable(self, overrides: Mapping[str, Any]) -> dict[str, Any]:
+        """Those of an agent's overrides that shape only what it sees and asks for."""
+        return {name: value for name, value in overrides.items() if name in self.chosen_by_agents}
 
     def pack(self) -> Array:
         """The numeric settings, as the one-record array that kernels read."""

@@ -21,6 +21,8 @@ class Layout:
     """No episode has more steps."""
     mask_offset: int | None = None
     """Where the observation's copy of the mask starts; None if the task allows every action."""
+    step_length: int = 1
+    """In the task's own unit of time, where a setting can change it."""
     details: Mapping[str, int] = field(default_factory=dict)
     """The `info` arrays whose length depends on the settings, and their lengths."""
     agents: tuple[str, ...] = ()

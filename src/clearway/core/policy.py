@@ -47,6 +47,11 @@ class Policy(nn.Module, ABC):
     def forward(self, features: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
         """The log-probability of each action, and the state's value."""
 
+    def with_unseen(self, features: Tensor, mask: Tensor, unseen: Tensor) -> tuple[Tensor, Tensor]:
+        """As `forward`, in training. `unseen` is the value of the recipe's unseen reward, if it lasts."""
+        log_probabilities, value = self(features, mask)
+        return log_probabilities, value + unseen
+
     def attends(self, features: Tensor) -> Tensor:
         """For each row, whether the weights bear on its results. An update skips the other rows."""
         return features.new_ones(len(features), dtype=torch.bool)
@@ -110,8 +115,12 @@ class Recipe:
     """The part of each agent's reward that its observation cannot explain, such as a queue out of sight."""
     curriculum: Callable[[Any, float], Config] | None = None
     """Easier settings for a stage from 0 to 1, with the same spaces."""
-    settings: Mapping[str, Any] = field(default_factory=dict)
-    """Changes to the task for training, and not for validation."""
+    for_training: Callable[[Any], Config] = lambda config: config
+    """The settings to train under, from those of the run. Validation keeps the run's."""
+    chosen: Mapping[str, Any] = field(default_factory=dict)
+    """Those of the task's `chosen_by_agents` that a new run has, unless the user gives them."""
+    suits: Callable[[Mapping[str, Any]], bool] = lambda settings: True
+    """Whether a user's settings allow for those. If not, a new run takes the recipe before this one."""
     vary: Callable[[Any, int, int], Config] | None = None
     """The settings of another road network of the same kind, from the run's seed and a serial number."""
     units: Callable[[Any], int] | None = None
@@ -120,6 +129,8 @@ class Recipe:
     `policy` then also takes a count of a user's features for each, which follow the observation.
     """
     validation_seeds: int = 200
+    validations: int = 20
+    """In a run."""
 
     @property
     def versions(self) -> tuple["Recipe", ...]:

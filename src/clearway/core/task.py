@@ -239,9 +239,9 @@ class Task(ABC, Generic[C]):
         """The name of today's rules."""
         return self.rules_of(self)
 
-    def current_settings(self, stored_id: str, settings: Mapping[str, Any]) -> dict[str, Any]:
-        """Settings that were stored under `stored_id`, as this version of the task takes them."""
-        version = self.earlier_version(stored_id)
+    def current_settings(self, stored: Stored, settings: Mapping[str, Any]) -> dict[str, Any]:
+        """Settings that were stored under earlier rules or today's, as the task takes them today."""
+        version = self.earlier_version(stored.id)
         return dict(settings if version is None else self.migrate(settings, version))
 
     def standard(self, config: C) -> C:

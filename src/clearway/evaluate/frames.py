@@ -23,7 +23,7 @@ def frames_of(
     guide = batch.task.guide(batch.config)
     for step, painter in enumerate(film):
         if step in wanted and shapes < MOST_SHAPES:
-            frames.append(_frame(batch, painter, guide) | (_choices(batch, guide) if by_hand else {}))
+            frames.append(_frame(film, painter, guide) | (_choices(batch, guide) if by_hand else {}))
             shapes += len(frames[-1]["shapes"])
         if step == stop_at and batch.running[0]:
             break
@@ -34,12 +34,13 @@ def compact_json(value: object) -> str:
     return json.dumps(value, separators=(",", ":"))
 
 
-def _frame(batch: Batch, painter: Painter, guide: Guide) -> dict[str, Any]:
+def _frame(film: Film, painter: Painter, guide: Guide) -> dict[str, Any]:
+    batch = film.batch
     task, running = batch.task, batch.running[0]
     legal = [np.flatnonzero(mask).tolist() for mask in np.atleast_2d(batch.action_masks()[0] & running)]
     return {
-        "step": int(batch.state.step[0]),
-        "horizon": batch.layout.horizon,
+        "step": film.shown_as(int(batch.state.step[0])),
+        "horizon": film.shown_as(batch.layout.horizon),
         "view": painter.view,
         "shapes": painter.scene().shapes,
         "key": {name: symbol.shapes for name, symbol in painter.key().items()},

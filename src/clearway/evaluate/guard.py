@@ -30,7 +30,7 @@ class Guarded(Assisted):
         self.episodes_at_once = whole_number("episodes_at_once", agent.episodes_at_once, 1, 2**63)
         self.clairvoyant, self.takes_hooks = bool(agent.clairvoyant), bool(agent.takes_hooks)
         self.access = "batch" if gets_batch else None
-        wanted, allowed = dict(agent.overrides), task.defaults.set_by_controllers
+        wanted, allowed = dict(agent.overrides), task.defaults.left_to_agents()
         self.overrides = {name: value for name, value in wanted.items() if name in allowed}
         self._refused = [str(name) for name in wanted if name not in allowed]
 

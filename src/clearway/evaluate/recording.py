@@ -145,15 +145,22 @@ class Recorded(Controller):
         self.clairvoyant = any(each.clairvoyant for each in recordings.values())
         self.access = next((each.access for each in recordings.values() if each.access), None)
         try:
-            self.settings = self._settings_today(task)
-            self.config = task.configure(self.settings)
+            settings = self._settings_today(task)
+            self.config = task.configure(settings)
         except InputError as error:
             raise self._fault(first, f"cannot be played: {error}") from None
+        self.settings = {
+            name: each for name, each in settings.items() if name not in self.config.chosen_by_agents
+        }
+        """Those that it has in common with the other agents of a board."""
 
     def check(self, task: Task[Any], config: Config, seeds: Array) -> None:
         """Refuse a job that asks for other settings or seeds than were recorded."""
         for name, value in task.standard(self.config):
-            if value != (wanted := getattr(task.standard(config), name)):
+            if (
+                value != (wanted := getattr(task.standard(config), name))
+                and name not in config.chosen_by_agents
+            ):
                 raise InputError(f"the recordings of {self.name} have {name}={value}, not {wanted}")
         if len(missing := np.setdiff1d(seeds, self.seeds)):
             raise InputError(
@@ -177,7 +184,7 @@ class StoredResult(Recorded):
 
     def _settings_today(self, task: Task[Any]) -> dict[str, Any]:
         """Without what its controller set, such as a timing plan, which today's rules might refuse."""
-        settings = task.current_settings(self._first.id, self._first.settings)
+        settings = task.current_settings(self._first, self._first.settings)
         own = task.defaults.set_by_controllers
         return {name: value for name, value in settings.items() if name not in own}
 
@@ -224,7 +231,7 @@ class Replay(Recorded, Assisted):
             layout = task.layout(self.config)
         except InputError as error:
             raise self._fault(self._first, f"cannot be played: {error}") from None
-        self.overrides = {name: getattr(self.config, name) for name in self.config.set_by_controllers}
+        self.overrides = {name: getattr(self.config, name) for name in self.config.left_to_agents()}
         self._n_actions, self._shape = layout.n_actions, layout.action_shape
         for each in recordings.values():
             if any(np.shape(action) != self._shape for action in each.actions):

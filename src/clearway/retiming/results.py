@@ -205,7 +205,7 @@ class PeriodResult:
 
     @property
     def trips(self) -> float:
-        return self.model.network.demand.expected(0, self.model.horizon * self.config.decision_interval)
+        return self.model.network.demand.expected(0, self.model.seconds)
 
     def movement_rows(self) -> list[dict[str, Any]]:
         return [

@@ -62,7 +62,7 @@ class _Crossed(NamedTuple):
 def survey(config: StreetConfig, movements: Sequence[NamedMovement], seeds: Array) -> Survey:
     """`config` must run the signals by itself, as a timing plan does."""
     model = model_of(config)
-    span = min(model.horizon * config.decision_interval, model.network.span)
+    span = min(model.seconds, model.network.span)
     fitting = max(int(_MOST_LIGHTS / (span * len(model.tables.signals.groups))), 1)
     days = seeds[: min(_MOST_DAYS_IN_SUMO if config.engine == "sumo" else _MOST_DAYS, fitting)]
     config = config.replace(

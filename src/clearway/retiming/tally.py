@@ -67,7 +67,7 @@ class Tally:
             for each in movements
         ]
         self._by_code, self._codes = np.argsort(codes), np.sort(codes)
-        self._span = min(model.horizon * interval, model.network.span)
+        self._span = min(model.seconds, model.network.span)
         self._warm_up = warm_up_of(model, self._span)
         # Trips due, crossings after the warm-up, vehicles, seconds lost, and vehicles left over.
         self._sums = np.zeros((5, len(movements)))
@@ -82,6 +82,10 @@ class Tally:
             self._tracker = _Tracker(batch.arrays["_traffic.trips"].shape)
             self._playing, self._episodes = np.ones(batch.size, bool), self._episodes + batch.size
             return
+        seconds = step * batch.layout.step_length
+        if seconds % self._interval and batch.running.any():
+            return  # the agent decides each second
+        step = math.ceil(seconds / self._interval)
         now, queues = step * self._interval, batch.arrays["readings.zones"]["queue"]
         vehicles = OnTheRoad(batch, self._playing)
         self._queues.see(batch, vehicles, self._playing, now, self._interval)

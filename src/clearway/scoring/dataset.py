@@ -8,6 +8,7 @@ from typing import Any
 from clearway.agents.lineup import Lineup
 from clearway.agents.loading import AgentOptions
 from clearway.core.agent import Controller
+from clearway.core.config import Config
 from clearway.core.errors import InputError, JobError
 from clearway.core.files import check_writable, write_whole
 from clearway.core.seeds import HELD_OUT, VALIDATION
@@ -31,7 +32,7 @@ def dataset(
     """Returns the number of examples. Of a run folder, the teacher is the greedy policy."""
     lineup = Lineup.of(task, [teacher], seeds, seed0, settings, options, _TRAINING_SEEDS)
     lineup.keep_only(next(iter(lineup.agents)))
-    config = lineup.task.standard(lineup.config)
+    config = _as_the_teacher_plays(lineup)
     layout = lineup.task.layout(config)
     if ((lineup.seeds >= HELD_OUT.start) & (lineup.seeds < HELD_OUT.stop)).any():
         raise InputError(
@@ -51,6 +52,18 @@ def dataset(
     lines = examples.lines
     write_whole(out, "".join(f"{line}\n" for line in lines).encode())
     return len(lines)
+
+
+def _as_the_teacher_plays(lineup: Lineup) -> Config:
+    config: Config = lineup.task.standard(lineup.config)
+    ((name, agent),) = lineup.agents.items()
+    chosen = config.choosable(agent.overrides)
+    if changed := [f"{key}={value}" for key, value in chosen.items() if value != getattr(config, key)]:
+        logging.getLogger("clearway").warning(
+            "%s plays with %s, and so do its examples. Score a model that learns from them with those too.",
+            *(name, ", ".join(changed)),
+        )
+    return config.replace(chosen)
 
 
 def _check_teacher(name: str, agent: Controller) -> None:

@@ -95,7 +95,7 @@ def rank(
 def _enter_planner(lineup: Lineup) -> str:
     """The name of the lineup's planner, which is added if it has none."""
     for name, agent in lineup.agents.items():
-        if isinstance(agent, Planner):
+        if isinstance(agent, Planner) or lineup.sources[name] == "planner":
             return name
     name = "planner" if "planner" not in lineup.sources else "planner (yardstick)"
     lineup.agents[name] = load_agent(lineup.task, lineup.config, "planner", lineup.options)

@@ -72,7 +72,7 @@ def watch(
     film = Film(task, config, _built_in(task, config, agent), seed)
     frames = frames_of(film, wanted)
     recording = film.tape.recording(0, agent)
-    return as_json(frames, len(recording.actions)), recording
+    return as_json(frames, film.shown_as(len(recording.actions))), recording
 
 
 def drive(
@@ -90,8 +90,8 @@ def drive(
 def replay(recording: Recording, wanted: range) -> str:
     task = get_task(recording.task)
     agent = Replay(task, {Path("the stored episode"): recording})
-    film = Film(task, task.configure(recording.settings), agent, recording.seed)
-    return as_json(frames_of(film, wanted, stop_at=wanted[-1]), len(recording.actions))
+    film = Film(task, task.configure(agent.settings), agent, recording.seed)
+    return as_json(frames_of(film, wanted, stop_at=wanted[-1]), film.shown_as(len(recording.actions)))
 
 
 def as_json(frames: list[Any], last_step: int) -> str:

@@ -6,13 +6,14 @@ from clearway.adapters.single import SingleAgentEnv
 from clearway.core.extras import require
 from clearway.street.config import StreetConfig
 from clearway.street.controllers import MaxPressure
+from clearway.street.forks import Forks
 from clearway.street.task import STREET
 from clearway.street.topology import Topology
 
 if TYPE_CHECKING:
     from clearway.street.traci_signals import TraciSignals as TraciSignals
 
-__all__ = ["MaxPressure", "StreetConfig", "Topology", "junction_env", "network_of", "parallel_env"]
+__all__ = ["Forks", "MaxPressure", "StreetConfig", "Topology", "junction_env", "network_of", "parallel_env"]
 
 
 def parallel_env(**options: Any) -> Any:

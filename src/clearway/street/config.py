@@ -16,6 +16,7 @@ class StreetConfig(NetworkSettings):
 
     weights = ("w_vehicles", "w_pedestrians", "w_emergency")
     set_by_controllers = ("control", "plan")
+    chosen_by_agents = ("each_second", "phase_pairs", "approaches")
 
     randomise: bool = False
     """Vary the demand, the drivers and the times of fixed trips from episode to episode, as training does."""
@@ -28,6 +29,12 @@ class StreetConfig(NetworkSettings):
     """Other than agent, the signals run themselves second by second, and ignore the actions."""
     plan: tuple[Retiming, ...] = ()
     """With control=plan, each signal's times, as optimised finds them."""
+    each_second: bool = False
+    """Make a step one second. max_steps is still counted in decision intervals."""
+    phase_pairs: bool = False
+    """At a ring controller, offer every pair of phases that may run together, and not just its stages."""
+    approaches: bool = False
+    """Add to the observation where each lane's vehicles are, and the platoons that neighbours have sent."""
     widths: tuple[Width, Width, Width] = (0, 0, 0)
     """The lanes, exits and phases to pad each junction to, so that networks match. 0 is the network's own."""
 
@@ -37,6 +44,10 @@ class StreetConfig(NetworkSettings):
     """Paid per pedestrian-second waited."""
     w_emergency: Weight = 20.0
     """Paid per second that an emergency vehicle loses, on top of the first."""
+
+    @property
+    def step_seconds(self) -> int:
+        return 1 if self.each_second else self.decision_interval
 
     @model_validator(mode="after")
     def _plan_goes_with_its_control(self) -> Self:

@@ -9,6 +9,7 @@ import numpy as np
 from clearway.core.view import BatchView
 from clearway.roads.settings import FORECAST_BIN, FORECAST_BINS
 from clearway.street.config import StreetConfig
+from clearway.street.model import model_of
 from clearway.street.topology import Topology, Turn
 
 BRIEF_RULES = (
@@ -24,9 +25,9 @@ _NOTABLY_FULL = 0.5
 def rules(config: StreetConfig) -> str:
     return (
         "You run the traffic signal of one junction in a street network. A phase is a set of movements that "
-        f"have a green together. Every {config.decision_interval} s, ask for a phase. Asking for the present "
+        f"have a green together. Every {config.step_seconds} s, ask for a phase. Asking for the present "
         "one holds it. A change loses several seconds to yellow and all-red, and a new green has a minimum "
-        f"length. The signal changes by itself before anyone has waited {config.longest_wait} s.\n"
+        f"length. The signal changes by itself before anyone has waited {model_of(config).longest_wait} s.\n"
         f"Reward per step: -{config.w_vehicles:g} for each second that a vehicle loses at your junction, "
         f"-{config.w_pedestrians:g} for a pedestrian, and -{config.w_emergency:g} more for an emergency "
         f"vehicle. Detectors see the last {config.detector_range:g} m of each lane, so a queue may be longer."

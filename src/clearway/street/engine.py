@@ -6,8 +6,9 @@ from typing import Any
 from clearway.core import engine
 from clearway.core.compile import Array, Record, kernel, rule, template
 from clearway.core.threads import Ledgers
+from clearway.roads.signals.requests import take_requests
 from clearway.roads.signals.run import open_signals, run_signals, watch_all_calls
-from clearway.roads.signals.stages import take_requests
+from clearway.roads.traffic.approaches import open_approaches, read_approaches
 from clearway.roads.traffic.day import open_day
 from clearway.roads.traffic.detectors import clear_readings, note_next_lanes, read_detectors
 from clearway.roads.traffic.driving import move_vehicles
@@ -43,6 +44,7 @@ def start(world: engine.World, b: int, episode: Record) -> bool:
     open_day(street.settings.rules[0], street.travel, street.traffic, episode.seed)
     open_crossings(street.travel, street.readings.walkers)
     clear_readings(street.readings)
+    open_approaches(street.readings)
     open_signals(street.signals)
     open_episode(episode)
     return True
@@ -57,6 +59,8 @@ def set_lights(street: Street, now: int) -> None:
 def take_readings(street: Street, now: int) -> None:
     rules = street.settings.rules[0]
     read_detectors(rules, street.roads, street.travel, street.traffic, street.readings, now)
+    if rules.approaches and (now % rules.interval == 0 or now == rules.span):
+        read_approaches(rules, street.roads, street.traffic, street.readings, now)
     watch_all_calls(street.signals, now, rules.reading_interval)
 
 
@@ -82,7 +86,8 @@ def _step(world: engine.World, b: int, episode: Record, actions: Array, masks: A
     take_requests(street.signals, actions, masks)
     play_seconds(set_lights, _move_our_traffic, _take_our_readings, street, rules, episode)
     reward = charge(rules, street.traffic, episode)
-    if episode.step < rules.horizon and not (rules.ends_when_empty and run.arrived == run.trips):
+    is_empty = run.arrived == run.trips - run.cancelled
+    if episode.step < rules.horizon and not (rules.ends_when_empty and is_empty):
         return reward, engine.RUNNING
     close_our_run(street.traffic, episode)
     return reward, engine.TRUNCATED

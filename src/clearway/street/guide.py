@@ -40,7 +40,7 @@ class StreetGuide(Guide):
     def aim(self) -> str:
         return (
             "Run the signals so that traffic loses as little time as it can. "
-            f"Every {self._config.decision_interval} s you can give one junction's green to other traffic. "
+            f"Every {self._config.step_seconds} s you can give one junction's green to other traffic. "
             "A green has a minimum length, and each change loses some seconds."
         )
 
@@ -49,7 +49,7 @@ class StreetGuide(Guide):
             "A phase is a set of movements that have a green together. Northbound traffic is heading up.",
             "The signals put in the yellow and the all-red themselves, so that no change is unsafe.",
             "A left turn that shares its green with oncoming traffic waits for a gap.",
-            f"A signal changes by itself before anyone has waited {self._config.longest_wait} s.",
+            f"A signal changes by itself before anyone has waited {model_of(self._config).longest_wait} s.",
             "A built-in agent can change every junction in the same step.",
         ]
 

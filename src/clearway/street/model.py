@@ -23,15 +23,18 @@ from clearway.roads.network.roads import Movement
 from clearway.roads.network.routes import Routes
 from clearway.roads.settings import Retiming
 from clearway.roads.signals import state as signal_state
+from clearway.roads.signals.choices import Choices
 from clearway.roads.signals.design import Design
 from clearway.roads.signals.state import PlanTables, SignalState
 from clearway.roads.signals.tables import SignalTableMaker
 from clearway.roads.timing.plans import Retimable, retimable
 from clearway.roads.timing.webster import webster_programs
 from clearway.roads.traffic import state as traffic_state
+from clearway.roads.traffic.approaches import APPROACH, HISTORY
 from clearway.roads.traffic.day import MOST_DEMAND
 from clearway.roads.traffic.loops import loop_tables
 from clearway.roads.traffic.state import Readings, Traffic
+from clearway.street.approaches import approach_tables, metres_in_sight
 from clearway.street.config import StreetConfig
 from clearway.street.observe import Blocks
 from clearway.street.state import Settings, State, Tables
@@ -55,6 +58,8 @@ class Model:
     junctions: list[Junction]
     designs: list[Design]
     """Each signal's groups, stages and clearances."""
+    choices: list[Choices]
+    """What can be asked of each."""
     signals: SignalTableMaker
     roads: RoadTableMaker
     """These two make `tables`, and know which row stands for what."""
@@ -68,6 +73,16 @@ class Model:
     @property
     def horizon(self) -> int:
         return int(self.tables.settings.rules[0].horizon)
+
+    @property
+    def seconds(self) -> int:
+        """That the horizon's steps come to. The last step may stop short, at the end of the source's span."""
+        return self.horizon * int(self.tables.settings.rules[0].interval)
+
+    @property
+    def longest_wait(self) -> int:
+        """The seconds within which every signal serves a call."""
+        return max(each.longest_wait for each in self.choices)
 
 
 def model_of(config: StreetConfig) -> Model:
@@ -118,6 +133,8 @@ def allocate(model: Model, size: int) -> dict[str, Array]:
             zones=rows(len(model.junctions) * model.blocks.lanes, records.ZONE),
             occupied=rows(tables.settings.storage.size, np.float64),
             walkers=rows(len(model.network.crossings), records.WALKERS),
+            approaches=rows(len(tables.settings.lanes), APPROACH),
+            departures=np.zeros((size, tables.settings.storage.size * rules.approaches, HISTORY), np.int32),
         ),
     )
     named = {
@@ -135,13 +152,12 @@ class _Streets:
         self._network, self.routes = network, _routes(network)
         self.junctions = [Junction(signal, self.routes.flows) for signal in network.signals]
         self.designs = [Design(signal, config) for signal in network.signals]
-        self.blocks = _blocks(config, network, self.junctions, self.designs)
         self._roads: RoadTableMaker | None = None
 
-    def roads(self, signals: SignalTableMaker) -> RoadTableMaker:
+    def roads(self, signals: SignalTableMaker, blocks: Blocks) -> RoadTableMaker:
         """It takes only the signals' groups, which are the same under any programs."""
         if self._roads is None:
-            widths, meet = (self.blocks.lanes, self.blocks.exits), _Meetings(self.junctions, self.designs)
+            widths, meet = (blocks.lanes, blocks.exits), _Meetings(self.junctions, self.designs)
             self._roads = RoadTableMaker(
                 self._network, self.routes, self.junctions, widths, signals.group_of, meet
             )
@@ -156,11 +172,14 @@ _streets = lru_cache(maxsize=4)(_Streets)
 def _build(config: StreetConfig, network: Network) -> Model:
     _check(config, network)
     controlled = _controlled(config, network)
-    plain = {name: StreetConfig.model_fields[name].default for name in (*_OF_ONE_RUN, *config.weights)}
+    varied = *_OF_ONE_RUN, *config.chosen_by_agents, *config.weights
+    plain = {name: StreetConfig.model_fields[name].default for name in varied}
     streets = _streets(config.replace(plain), network)
-    routes, junctions, designs, blocks = streets.routes, streets.junctions, streets.designs, streets.blocks
-    _tell(config, network, designs)
-    programs = _programs(config, network, junctions, designs)
+    routes, junctions, designs = streets.routes, streets.junctions, streets.designs
+    choices = _choices(config, network, designs)
+    blocks = _blocks(config, network, junctions, choices)
+    _tell(config, network, choices)
+    programs = _programs(config, network, junctions, choices)
     for j, design in enumerate(designs):
         if not controlled[j]:
             # Steps tell an agent which stage a neighbour shows. A timing plan stays in its source's form.
@@ -170,21 +189,26 @@ def _build(config: StreetConfig, network: Network) -> Model:
             )
     crossings = {crossing: k for k, crossing in enumerate(network.crossings)}
     signals = SignalTableMaker(
-        junctions, designs, programs, crossings, _controls(config, network), blocks.lanes, config
+        junctions, designs, choices, programs, crossings, _controls(config, network), blocks.lanes, config
     )
-    roads = streets.roads(signals)
+    roads = streets.roads(signals, blocks)
     serves = np.zeros((len(junctions), blocks.phases, blocks.lanes), np.float32)
     storage = np.ones((len(junctions), blocks.exits))
-    for j, (junction, design) in enumerate(zip(junctions, designs, strict=True)):
-        serves[j, : len(design.stages), : len(junction.lanes)] = junction.serves(
-            [s.lights for s in design.stages]
-        )
+    for j, (junction, own) in enumerate(zip(junctions, choices, strict=True)):
+        serves[j, : len(own), : len(junction.lanes)] = junction.serves(own.lights)
         storage[j, : len(junction.exits)] = [max(link.length * len(link.lanes), 1) for link in junction.exits]
-    settings = Settings(_rules(config, network, signals), serves.reshape(len(junctions), -1), storage)
+    watched = junctions if config.approaches else []
+    in_sight = metres_in_sight(roads.roads.lanes, config.detector_range, len(junctions), blocks.lanes)
+    settings = Settings(
+        _rules(config, network, signals),
+        serves.reshape(len(junctions), -1),
+        storage,
+        *approach_tables(watched, routes.flows, signals.group_of, in_sight, blocks.exits),
+    )
     tables = Tables(
         settings, roads.roads, roads.travel, loop_tables(signals.loops, roads.row_of), signals.tables
     )
-    return Model(network, routes, junctions, designs, signals, roads, blocks, tables, controlled)
+    return Model(network, routes, junctions, designs, choices, signals, roads, blocks, tables, controlled)
 
 
 def _controlled(config: StreetConfig, network: Network) -> list[bool]:
@@ -206,20 +230,28 @@ def _controls(config: StreetConfig, network: Network) -> list[str]:
     ]
 
 
+def _choices(config: StreetConfig, network: Network, designs: list[Design]) -> list[Choices]:
+    return [
+        Choices(design, config, by_pairs=control == "actuated" or (control == "agent" and config.phase_pairs))
+        for design, control in zip(designs, _controls(config, network), strict=True)
+    ]
+
+
 def _blocks(
-    config: StreetConfig, network: Network, junctions: list[Junction], designs: list[Design]
+    config: StreetConfig, network: Network, junctions: list[Junction], choices: list[Choices]
 ) -> Blocks:
     needed = (
         max(len(each.lanes) for each in junctions),
         max(len(each.exits) for each in junctions),
-        max(len(each.stages) for each in designs),
+        max(len(each.design.stages) for each in choices),
     )
     if any(0 < given < least for given, least in zip(config.widths, needed, strict=True)):
         raise InputError(
             f"widths={config.widths} is too small for {network.title}, which needs at least {needed}"
         )
     lanes, exits, phases = map(max, config.widths, needed)
-    return Blocks.of(lanes, exits, phases, v2x=config.v2x > 0)
+    phases = max(phases, *map(len, choices))
+    return Blocks.of(lanes, exits, phases, v2x=config.v2x > 0, approaches=config.approaches)
 
 
 @lru_cache(maxsize=4)
@@ -243,15 +275,16 @@ def _check(config: StreetConfig, network: Network) -> None:
         )
 
 
-def changes_to(config: StreetConfig, network: Network, designs: list[Design]) -> list[str]:
+def changes_to(config: StreetConfig, network: Network, choices: list[Choices]) -> list[str]:
     """Where we depart from the source under these settings."""
     mended = defaultdict(list)
-    for design, control in zip(designs, _controls(config, network), strict=True):
+    for own, control in zip(choices, _controls(config, network), strict=True):
+        design = own.design
         if control not in ("existing", "plan"):
             for text in design.mended:
                 mended[text].append(design.signal.id)
-        by_stages = config.control in ("agent", "actuated") and len(design.stages) > 1
-        if by_stages and design.longest_round > config.longest_wait:
+        by_stages = config.control in ("agent", "actuated") and len(own) > 1
+        if by_stages and own.longest_round > own.longest_wait:
             text = f"serving every stage can take more than the longest wait of {config.longest_wait} s"
             mended[text].append(design.signal.id)
     return [
@@ -269,8 +302,8 @@ def _and_more(ids: list[str]) -> str:
     return ids[0] + and_more(len(ids) - 1)
 
 
-def _tell(config: StreetConfig, network: Network, designs: list[Design]) -> None:
-    for text in (*network.notes["doubt"], *changes_to(config, network, designs)):
+def _tell(config: StreetConfig, network: Network, choices: list[Choices]) -> None:
+    for text in (*network.notes["doubt"], *changes_to(config, network, choices)):
         _tell_once(network.title, tuple(network.files), text)
     for finding in _own_findings(network) if network.corridor else ():
         if effect := _EFFECTS.get(finding.kind):
@@ -296,15 +329,18 @@ def programs_for(plan: Sequence[Retiming], signals: Sequence[Retimable]) -> list
 
 
 def _programs(
-    config: StreetConfig, network: Network, junctions: list[Junction], designs: list[Design]
+    config: StreetConfig, network: Network, junctions: list[Junction], choices: list[Choices]
 ) -> list[Program]:
+    designs = [each.design for each in choices]
     if config.control == "plan":
         return programs_for(config.plan, [retimable(design, config) for design in designs])
     if config.control == "existing":
         return [design.signal.existing or design.program() for design in designs]
     if config.control == "webster":
         return webster_programs(network, junctions, designs, _controlled(config, network), config)
-    return [design.fixed_time() if config.control == "fixed-time" else design.program() for design in designs]
+    return [
+        each.design.fixed_time() if config.control == "fixed-time" else each.program() for each in choices
+    ]
 
 
 class _Meetings:
@@ -338,7 +374,7 @@ def reads_sumos_loops(config: StreetConfig, network: Network, signals: SignalTab
 
 
 def _rules(config: StreetConfig, network: Network, signals: SignalTableMaker) -> Array:
-    horizon = math.ceil(network.span / config.decision_interval)
+    seconds = min(network.span, (config.max_steps or network.span) * config.decision_interval)
     detects = config.control == "actuated" or any(map(signals.reads_zones, range(len(network.signals))))
     detects |= reads_sumos_loops(config, network, signals)
     detects &= not runs_in_sumo(config, network)
@@ -347,12 +383,12 @@ def _rules(config: StreetConfig, network: Network, signals: SignalTableMaker) ->
     ends = [*(time for time, _ in network.demand.trips), *(flow.end for flow in network.demand.flows)]
     hours = (max(ends, default=0) if network.ends_when_empty else network.span) / 3600
     rules = dict(config) | {
-        "interval": config.decision_interval,
-        "reading_interval": 1 if detects or sumo_walks else config.decision_interval,
-        "horizon": min(config.max_steps or horizon, horizon),
+        "interval": config.step_seconds,
+        "reading_interval": 1 if detects or sumo_walks else config.step_seconds,
+        "horizon": math.ceil(seconds / config.step_seconds),
         "span": network.span,
         "ends_when_empty": network.ends_when_empty,
-        "gridlock_time": max(_GRIDLOCK_TIME, 2 * config.longest_wait),
+        "gridlock_time": max(_GRIDLOCK_TIME, 2 * (config.longest_wait or 0)),
         "longest_vehicle": max((each.vehicle.length for each in network.demand.journeys), default=0),
         "reroutes": any(each.routes for each in network.demand.journeys),
         "emergency_share": config.emergencies * hours / max(trips, 1),

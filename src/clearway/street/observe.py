@@ -5,11 +5,15 @@ from typing import NamedTuple
 import numpy as np
 
 from clearway.core.compile import Array, rule
-from clearway.roads.network.lights import PERMISSIVE
+from clearway.roads.network.records import NONE
 from clearway.roads.settings import FORECAST_BINS
-from clearway.roads.signals.stages import write_mask
+from clearway.roads.signals.requests import write_mask
+from clearway.roads.signals.run import actuated_choice
 from clearway.roads.signals.state import REQUESTS
+from clearway.street.approaches import APPROACH_VALUES, write_approaches
 from clearway.street.state import Street
+
+_APPROACH_VALUES = len(APPROACH_VALUES)
 
 
 class Blocks(NamedTuple):
@@ -28,11 +32,13 @@ class Blocks(NamedTuple):
     pedestrians: int
     serves: int
     forecast: int
+    approaches: int
+    actuated: int
     mask: int
     length: int
 
     @classmethod
-    def of(cls, lanes: int, exits: int, phases: int, v2x: bool) -> "Blocks":
+    def of(cls, lanes: int, exits: int, phases: int, v2x: bool, approaches: bool) -> "Blocks":
         sizes = (
             lanes,
             lanes,
@@ -44,6 +50,8 @@ class Blocks(NamedTuple):
             phases,
             phases * lanes,
             FORECAST_BINS * lanes * v2x,
+            len(APPROACH_VALUES) * lanes * approaches,
+            phases * approaches,
             phases,
         )
         return cls(lanes, exits, phases, *np.cumsum([0, *sizes]).tolist())
@@ -77,15 +85,19 @@ def write_observation(street: Street, j: int, now: int, out: Array, mask: Array)
         copy[k] = serves[k]
     for k in range(lanes * FORECAST_BINS * (settings.rules[0].v2x > 0)):
         copy[len(serves) + k] = signals.zones[j * lanes + k % lanes].forecast[k // lanes]
+    if settings.rules[0].approaches:
+        write_approaches(street, j, now, out[len(out) - 2 * phases - _APPROACH_VALUES * lanes :])
+        chosen = actuated_choice(signals, j, now)
+        for p in range(phases):
+            out[at(len(out) - 2 * phases + p)] = p == chosen
 
 
 @rule
 def _count_crossings_with_a_call(street: Street, j: int, per_stage: Array) -> None:
     tables = street.signals.tables
     signal = tables.signals[j]
-    for k in range(signal.first_crossing_group, signal.last_crossing_group):
-        g = tables.lists[k]
-        if street.readings.walkers[tables.groups[g].crossing].on_kerb:
+    for k in range(signal.first_call, signal.last_call):
+        call = tables.calls[k]
+        if call.crossing != NONE and street.readings.walkers[call.crossing].on_kerb:
             for p in range(signal.last_stage - signal.first_stage):
-                lights = tables.stages[signal.first_stage + p].lights
-                per_stage[p] += tables.lights[lights + g - signal.first_group] >= PERMISSIVE
+                per_stage[p] += call.stages >> p & 1

@@ -30,6 +30,8 @@ class Settings(NamedTuple):
         Array  # [junction, stage * lanes + lane]: the share of the lane's traffic, halved where permissive
     )
     storage: Array  # [junction, outgoing link]: metres of lane
+    lanes: Array  # per zone, with the setting `approaches`: an `INCOMING_LANE`
+    feeds: Array  # of `FEED`
 
 
 class Tables(NamedTuple):
@@ -75,7 +77,7 @@ def unpack(world: World, b: int) -> Street:
     run, trips, due, entrances, waiting, vehicles, on_road, picked, notices, lanes, accounts = world[
         _TRAFFIC:_READINGS
     ]
-    zones, occupied, walkers = world[_READINGS:]
+    zones, occupied, walkers, approaches, departures = world[_READINGS:]
     signals = Signals(
         SignalTables(*world[_SIGNALS:_PLAN]),
         PlanTables(timings[b], steps[b], phases[b]),
@@ -103,5 +105,5 @@ def unpack(world: World, b: int) -> Street:
         LoopTables(*world[_LOOPS:_SIGNALS]),
         signals,
         traffic,
-        Readings(zones[b], occupied[b], walkers[b]),
+        Readings(zones[b], occupied[b], walkers[b], approaches[b], departures[b]),
     )

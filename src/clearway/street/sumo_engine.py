@@ -10,7 +10,7 @@ from clearway.core import engine
 from clearway.core.compile import Array, Record, kernel
 from clearway.core.errors import InputError, ResetNeededError
 from clearway.core.threads import alone
-from clearway.roads.signals.stages import take_requests
+from clearway.roads.signals.requests import take_requests
 from clearway.roads.signals.state import RINGS
 from clearway.roads.sumo.sightings import take_sightings
 from clearway.roads.sumo.simulation import SumoTraffic

@@ -19,10 +19,10 @@ from clearway.core.hooks import StateView
 from clearway.core.layout import Layout
 from clearway.core.picture import Painter
 from clearway.core.search import Search
-from clearway.core.task import Column, Task
+from clearway.core.task import Column, Stored, Task
 from clearway.core.view import BatchView
 from clearway.formats.loading import load_network
-from clearway.roads.settings import MAX_SECONDS
+from clearway.roads.settings import MAX_SECONDS, USUAL_LONGEST_WAIT
 from clearway.roads.timing.plans import retimable
 from clearway.roads.traffic.state import TERMS
 from clearway.street import describe, engine, score, state
@@ -30,6 +30,7 @@ from clearway.street.config import StreetConfig
 from clearway.street.controllers import MaxPressure
 from clearway.street.draw import StreetPainter
 from clearway.street.guide import StreetGuide
+from clearway.street.lookahead import Lookahead, StreetPlanner
 from clearway.street.model import allocate, model_of, programs_for
 from clearway.street.topology import Topology
 
@@ -37,11 +38,12 @@ _JUNCTIONS_AT_ONCE = 256  # with more, their vehicles fall out of the processor'
 _WORTH_THREADS = 4  # junctions. With fewer, most of a step's time is Python's
 _MOST_THREADS = 8
 _LOGICS = ("fixed-time", "webster", "actuated")
+_OWN_WAITS_FROM = 4  # the revision from which the default longest wait is each signal's own
 _V0_TIMES = {"min_green": 7, "yellow": 3, "all_red": 2}  # the defaults, which are now the source's own
 
 
 class StreetTask(Task[StreetConfig]):
-    revision = 3
+    revision = 4
     episode = state.EPISODE
     terms = TERMS
     final_fields = ("delay_p95", "co2")
@@ -49,7 +51,7 @@ class StreetTask(Task[StreetConfig]):
     reset_options = ("plans",)
     columns = score.SUMO_COLUMNS
     advance = engine.advance
-    recipe = "clearway.street.policy:RECIPE"
+    recipe = "clearway.street.learning.recipes:RECIPE"
 
     def layout(self, config: StreetConfig) -> Layout:
         model, in_sumo = model_of(config), config.engine == "sumo"
@@ -59,6 +61,7 @@ class StreetTask(Task[StreetConfig]):
             observation_space=spaces.Box(0, MAX_SECONDS, (count, blocks.length), np.float32),
             n_actions=int(blocks.phases),
             horizon=model.horizon,
+            step_length=config.step_seconds,
             mask_offset=blocks.mask,
             details={"junction_rewards": count},
             agents=tuple(signal.id for signal in model.network.signals),
@@ -89,6 +92,7 @@ class StreetTask(Task[StreetConfig]):
             "junction_rewards": accounts["reward"],
             "junction_terms": accounts["terms"],
             "occupied": arrays["_readings.occupied"],
+            **({"pace": arrays["_readings.approaches"]["pace"]} if config.approaches else {}),
         }
 
     def network(self, config: StreetConfig) -> Topology:
@@ -123,6 +127,11 @@ class StreetTask(Task[StreetConfig]):
         kept = {name: value for name, value in settings.items() if name != "driving_losses"}
         return kept | {name: None for name, default in _V0_TIMES.items() if kept.get(name) == default}
 
+    def current_settings(self, stored: Stored, settings: Mapping[str, Any]) -> dict[str, Any]:
+        today = super().current_settings(stored, settings)
+        had_default = stored.revision < _OWN_WAITS_FROM and today.get("longest_wait") == USUAL_LONGEST_WAIT
+        return today | {"longest_wait": None} if had_default else today
+
     def apply_options(
         self, config: StreetConfig, arrays: Mapping[str, Array], rows: Array, options: Mapping[str, Any]
     ) -> None:
@@ -155,6 +164,9 @@ class StreetTask(Task[StreetConfig]):
     def named_controllers(self) -> Mapping[str, Callable[[StreetConfig], object]]:
         return {"existing": partial(_logic, "existing"), "rule-based": MaxPressure}
 
+    def planner(self, config: StreetConfig, effort: float) -> StreetPlanner:
+        return StreetPlanner(config, effort)
+
     def searching_controllers(self, search: Search) -> Mapping[str, Callable[[StreetConfig], object]]:
         def optimised(config: StreetConfig) -> Preset:
             require("networks", "optimised")
@@ -162,7 +174,7 @@ class StreetTask(Task[StreetConfig]):
 
             return optimise(self, config, search)
 
-        return {"optimised": optimised}
+        return {"lookahead": partial(Lookahead, effort=search.effort), "optimised": optimised}
 
     def also_compared(self, config: StreetConfig) -> Sequence[str]:
         network = load_network(config)

@@ -65,7 +65,7 @@ class Topology:
     @cached_property
     def phase_counts(self) -> tuple[int, ...]:
         """Each junction's, without the padding."""
-        return tuple(len(design.stages) for design in self._model.designs)
+        return tuple(len(each) for each in self._model.choices)
 
     @property
     def parts(self) -> dict[str, slice]:
@@ -91,7 +91,7 @@ class Topology:
         for named in named_movements(model.network):
             if named.signal is None:
                 continue
-            junction, stages = model.junctions[named.signal], model.designs[named.signal].stages
+            junction, stages = model.junctions[named.signal], model.choices[named.signal].all
             paths = [each for each in named.paths if each in junction.head_of]
             if not paths:  # it bypasses the signal
                 continue
@@ -159,6 +159,15 @@ class Topology:
         for j, others in enumerate(self.neighbours):
             found[j, list(others)] = True
         return read_only(found)
+
+    def within(self, metres: float) -> Array:
+        """[junction, junction]: whether they are neighbours with less road than this between them."""
+        found = np.zeros((len(self._reached),) * 2, bool)
+        for j, exits in enumerate(self._reached):
+            found[j, [k for signals in exits for k, road in signals.items() if road < metres and k != j]] = (
+                True
+            )
+        return found | found.T
 
     def by_junction(self, values: Array) -> Array:
         """A field of the state that has a value per lane or exit, as [episode, junction, lane or exit]."""

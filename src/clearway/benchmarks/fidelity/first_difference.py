@@ -39,7 +39,7 @@ def first_differences(
 ) -> FirstDifferences:
     """`movement` has the links that it leads from and to."""
     config = STREET.configure({**settings, "engine": "model"})
-    whole = model_of(config).horizon * config.decision_interval
+    whole = model_of(config).seconds
     for seconds in sorted({min(each, whole) for each in _TRIES}):
         day = play_alike(settings, agent, seed, seconds)
         found = list(differences(day))

@@ -35,7 +35,7 @@ def speed(config: StreetConfig) -> dict[str, float]:
     """
     config = config.replace({"control": "fixed-time", "engine": "model", "sumo_output": None})
     model, batch = model_of(config), Batch(STREET, config, STREET.layout(config).usual_batch)
-    seeds, seconds = HELD_OUT.start + np.arange(batch.size), model.horizon * config.decision_interval
+    seeds, seconds = HELD_OUT.start + np.arange(batch.size), model.seconds
     plan = tuple(retimable(design, config).own for design in model.designs)
     trials = [Trial(plan, seed, seconds) for seed in seeds.tolist()]
     in_sumo = config.replace({"engine": "sumo", "randomise": False})

@@ -48,7 +48,7 @@ def page_of(contents: Contents) -> str:
         assumptions=dict.fromkeys(
             text for each in periods for text in each.model.network.notes["assumption"]
         ),
-        changes=changes_to(periods[0].config, network, periods[0].model.designs),
+        changes=changes_to(periods[0].config, network, periods[0].model.choices),
         length_unit="ft" if units == "feet" else "m",
         speed_unit="mph" if units == "feet" else "km/h",
         fuel_unit="US gallons" if units == "feet" else "litres",

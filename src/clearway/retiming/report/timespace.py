@@ -48,7 +48,7 @@ class Diagram(NamedTuple):
 
 def time_space(config: StreetConfig, seed: int) -> Diagram:
     """`config` must run the signals by itself, as a timing plan does."""
-    span = model_of(config).horizon * config.decision_interval
+    span = model_of(config).seconds
     shown = min(_SHOWN, span)
     begins = min(_WARM_UP, span - shown)
     config = config.replace({"decision_interval": 1, "max_steps": begins + shown, "sumo_output": None})

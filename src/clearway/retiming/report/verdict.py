@@ -168,7 +168,7 @@ def _what_changes(period: PeriodResult) -> Iterator[str]:
 
 
 def _span(period: PeriodResult) -> str:
-    minutes = round(period.model.horizon * period.config.decision_interval / 60)
+    minutes = round(period.model.seconds / 60)
     if period.model.network.ends_when_empty:
         return "the run"
     return "the hour" if minutes == 60 else f"{minutes} minutes"

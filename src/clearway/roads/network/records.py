@@ -52,4 +52,5 @@ LOOP_STATE = record(("occupied", np.bool_), *fields(np.float64, "occupied_since 
 WALKERS = record(
     *fields(np.int32, "on_kerb next_arrival"),
     ("ends", np.int32),  # those at which someone waits, as bits
+    ("coming_rate", np.float64),  # the chance that one comes at random in a second
 )

@@ -6,7 +6,7 @@ from numpy import uint64 as u64
 
 from clearway.core.compile import Record, rule
 from clearway.core.noise import noise_key, unit
-from clearway.roads.network.records import NONE
+from clearway.roads.network.records import NEVER, NONE
 from clearway.roads.network.tables import EACH_SECOND, EVEN, Travel
 from clearway.roads.traffic import draws
 from clearway.roads.traffic.state import TERMS, Traffic
@@ -25,17 +25,36 @@ def open_day(rules: Record, travel: Travel, traffic: Traffic, seed: int) -> None
     run.acceleration_factor = _factor(rules, key, 1, 0.8, 1.2)
     run.gap_reduction = _factor(rules, key, 2, 0.0, 2.0) - 1
     scale = _factor(rules, key, 3, 0.8, MOST_DEMAND)
-    for k in range(len(travel.departures)):
-        time, journey = travel.departures[k].time, travel.departures[k].journey
-        for copy in range(2 * k, 2 * k + 1 + rules.randomise):
-            if rules.randomise:  # two chances to make the trip, each at a time of its own
-                if unit(key, copy, draws.COPY) >= scale / 2:
-                    continue
-                jitter = (2 * unit(key, copy, draws.JITTER) - 1) * MOST_JITTER
-                time = (travel.departures[k].time + jitter) % (len(traffic.due) - 1)
-            _add_trip(rules, travel, traffic, time, journey)
+    if rules.randomise:
+        draw_listed_trips(rules, travel, traffic, scale, 0, rules.span)
+    else:
+        for k in range(len(travel.departures)):
+            add_trip(rules, travel, traffic, travel.departures[k].time, travel.departures[k].journey)
     for k in range(len(travel.flows)):
         _draw_flow(rules, travel, traffic, k, scale)
+
+
+@rule
+def draw_listed_trips(
+    rules: Record, travel: Travel, traffic: Traffic, scale: float, first: int, until: int
+) -> None:
+    """Each listed trip has two chances to be made, each at a time of its own near the listed one.
+
+    Only those that come due from the second `first`, and before `until`, are kept.
+    """
+    key = traffic.run[0].key
+    for copy in range(2 * len(travel.departures)):
+        listed, jitter = travel.departures[copy // 2], (2 * unit(key, copy, draws.JITTER) - 1) * MOST_JITTER
+        time = listed.time + jitter
+        if not 0 <= time < len(traffic.due) - 1:
+            time %= len(traffic.due) - 1
+        if first <= due_second(time) < until and unit(key, copy, draws.COPY) < scale / 2:
+            add_trip(rules, travel, traffic, time, listed.journey)
+
+
+@rule
+def due_second(departs: float) -> int:
+    return math.ceil(departs - 1e-6)
 
 
 @rule
@@ -48,6 +67,7 @@ def _empty_streets(traffic: Traffic) -> None:
     run = traffic.run[0]
     run.trips = run.driving = run.waiting = run.due = run.arrived = run.stops = 0
     run.emergencies_due = run.pedestrians_due = run.longest_queue = run.longest_standing = 0
+    run.seats = run.cancelled = run.first_cancelled = 0
     run.seconds_travelled = 0.0
     for term in range(_N_TERMS):
         run.seconds_lost[term] = 0.0
@@ -83,25 +103,45 @@ def _draw_flow(rules: Record, travel: Travel, traffic: Traffic, k: int, scale: f
             time -= math.log(draw) / rate
         if time >= flow.end - 1e-6:
             break
-        pick = int(unit(key, 2 * count + 1, draws.FIRST_FLOW + k) * (flow.last_journey - flow.first_journey))
-        _add_trip(rules, travel, traffic, time, travel.lists[flow.first_journey + pick])
+        add_trip(rules, travel, traffic, time, draw_journey(travel, key, k, count))
 
 
 @rule
-def _add_trip(rules: Record, travel: Travel, traffic: Traffic, departs: float, journey: int) -> None:
-    run, second = traffic.run[0], math.ceil(departs - 1e-6)
+def draw_journey(travel: Travel, key: u64, k: int, count: int) -> int:
+    """For the trip of flow `k` that has `count` before it."""
+    flow = travel.flows[k]
+    pick = int(unit(key, 2 * count + 1, draws.FIRST_FLOW + k) * (flow.last_journey - flow.first_journey))
+    return int(travel.lists[flow.first_journey + pick])
+
+
+@rule
+def add_trip(rules: Record, travel: Travel, traffic: Traffic, departs: float, journey: int) -> None:
+    run, second = traffic.run[0], due_second(departs)
     # The table has room for nine standard deviations above the mean.
-    if second >= min(len(traffic.due), rules.span) or run.trips == len(traffic.trips):
+    if second >= min(len(traffic.due), rules.span) or run.trips - run.cancelled == len(traffic.trips):
         return
-    trip = traffic.trips[run.trips]
+    number = _free_trip(traffic)
+    trip = traffic.trips[number]
     trip.departs, trip.journey, trip.lost, trip.finished = departs, journey, 0.0, False
-    called_out = unit(run.key, run.trips, draws.EMERGENCY_CALL) < rules.emergency_share
+    called_out = unit(run.key, number, draws.EMERGENCY_CALL) < rules.emergency_share
     trip.emergency = called_out or travel.journeys[journey].emergency
     before, trip.next = NONE, traffic.due[second]
     while trip.next != NONE and traffic.trips[trip.next].departs <= departs:  # each list is in order
         before, trip.next = trip.next, traffic.trips[trip.next].next
     if before == NONE:
-        traffic.due[second] = run.trips
+        traffic.due[second] = number
     else:
-        traffic.trips[before].next = run.trips
-    run.trips += 1
+        traffic.trips[before].next = number
+
+
+@rule
+def _free_trip(traffic: Traffic) -> int:
+    """The place of a trip that was cancelled, or else a new one."""
+    run = traffic.run[0]
+    if not run.cancelled:
+        run.trips += 1
+        return int(run.trips - 1)
+    while traffic.trips[run.first_cancelled].departs != NEVER:
+        run.first_cancelled += 1
+    run.cancelled -= 1
+    return int(run.first_cancelled)

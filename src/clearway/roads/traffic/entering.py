@@ -111,6 +111,7 @@ def _try_to_enter(
             vehicle.pace = vehicle.next_speed = vehicle.speed
             join(roads, traffic, signed(number), lane)
             run.driving += 1
+            run.seats = max(run.seats, run.driving)
             return True
     return False
 

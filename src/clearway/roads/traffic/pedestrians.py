@@ -18,6 +18,7 @@ def open_crossings(travel: Travel, walkers: Array) -> None:
     for k in range(len(walkers)):
         walkers[k].on_kerb = walkers[k].ends = 0
         walkers[k].next_arrival = travel.crossings[k].first_arrival
+        walkers[k].coming_rate = travel.crossings[k].rate
 
 
 @rule
@@ -25,7 +26,7 @@ def walk(travel: Travel, traffic: Traffic, walkers: Array, lights: Array, now: i
     run = traffic.run[0]
     for k in range(len(walkers)):
         crossing, here = travel.crossings[k], walkers[k]
-        came = int(unit(run.key, now, draws.FIRST_CROSSING + k) < crossing.rate)
+        came = int(unit(run.key, now, draws.FIRST_CROSSING + k) < here.coming_rate)
         here.ends |= NEAR_END * came
         comes_in = NEVER
         while here.next_arrival < crossing.last_arrival:

@@ -105,6 +105,8 @@ ACCOUNT = record(*fields((np.float64, (len(TERMS),)), "lost terms"), ("reward", 
 RUN = record(
     ("key", np.uint64),
     *fields(np.int32, "trips driving waiting notices"),  # the entries in use. `driving` counts `on_road`
+    ("seats", np.int32),  # the most vehicles that have been in use at once
+    *fields(np.int32, "cancelled first_cancelled"),  # trips that a fork has dropped, and where those start
     *fields(np.int32, "due arrived stops emergencies_due pedestrians_due"),  # counts so far
     *fields(np.int32, "longest_queue longest_standing"),
     # How the day's drivers differ from the usual, under `randomise`. The last is in seconds.
@@ -117,7 +119,7 @@ RULES = record(
     *fields(np.int64, "reading_interval gridlock_time"),
     *fields(np.float64, "longest_vehicle detector_range emergency_share v2x v2x_noise"),
     ("weights", np.float64, (len(TERMS),)),
-    *fields(np.bool_, "randomise ends_when_empty reroutes"),
+    *fields(np.bool_, "randomise ends_when_empty reroutes approaches"),
 )
 PICKED_LISTS = 5
 
@@ -142,3 +144,5 @@ class Readings(NamedTuple):
     zones: Array
     occupied: Array  # metres of each outgoing link
     walkers: Array
+    approaches: Array  # per zone, with the setting `approaches`
+    departures: Array  # [outgoing link, second modulo HISTORY]: the vehicles that have entered it so far

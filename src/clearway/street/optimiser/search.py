@@ -112,7 +112,7 @@ class _Optimiser:
         self._splitters, self._cycles = self._drafter.splitters, self._drafter.cycles
         self._own = self.best = self._drafter.own_plan
         self.by_cycle: dict[int, Plan] = {}
-        demand, self._span = model.network.demand, model.horizon * config.decision_interval
+        demand, self._span = model.network.demand, model.seconds
         self._has_fixed_trips = bool(demand.trips)
         self._early_seconds, self._seconds = trial_lengths(demand, self._span)
         wave_finder = WaveFinder(task, config, self._splitters, self._random)

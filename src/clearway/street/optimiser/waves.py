@@ -42,7 +42,7 @@ class WaveFinder:
     ) -> None:
         model = model_of(config)
         self._task, self._splitters, self._random = task, splitters, random
-        self._span = min(_WARM_UP + _WATCHED, model.horizon * config.decision_interval)
+        self._span = min(_WARM_UP + _WATCHED, model.seconds)
         self._config = config.replace({"decision_interval": 1, "max_steps": self._span})
         self._streams = streams_of(model, config)
         movements = [each.movement for each in self._streams]
