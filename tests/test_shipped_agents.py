@@ -24,7 +24,7 @@ FLIGHTS = {
     "flight4d_dense": (100, {"failed": 3, "congestion": 1526, "exit_miss": 0.027, "clearances": 1381}),
 }
 # From docs/street.md: the mean delay in seconds, on the default grid.
-STREET = {"max-pressure": 60.3, "ppo": 62.2, "actuated": 67.9}
+STREET = {"ppo": 55.3, "max-pressure": 60.5, "actuated": 67.9}
 
 
 def test_every_task_has_published_figures():
@@ -57,7 +57,7 @@ def test_the_flight_agent_flies_other_numbers_of_aircraft():
 
 
 @pytest.mark.slow
-def test_the_street_agent_is_between_the_two_best_rules_on_a_grid_that_it_never_trained_on():
+def test_the_street_agent_is_ahead_of_the_two_best_rules_on_a_grid_that_it_never_trained_on():
     board = clearway.score("street", list(STREET))
     assert [row["agent"] for row in board.rows] == list(STREET)
     assert {row["agent"]: row["delay"] for row in board.rows} == pytest.approx(STREET, rel=0.01)

@@ -168,6 +168,7 @@ def test_a_run_resumes_from_any_folder_and_after_its_files_move(cli, tmp_path, m
     shutil.copytree(EXAMPLE[0].parent, tmp_path / "data")
     monkeypatch.chdir(tmp_path)
     line = "train street --cityflow data/roadnet.json data/flow.json --duration 60 --n-envs 4 --steps 64"
+    line += " --rollout 16"
     assert cli(f"{line} --out run").status == 0
     monkeypatch.chdir("run")
     assert cli("train street --steps 128 --resume .").status == 0

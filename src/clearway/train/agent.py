@@ -118,8 +118,12 @@ def load_weights(policy: Policy, tensors: Mapping[str, Tensor], folder: Path) ->
 def load_run(task: Task[Any], config: Config, folder: Path, greedy: bool, trust_code: bool) -> PolicyAgent:
     run = read_run(task, folder)
     own = own_hooks(folder, run, trust_code)
+    overrides = {
+        name: run.settings.get(name, getattr(task.defaults, name)) for name in config.chosen_by_agents
+    }
     with torch.random.fork_rng(devices=[]):  # making a network draws from the user's stream
-        agent = make_agent(task, config, own, run)
+        agent = make_agent(task, config.replace(overrides), own, run)
+    agent.overrides = overrides
     if own and own.without_reward():
         agent.access = "state"
     load_weights(agent.policy, unpack(task, folder)[0], folder)

@@ -12,7 +12,6 @@ from clearway.core.batch import Batch
 from clearway.core.config import Config
 from clearway.core.errors import InputError
 from clearway.core.hooks import Hooks
-from clearway.core.policy import recipe_of
 from clearway.core.seeds import DRAWN_FROM, DRAWN_TO
 from clearway.core.task import Task
 from clearway.train.agent import make_agent
@@ -34,9 +33,10 @@ class Arenas:
         options = TrainOptions(**run.options)
         self._task, self._config, self._run, self._options = task, config, run, options
         self._hooks, self._own = hooks, own
-        self._updates_each = math.ceil(task.layout(config).horizon / options.rollout)  # an episode's worth
         self._turns = [0] * options.networks
         self.current = [self._make(place, 0) for place in range(options.networks)]
+        horizon = self.current[0].batch.layout.horizon
+        self._updates_each = math.ceil(horizon / options.rollout)  # an episode's worth
         self._files = digest_files(self.current[0].batch)
         batches = [arena.batch for arena in self.current]
         if own and "observe" in own.calls and options.networks > 1:
@@ -73,7 +73,7 @@ class Arenas:
                 _reset(arena.batch, rng)
 
     def _make(self, place: int, turn: int) -> Arena:
-        config, options, vary = self._config, self._options, recipe_of(self._task).vary
+        config, options, vary = self._config, self._options, self._run.recipe(self._task).vary
         if options.networks > 1:
             if not vary:
                 raise InputError(f"--networks is for street, and {self._task.name} has none to vary")
@@ -82,7 +82,8 @@ class Arenas:
         size = max(options.n_envs // options.networks // agents, 1)
         with torch.random.fork_rng(devices=[]):  # only its features are used, and not its weights
             features = make_agent(self._task, config, self._own, self._run).policy.features
-        return Arena(Batch(self._task, config, size, hooks=self._hooks), features)
+        threads = options.cores if options.networks == 1 and self._task.layout(config).agents else 1
+        return Arena(Batch(self._task, config, size, threads=threads, hooks=self._hooks), features)
 
 
 def _reset(batch: Batch, rng: np.random.Generator) -> None:

@@ -16,13 +16,13 @@ from clearway.core.config import Config
 from clearway.core.errors import InputError
 from clearway.core.files import check_writable, write_whole
 from clearway.core.hooks import Hooks
-from clearway.core.policy import PlainPolicy, recipe_of
+from clearway.core.policy import PlainPolicy, Recipe, recipe_of
 from clearway.core.task import Task
 from clearway.train.agent import added_features, own_hooks
 from clearway.train.checkpoint import CHECKPOINT, RUN, Run, create_run, read_run, save_run
 from clearway.train.curve import learning_curve
 from clearway.train.devices import find_device
-from clearway.train.options import TrainOptions
+from clearway.train.options import SHIPPED, TrainOptions
 from clearway.train.trainer import Trainer
 
 _log = logging.getLogger("clearway")
@@ -55,13 +55,14 @@ def start(
     hooks: Path | None,
     device: str,
 ) -> tuple[Trainer, Path]:
-    config = task.configure(settings)
-    if taken := settings.keys() & set(config.set_by_controllers):
+    if taken := settings.keys() & set(task.configure(settings).set_by_controllers):
         raise InputError(f"{min(taken)} would take the decisions away from the agent; leave it out")
-    tuned = dict(recipe_of(task).options)
+    own = Hooks.of(hooks)
+    versions = _recipes_up_to_the_best(task, settings, options, own)
+    config, tuned = task.configure({**versions[-1].chosen, **settings}), dict(versions[-1].options)
     if config != task.standard(config):
         tuned["reward"] = "standard"
-    own, checked = Hooks.of(hooks), _changed(tuned, options)
+    checked = _changed(tuned, options)
     run = Run(
         format=1,
         task=task.name,
@@ -71,9 +72,11 @@ def start(
         options=checked,
         hooks=hooks is not None,
         added_features=added_features(task, config, own) if checked["network"] == "task" else 0,
-        recipe_version=len(recipe_of(task).versions),
+        recipe_version=len(versions),
     )
     trainer = Trainer(task, run, own, find_device(device))
+    if trainer.options.start_from:
+        trainer.start_from(_run_to_start_from(task, run, trainer.options.start_from))
     if run.added_features:
         _log.warning("The task's own network gets %d more features for each aircraft.", run.added_features)
     elif checked["network"] == "task" and isinstance(trainer.agent.policy, PlainPolicy):
@@ -82,6 +85,22 @@ def start(
         )
     create_run(out.resolve(), run, trainer.own, trainer.checkpoint())
     return trainer, out
+
+
+def _recipes_up_to_the_best(
+    task: Task[Any], settings: Mapping[str, Any], options: Mapping[str, Any], own: Hooks | None
+) -> tuple[Recipe, ...]:
+    """A plain network, and hooks other than a reward, meet the task as the user has set it."""
+    latest = recipe_of(task)
+    is_as_set = options.get("network") == "plain" or (own and own.without_reward())
+    return latest.earlier if latest.chosen and (is_as_set or not latest.suits(settings)) else latest.versions
+
+
+def _run_to_start_from(task: Task[Any], new: Run, name: str) -> Path:
+    folder = SHIPPED / task.name if name == "ppo" else Path(name)
+    if read_run(task, folder).recipe_version != new.recipe_version:
+        raise InputError(f"{name} has another kind of network than this run's settings and hooks call for")
+    return folder
 
 
 def resume(
@@ -94,7 +113,7 @@ def resume(
 ) -> Trainer:
     """A new limit counts from the start of the run. `settings` can say where its files have moved to."""
     stored = read_run(task, folder)
-    config = task.configure(task.current_settings(stored.id, stored.settings))
+    config = task.configure(task.current_settings(stored, stored.settings))
     free = _FREE_ON_RESUME | _absolute_paths(config).keys()
     if fixed := (options.keys() | settings.keys()) - free:
         raise InputError(f"a resumed run keeps its {min(fixed)}; only {', '.join(sorted(free))} can change")

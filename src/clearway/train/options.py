@@ -1,5 +1,6 @@
 """The options of a training run. Each task's recipe tunes some of the defaults."""
 
+from pathlib import Path
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
@@ -9,6 +10,7 @@ from clearway.core.cores import usable_cores
 from clearway.core.task import CURRICULUM_SHARE
 
 MAX_ROLLOUT = 2**21  # steps
+SHIPPED = Path(__file__).parent / "shipped"  # the run folders of `ppo`, each named for its task
 
 
 class TrainOptions(Config):
@@ -22,6 +24,8 @@ class TrainOptions(Config):
     """The task's documented training reward, or its standard one. Giving a reward weight means standard."""
     network: Literal["task", "plain"] = "task"
     """The task's own neural network, where your hooks let it be used, or a plain one to compare them on."""
+    start_from: str | None = None
+    """Start from a trained network, and not a new one: ppo for the shipped agent's, or a run's folder."""
     n_envs: int = Field(512, ge=1)
     """Episodes played side by side. Here and in steps, each of an episode's agents counts as one."""
     networks: int = Field(1, ge=1, le=64)
@@ -32,6 +36,8 @@ class TrainOptions(Config):
     """Steps per gradient step."""
     epochs: int = Field(1, ge=1, le=100)
     """Passes over each rollout."""
+    forced_share: float = Field(1.0, gt=0, le=1)
+    """Of the steps at which the policy had no choice, the share that the critic learns from."""
     learning_rate: float = Field(3e-3, gt=0, le=1)
     """Adam's at the start. It falls to zero."""
     gamma: float = Field(0.99, ge=0, lt=1)

@@ -55,8 +55,8 @@ class PPO:
         device: torch.device,
         unseen: Callable[[StateView], Array] | None = None,
     ) -> None:
-        """`unseen` is as in `Recipe`. That part of the reward is taken to last, so a state's value is
-        unseen / (1 - gamma) plus the critic's output, and the critic learns only the rest.
+        """`unseen` is as in `Recipe`. If that part of the reward lasts, it is worth unseen / (1 - gamma),
+        which the critic is told.
         """
         self.policy, self.options, self.device = policy.to(device), options, device
         self._shards = Shards(options.shards, min(options.shards, options.cores))
@@ -79,7 +79,7 @@ class PPO:
         rollout = rollout._replace(rewards=rollout.rewards / self.reward_scale)
         estimates = advantages(rollout, last_value, options.gamma, options.gae_lambda)
         self.optimiser.param_groups[0]["lr"] = options.learning_rate * (1 - progress)
-        figures = self._update(rollout, estimates, [arena.rows for arena in arenas])
+        figures = self._update(rollout, estimates, _groups(arenas))
         if options.auto_entropy:
             target = options.target_entropy * _LAST_ENTROPY_SHARE**progress
             nudge = math.exp(_MOST_NUDGE * np.clip(1 - figures["entropy"] / target, -1, 1))
@@ -90,16 +90,19 @@ class PPO:
         assert self._unseen
         return self._unseen(state).astype(np.float32) / self.reward_scale / (1 - self.options.gamma)
 
-    def _update(self, rollout: Rollout, estimates: Tensor, sizes: list[int]) -> dict[str, float]:
-        """`sizes` are the numbers of episodes from each arena."""
+    def _update(self, rollout: Rollout, estimates: Tensor, groups: Tensor) -> dict[str, float]:
         options = self.options
         flat = Rollout(*(field.flatten(0, 1) for field in rollout))
-        rows, targets = flat.live.nonzero()[:, 0], estimates.flatten(0, 1) + flat.values - flat.unseen
+        rows, targets = flat.live.nonzero()[:, 0], estimates.flatten(0, 1) + flat.values
         estimates, value_weights = (
-            each.flatten(0, 1) for each in standardised(estimates, rollout.live, sizes)
+            each.flatten(0, 1) for each in standardised(estimates, rollout.live, groups.to(self.device))
         )
         data = _TrainingData(flat, estimates, targets, value_weights)
         has_gradient = self.policy.attends(flat.features)
+        if options.forced_share < 1:
+            has_gradient &= (flat.log_probabilities < 0) | (
+                torch.rand_like(flat.values) < options.forced_share
+            )
         count = max(len(rows) // options.minibatch, 1)
         minibatches = [
             part
@@ -125,8 +128,8 @@ class PPO:
     def _gradients(self, data: _TrainingData, size: int, rows: Tensor) -> tuple[Sequence[Tensor], Tensor]:
         """These rows' share in a minibatch of `size`: of its gradients, and of its three figures."""
         steps, clip = data.steps, self.options.clip
-        log_probabilities, values = self.policy(
-            steps.features.index_select(0, rows), steps.masks.index_select(0, rows)
+        log_probabilities, values = self.policy.with_unseen(
+            *(each.index_select(0, rows) for each in (steps.features, steps.masks, steps.unseen))
         )
         taken = log_probabilities.gather(-1, steps.actions[rows][..., None])[..., 0]
         log_ratio = taken - steps.log_probabilities[rows]
@@ -140,18 +143,27 @@ class PPO:
         return gradients, torch.stack([value_loss, entropy, divergence]).detach()
 
 
-def standardised(estimates: Tensor, live: Tensor, sizes: list[int]) -> tuple[Tensor, Tensor]:
-    """Advantages with a mean of 0 and a spread of 1 in each arena, and weights for the critic's errors.
+def _groups(arenas: Sequence[Arena]) -> Tensor:
+    """For each row of a rollout, a number that it shares with that agent in its arena's other episodes."""
+    numbers, first = [], 0
+    for arena in arenas:
+        agents = arena.rows // arena.batch.size
+        numbers.append(first + torch.arange(arena.rows) % agents)
+        first += agents
+    return torch.cat(numbers)
 
-    A jammed network's rewards dwarf a quiet one's, and would otherwise be all that is learned from.
+
+def standardised(estimates: Tensor, live: Tensor, groups: Tensor) -> tuple[Tensor, Tensor]:
+    """Advantages with a mean of 0 and a spread of 1 in each group, and weights for the critic's errors.
+
+    A jammed junction's rewards dwarf a quiet one's, and would otherwise be all that is learned from.
     """
-    parts, spreads = [], []
-    for own, counted in zip(torch.split(estimates, sizes, 1), torch.split(live, sizes, 1), strict=True):
-        spreads.append(own[counted].std(correction=0) + 1e-8)
-        parts.append((own - own[counted].mean()) / spreads[-1])
-    usual = torch.stack(spreads).median()
-    weights = [
-        (usual / spread).clamp(max=1).square().expand_as(part)
-        for spread, part in zip(spreads, parts, strict=True)
-    ]
-    return torch.cat(parts, 1), torch.cat(weights, 1)
+    result, spreads = torch.zeros_like(estimates), {}
+    for group in sorted(set(groups[live.any(0)].tolist())):
+        own, counted = estimates[:, groups == group], live[:, groups == group]
+        spreads[group] = own[counted].std(correction=0) + 1e-8
+        result[:, groups == group] = (own - own[counted].mean()) / spreads[group]
+    usual, weights = torch.stack([*spreads.values()]).median(), torch.ones_like(estimates)
+    for group, spread in spreads.items():
+        weights[:, groups == group] = (usual / spread).clamp(max=1).square()
+    return result, weights

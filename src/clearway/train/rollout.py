@@ -1,5 +1,6 @@
 """Playing a policy for some steps, and keeping what it saw and did."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from clearway.core.hooks import StateView
 from clearway.core.policy import Policy, to_device
 from clearway.train.shards import Shards
 
+_Unseen = Callable[[StateView], Array] | None
 _NEVER = -60.0  # a log-probability that no draw can reach
 
 
@@ -59,7 +61,7 @@ class Rollout(NamedTuple):
     log_probabilities: Tensor
     values: Tensor
     unseen: Tensor
-    """The part of each value that is not the critic's: see `PPO`."""
+    """What the critic is told: see `PPO`."""
     rewards: Tensor
     terminated: Tensor
     live: Tensor
@@ -72,6 +74,7 @@ class _View(NamedTuple):
     features: Callable[[Array], Array]
     observations: Array
     masks: Array
+    unseen: Array
 
 
 class Collector:
@@ -81,23 +84,18 @@ class Collector:
         self._policy, self._steps, self._device, self._shards = policy, steps, device, shards
         self._kept: list[Tensor] = []  # the fields of the rollout
 
-    def collect(
-        self, arenas: Sequence[Arena], unseen_value: Callable[[StateView], Array] | None
-    ) -> tuple[Rollout, Tensor]:
+    def collect(self, arenas: Sequence[Arena], unseen_value: _Unseen) -> tuple[Rollout, Tensor]:
         """A rollout, which the next one overwrites, and the values of the states that it ends in."""
         observations = [arena.batch.look().observation for arena in arenas]
         ends = np.cumsum([arena.rows for arena in arenas])
         for step in range(self._steps + 1):
-            evaluated = self._shards.map(self._evaluate, self._shared_out(arenas, observations))
-            features, mask, log_probabilities, value = map(_joined, zip(*evaluated, strict=True))
-            unseen = torch.zeros_like(value)
-            if unseen_value:
-                unseen = self._tensor(unseen_value(arena.batch.state).ravel() for arena in arenas)
-                value = value + unseen
+            views = self._shared_out(arenas, observations, unseen_value)
+            evaluated = zip(*self._shards.map(self._evaluate, views), strict=True)
+            features, mask, unseen, log_probabilities, value = map(_joined, evaluated)
             if step == self._steps:
                 break
             action = sample(log_probabilities, torch.rand_like(value))
-            results = list(map(Arena.step, arenas, np.split(action.cpu().numpy(), ends[:-1])))
+            results = self._shards.map(Arena.step, arenas, np.split(action.cpu().numpy(), ends[:-1]))
             observations = [each.observation for each in results]
             row = Rollout(
                 features=features,
@@ -113,25 +111,33 @@ class Collector:
             self._keep(step, row)
         return Rollout(*self._kept), value
 
-    def _shared_out(self, arenas: Sequence[Arena], observations: Sequence[Array]) -> list[list[_View]]:
+    def _shared_out(
+        self, arenas: Sequence[Arena], observations: Sequence[Array], unseen_value: _Unseen
+    ) -> list[list[_View]]:
         """The episodes of each shard.
 
-        Each arena is cut into a piece for each shard. A shard takes consecutive pieces, so that joining the
-        shards' results gives the rows in the arenas' order.
+        Arenas are cut into as few pieces as can be shared out evenly. A shard takes consecutive pieces, so
+        that joining the shards' results gives the rows in the arenas' order.
         """
-        count, views = min(self._shards.count, *map(len, observations)), []
+        shards = self._shards.count
+        count, views = min(shards // math.gcd(shards, len(arenas)), *map(len, observations)), []
         for arena, seen in zip(arenas, observations, strict=True):
             masks = combined_masks(arena.batch).reshape(len(seen), -1, arena.batch.choices.combinations)
-            for parts in zip(np.array_split(seen, count), np.array_split(masks, count), strict=True):
-                views.append(_View(arena.features, *parts))
-        return [views[k : k + len(arenas)] for k in range(0, len(views), len(arenas))]
+            unseen = (
+                unseen_value(arena.batch.state) if unseen_value else np.zeros(masks.shape[:2], np.float32)
+            )
+            pieces = (np.array_split(each, count) for each in (seen, masks, unseen))
+            views += [_View(arena.features, *parts) for parts in zip(*pieces, strict=True)]
+        each = math.ceil(len(views) / shards)
+        return [views[k : k + each] for k in range(0, len(views), each)]
 
-    @torch.no_grad()
+    @torch.inference_mode()
     def _evaluate(self, views: Sequence[_View]) -> tuple[Tensor, ...]:
-        """The features and the mask, and the policy's log-probabilities and values for them."""
+        """What the policy is given, and its log-probabilities and values for them."""
         features = self._tensor(view.features(view.observations) for view in views)
         mask = self._tensor(view.masks.reshape(-1, view.masks.shape[-1]) for view in views)
-        return features, mask, *self._policy(features, mask)
+        unseen = self._tensor(view.unseen.ravel() for view in views)
+        return features, mask, unseen, *self._policy.with_unseen(features, mask, unseen)
 
     def _tensor(self, arrays: Iterable[Array]) -> Tensor:
         return _joined([to_device(each, self._device) for each in arrays])

@@ -23,8 +23,6 @@ from clearway.train.devices import repeatable
 from clearway.train.options import TrainOptions
 from clearway.train.ppo import PPO
 
-_VALIDATIONS = 20  # per run
-
 
 class Trainer:
     def __init__(self, task: Task[Any], run: Run, own: Hooks | None, device: torch.device) -> None:
@@ -38,7 +36,7 @@ class Trainer:
             self.agent.policy, self.options, device, self.recipe.unseen if self._is_shaped else None
         )
         self.standing = Standing(entropy_weight=self.options.entropy)
-        self._training = self.config.replace(self.recipe.settings)
+        self._training = self.recipe.for_training(self.config)
         self._arenas = Arenas(task, self._training, run, self._training_hooks(), own)
         self._loaded: Mapping[str, Tensor] = {}  # the checkpoint that it resumes from
 
@@ -66,7 +64,7 @@ class Trainer:
             standing.updates += 1
             standing.seconds += (now := time.monotonic()) - last
             last = now
-            if int(self.progress * _VALIDATIONS) > int(before * _VALIDATIONS):
+            if int(self.progress * self.recipe.validations) > int(before * self.recipe.validations):
                 board = self._validate()
                 standing.history.append({"steps": standing.steps, "seconds": standing.seconds, **board})
                 figures |= {f"validation/{name}": value for name, value in board.items()}
@@ -88,6 +86,12 @@ class Trainer:
 
     def save(self, folder: Path) -> None:
         write_whole(folder / CHECKPOINT, self.checkpoint(), update=True)
+
+    def start_from(self, folder: Path) -> None:
+        """Take another run's network, and the scale of rewards that its critic has learned."""
+        tensors, standing = unpack(self.task, folder)
+        load_weights(self.agent.policy, tensors, folder)
+        self.ppo.reward_scale = standing.reward_scale if self._is_shaped else 0.0
 
     def load(self, folder: Path) -> None:
         tensors, self.standing = unpack(self.task, folder)

@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, TypeVar
 
 T = TypeVar("T")
@@ -33,10 +33,18 @@ class Kind:
     heaviest_turn: float = 0.5
     """The most traffic that a turn draws, against 1 for going straight on, between streets that are alike."""
     phasings: tuple[Phasing, ...] = ("auto", "auto", "protected-permissive", "protected", "split")
+    flow_factors: tuple[float, ...] = (1,)
+    """What the saturation flows that are usual at each speed are multiplied by."""
+    longer_rings: tuple[int | None, ...] = (0, 1)
+    """On a street with protected lefts, the ring whose through phase outlasts the other's, if one does."""
     yellows: tuple[float | None, ...] = (None,)
     all_reds: tuple[float | None, ...] = (None,)
     min_greens: tuple[float | None, ...] = (None,)
     """In seconds, or None for those that a grid has."""
+    pedestrians: tuple[float, ...] = (0,)
+    """An hour at each crossing, unless the setting gives some."""
+    surges: tuple[float, ...] = (1,)
+    """The most that an approach's traffic is multiplied or divided by, for ten minutes at a time."""
 
 
 KINDS = {
@@ -62,6 +70,22 @@ KINDS = {
         min_greens=(None, 5, 5),
     ),
 }
+KINDS["mixed"] = replace(
+    KINDS["varied"],
+    sizes=((1, 1), (1, 1), (1, 2), (1, 2), (1, 3), (1, 3), (1, 4), (2, 2)),
+    load=(0.15, 0.85),
+    blocks=(60, 600),
+    bays=(10, 70),
+    main_lanes=(1, 2, 2, 3),
+    side_lanes=(1, 1, 2, 2, 3),
+    left_lanes=(0.1, 0.5, 1, 1),
+    phasings=("auto", *("protected-permissive",) * 4, *("protected",) * 3, "split"),
+    flow_factors=(1, 1.15),
+    longer_rings=(0, 1, None, None, None, None),
+    all_reds=(None, 0, 0, 0),
+    pedestrians=(0, 0, 0, 8, 30),
+    surges=(1, 1.6, 2.5, 2.5),
+)
 
 
 class Draws:

@@ -13,6 +13,7 @@ from clearway.roads.network.programs import RingProgram
 # NEMA's phases that run together: each street's through phases, and then its left turns.
 _STAGES = {("NB", "SB"): ((2, 6), (1, 5)), ("EB", "WB"): ((4, 8), (3, 7))}
 MOST_STAGES = 6  # those four, and on each street one in which an approach has the road to itself
+MOST_PAIRS = 8  # of phases: four on each street
 # Vehicles an hour. For each such flow that it must cross, a permissive left uses one more car's green.
 # That is near the Highway Capacity Manual's through-car equivalents for planning.
 _OPPOSING_FLOW = 300.0
@@ -78,7 +79,7 @@ def _phase_ratios(node: Node) -> dict[int, float]:
     return ratios
 
 
-def draw_timing(node: Node, config: NetworkSettings, draws: Draws) -> RingProgram:
+def draw_timing(node: Node, kind: Kind, config: NetworkSettings, draws: Draws) -> RingProgram:
     """Each stage gets its least green, and shares the rest of the cycle by its flow ratio."""
     program, ratios = guess_timing([node], config), _phase_ratios(node)
     stages = list(zip(*program.rings, strict=True))
@@ -87,8 +88,8 @@ def draw_timing(node: Node, config: NetworkSettings, draws: Draws) -> RingProgra
         lefts = [node.approaches[each].turnings.get("L") for each in bounds if each in node.approaches]
         if sum(bool(left and left.phases[0] in left_phases and not left.permitted) for left in lefts) == 2:
             # Between the two stages, one approach has its through traffic and its left turn together.
-            ring = draws.one_of((0, 1))
-            for number in through_phases[ring], left_phases[1 - ring]:
+            ring = draws.one_of(kind.longer_rings)
+            for number in () if ring is None else (through_phases[ring], left_phases[1 - ring]):
                 greens[number] += stages[0][0].min_green + stages[0][0].clearance
     spare = max(config.cycle - sum(greens[each.number] + each.clearance for each in program.rings[0]), 0)
     for stage in stages:

@@ -1,19 +1,14 @@
-"""What the street policy reads: a row for each phase, of the lanes that it would serve, gain and lose.
+"""What `FirstPolicy` reads: a row for each phase, of the lanes that it would serve, gain and lose.
 
 Besides the observation, that has what an engineer would know of a junction: each lane's speed limit and
 usual flow, and how long each change of phase takes. Every input is scaled to be near 1.
 """
 
-from itertools import permutations
-
 import numpy as np
 import torch
 from torch import Tensor
 
-from clearway.roads.network.lights import GREENS
 from clearway.roads.settings import FORECAST_BINS
-from clearway.roads.signals.cycle import Stage
-from clearway.roads.signals.design import Design
 from clearway.street.config import StreetConfig
 from clearway.street.controllers import downstream_shares
 from clearway.street.model import model_of
@@ -39,15 +34,12 @@ class Features:
         count, lanes, phases = len(model.junctions), model.blocks.lanes, model.blocks.phases
         speeds, flows = np.zeros((2, count, lanes), np.float32)
         times = np.zeros((count, phases, phases, _TIMES), np.float32)
-        for j, (junction, design) in enumerate(zip(model.junctions, model.designs, strict=True)):
+        for j, (junction, choices) in enumerate(zip(model.junctions, model.choices, strict=True)):
             speeds[j, : len(junction.lanes)] = [lane.speed for lane in junction.lanes]
             flows[j, : len(junction.lanes)] = junction.lane_flows
-            stages = design.stages
-            times[j, :, : len(stages), 1] = [design.min_green(stage) for stage in stages]
-            for old, new in permutations(range(len(stages)), 2):
-                follows = new == (old + 1) % len(stages)
-                seconds = stages[old].change_time if follows else _clearance(design, stages[old], stages[new])
-                times[j, old, new, 0] = np.ceil(seconds)
+            real = len(choices)
+            times[j, :real, :real, 0] = [[each.seconds for each in row] for row in choices.changes]
+            times[j, :, :real, 1] = [each.min_green for each in choices.all]
         self._speeds, self._flows = torch.tensor(speeds), torch.tensor(flows)
         """Each lane's speed limit, and the vehicles an hour that the demand puts on it."""
         self._times = (torch.tensor(times) / torch.tensor([5, 10])).clamp(max=3)
@@ -117,14 +109,3 @@ class Features:
             (self._flows / 800).expand_as(count),
         ]
         return torch.stack(inputs, dim=-1)
-
-
-def _clearance(design: Design, old: Stage, new: Stage) -> float:
-    """Roughly what the safety layer takes over a change that the program does not make."""
-    before, after, times = old.lights, new.lights, [0.0]
-    for group in design.groups:
-        head = group.heads[0]
-        if group.movements and before[head] in GREENS and after[head] not in GREENS:
-            waiting = group.waiting_clearance if before[head] == "g" else 0
-            times.append(group.yellow + max(group.red_clearance, waiting))
-    return max(times)
