@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: demo demo-air demo-junction test test-quick install lint bench fidelity fidelity-scenes fidelity-synchro corridors sweep wheel-test llm-trial
+.PHONY: demo demo-air demo-junction test test-quick install lint bench fidelity fidelity-scenes fidelity-synchro corridors controllers sweep wheel-test llm-trial
 
 demo: .venv/.base ## Play the built-in controllers on held-out traffic, and leave a clip in out/
 	@$(MAKE) --no-print-directory --jobs=2 demo-air demo-junction
@@ -56,6 +56,13 @@ RETIMED ?= 43,44,45,46,47,516,49 178,180,181,183,184,186 18,224,17,10,7,225,3 22
 
 corridors: .venv/.all ## Retime corridors of Tempe, and measure each exported plan in SUMO
 	$(BIN)/python scripts/corridors.py $(UTDF)/tempe.csv $(RETIMED)
+
+STREETS ?= 127,113,106,94,93,82,76,64 85,86,87,88,89 120,121,122,123,124,125 152,153,154,155,250,156 43,44,45,46,47,516,49
+
+controllers: .venv/.all ## Set lookahead and the shipped ppo beside the best rule, and beside Tempe's own timing
+	$(BIN)/python scripts/controllers.py lookahead $(wildcard $(RESCO)/*/*.sumocfg)
+	$(BIN)/python scripts/controllers.py ppo --engine sumo $(wildcard $(RESCO)/*/*.sumocfg)
+	$(BIN)/python scripts/controllers.py ppo --engine sumo --against existing --utdf $(UTDF)/tempe.csv $(STREETS)
 
 sweep: .venv/.all ## Study every signal of those models, and count where analysis and simulation disagree
 	$(BIN)/python scripts/sweep.py --one-by-one $(UTDF)/tempe.csv \
