@@ -76,10 +76,8 @@ class EntryProcess(Controller):
         try:
             self._exchange("prepare", (self._agent, self._task.name, self._config))  # none of its own code
             loaded = self._call("load")
-            self.episodes_at_once, self.overrides = (
-                loaded.episodes_at_once,
-                self._config.choosable(loaded.overrides),
-            )
+            self.episodes_at_once = loaded.episodes_at_once
+            self.overrides = self._config.choosable(loaded.overrides)
         except BaseException:
             self.__exit__()
             raise

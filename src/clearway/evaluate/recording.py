@@ -156,11 +156,10 @@ class Recorded(Controller):
 
     def check(self, task: Task[Any], config: Config, seeds: Array) -> None:
         """Refuse a job that asks for other settings or seeds than were recorded."""
+        asked = task.standard(config)
         for name, value in task.standard(self.config):
-            if (
-                value != (wanted := getattr(task.standard(config), name))
-                and name not in config.chosen_by_agents
-            ):
+            wanted = getattr(asked, name)
+            if value != wanted and name not in config.chosen_by_agents:
                 raise InputError(f"the recordings of {self.name} have {name}={value}, not {wanted}")
         if len(missing := np.setdiff1d(seeds, self.seeds)):
             raise InputError(

@@ -28,7 +28,7 @@ _NEAR = 200.0  # m of road, within which a signal answers for the time lost at a
 _HOLDS = 1, 5  # s for which a trial keeps the present green
 _FUTURES = 8  # on which a change is checked
 _SHORTLIST = 2  # changes that are checked
-_PLANNER_HOLDS = 6
+_PLANNER_HOLDS = 6  # lengths of hold that the planner tries: 1 s, 3 s, 5 s and so on
 
 
 class _Trials(NamedTuple):
@@ -149,7 +149,8 @@ class Lookahead(Controller):
             forks.keep_future(row)
         else:
             forks.draw_futures(futures.repeat(len(trials.actions)), row, seconds=third * len(_WEIGHTS))
-        actions, actuated_after = (np.tile(each, (len(futures), 1)) for each in trials[:2])
+        actions = np.tile(trials.actions, (len(futures), 1))
+        actuated_after = np.tile(trials.actuated_after, (len(futures), 1))
         rewards = _WEIGHTS[0] * forks.play(actions, third, actuated_after)
         for weight in _WEIGHTS[1:]:
             rewards += weight * forks.play(actions, third, actuated_after=0)
@@ -165,7 +166,9 @@ class StreetPlanner(Lookahead):
 
     def __init__(self, config: StreetConfig, effort: float = 1.0) -> None:
         super().__init__(config, effort)
-        self._holds, self._futures = tuple(range(1, 2 * math.ceil(_PLANNER_HOLDS * self._effort), 2)), [1]
+        lengths = math.ceil(_PLANNER_HOLDS * self._effort)
+        self._holds = tuple(range(1, 2 * lengths, 2))
+        self._futures = [1]
 
     def summarise(self, notes: Mapping[str, Array]) -> dict[str, Any]:
         note = "It knows the traffic in advance, so it is not ranked. Its plans are not proven best."

@@ -40,7 +40,7 @@ class Features:
             walks[j, : len(choices)] = [each.longest_hold / 30 for each in choices.all]
             _write_known(choices, known[j])
         self._walks, self._changes = torch.tensor(walks), torch.tensor(known[:, :, :-1, _CHANGE_TIME])
-        # These four have a row for each phase that each junction can be showing.
+        # The next four have a row for each phase that each junction can be showing.
         self._known = torch.tensor(known).flatten(0, 1)
         self._shares = torch.tensor(_lane_shares(serves)).flatten(0, 1)
         self._members = (self._shares > _LEAST_SHARE).float()
@@ -78,8 +78,8 @@ class Features:
         is_flowing = (is_green & is_moving).any(-1, keepdim=True)
         is_shown = seen[..., at.phase : at.age]
         is_extended = is_shown * seen[..., at.actuated : at.mask] * seen[..., at.mask : at.mask + at.phases]
-        is_usual = lane["urgent"].sum(-1, keepdim=True) == 0
-        is_kept = is_flowing & is_usual & self._by_stages & (seen[..., at.age, None] < _KEPT_FOR)
+        no_emergency = lane["urgent"].sum(-1, keepdim=True) == 0
+        is_kept = is_flowing & no_emergency & self._by_stages & (seen[..., at.age, None] < _KEPT_FOR)
         return (1 - is_shown) * is_extended.sum(-1, keepdim=True) * is_kept
 
     def _onward_changes(self, sums: Tensor) -> Tensor:
