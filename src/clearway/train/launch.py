@@ -92,8 +92,10 @@ def _recipes_up_to_the_best(
 ) -> tuple[Recipe, ...]:
     """A plain network, and hooks other than a reward, meet the task as the user has set it."""
     latest = recipe_of(task)
-    is_as_set = options.get("network") == "plain" or (own and own.without_reward())
-    return latest.earlier if latest.chosen and (is_as_set or not latest.suits(settings)) else latest.versions
+    keeps_settings = options.get("network") == "plain" or (own and own.without_reward())
+    if latest.chosen and (keeps_settings or not latest.suits(settings)):
+        return latest.earlier
+    return latest.versions
 
 
 def _run_to_start_from(task: Task[Any], new: Run, name: str) -> Path:

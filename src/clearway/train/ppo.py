@@ -100,9 +100,9 @@ class PPO:
         data = _TrainingData(flat, estimates, targets, value_weights)
         has_gradient = self.policy.attends(flat.features)
         if options.forced_share < 1:
-            has_gradient &= (flat.log_probabilities < 0) | (
-                torch.rand_like(flat.values) < options.forced_share
-            )
+            had_a_choice = flat.log_probabilities < 0
+            is_sampled = torch.rand_like(flat.values) < options.forced_share
+            has_gradient &= had_a_choice | is_sampled
         count = max(len(rows) // options.minibatch, 1)
         minibatches = [
             part
