@@ -43,6 +43,7 @@ def test_from_a_count_file_to_a_plan(server, browser_page, examples):
     page, study = browser_page, browser_page.locator("#study")
     page.set_viewport_size({"width": 1024, "height": 700})
     page.goto(f"{server}/web#study")
+    expect(study).to_be_visible()  # a user cannot choose a file before this, but Playwright can
     study.get_by_label("Files").set_input_files(examples / "main-and-first.csv")
     expect(study.locator(".cycle")).to_have_text("Timing, with a cycle of 90 s")
     expect(study.locator(".sketch .arrow")).to_have_count(16)
