@@ -84,8 +84,8 @@ class NextFlightTask(FlightTask):
 
     columns = (*FlightTask.columns, Column("steps", "mean", "higher"))
 
-    def migrate(self, settings, version):
-        assert version == 0
+    def current_settings(self, stored, settings):
+        assert self.earlier_version(stored.id) == 0
         return {**settings, "hold_steps": settings["hold_steps"] + 1}
 
     def columns_for(self, config):

@@ -50,7 +50,7 @@ def run(rings, seconds, detected=None, button=(), **options):
     design = Design(signal, config)
     choices = Choices(design, config, by_pairs=False)
     made = SignalTableMaker(
-        [Junction(signal, {})], [design], [choices], [program], {crossing: 0}, ["existing"], CROSSING, config
+        [Junction(signal, {})], [choices], [program], {crossing: 0}, ["existing"], CROSSING, config
     )
     now = state.SignalState(
         np.zeros(1, state.CONTROLLER),

@@ -23,7 +23,8 @@ from clearway.roads.sumo.tools import OUR_LETTERS, run_tool
 from clearway.roads.timing.plans import retimable
 from clearway.roads.traffic.loops import read_loops
 from clearway.street import StreetConfig
-from clearway.street.model import allocate, model_of
+from clearway.street.allocate import allocate
+from clearway.street.model import model_of
 from clearway.street.state import unpack
 
 CASES = Path(__file__).parents[1] / "data/sumo-cases"

@@ -62,9 +62,6 @@ class TaskEnv(BatchAdapter, gym.Env[Array, Any]):
     def _info(self, frame: Frame) -> dict[str, Any]:
         values = frame.report.item()
         info = dict(zip(self._fields, values, strict=False))
-        if not self._ended:
-            for name in self.batch.task.final_fields:
-                del info[name]
         for name, columns in self._details:
             info[name] = frame.details[0, columns]
         info["reward_terms"] = dict(

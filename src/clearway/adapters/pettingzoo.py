@@ -10,6 +10,7 @@ from pettingzoo import ParallelEnv
 
 from clearway.adapters.base import METADATA, agent_spaces
 from clearway.adapters.env import TaskEnv
+from clearway.adapters.terms import AgentTerms
 from clearway.core.compile import Array
 from clearway.core.errors import InputError
 from clearway.core.task import Task
@@ -73,4 +74,5 @@ class TaskParallelEnv(ParallelEnv):  # type: ignore[misc]
         return {agent: values[row] for agent, row in self._rows.items()}
 
     def _infos(self, info: dict[str, Any]) -> dict[str, Any]:
+        info["reward_terms"] = AgentTerms(info["reward_terms"])
         return self._each([info | {"action_mask": mask} for mask in self._env.action_masks().astype(np.int8)])

@@ -8,6 +8,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from clearway.adapters.base import METADATA, BatchAdapter
+from clearway.adapters.terms import BatchTerms
 from clearway.core.batch import Batch
 from clearway.core.compile import Array
 from clearway.core.errors import ResetNeededError, unknown
@@ -45,8 +46,7 @@ class TaskVectorEnv(BatchAdapter, VectorEnv[Array, Any, Array]):
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self._everyone = read_only(np.ones(self.num_envs, bool))
-        self._usual_fields = [name for name in self._fields if name not in task.final_fields]
-        self._usual_keys = [*self._usual_fields, *dict(self._details), "reward_terms"]
+        self._usual_keys = [*self._fields, *dict(self._details), "reward_terms"]
         self._usual_flags = _flags(self._usual_keys, self._everyone), _flags(task.terms, self._everyone)
 
     def reset(
@@ -108,15 +108,16 @@ class TaskVectorEnv(BatchAdapter, VectorEnv[Array, Any, Array]):
             flags, term_flags = self._usual_flags
         else:
             flags, term_flags = _flags(self._usual_keys, present), _flags(task.terms, present)
-        info: dict[str, Any] = {name: report[name] for name in self._usual_fields}
+        info: dict[str, Any] = {name: report[name] for name in self._fields}
         for name, columns in self._details:
             info[name] = frame.details[:, columns]
         terms = report["terms"]
         info["reward_terms"] = {name: terms[:, k] for k, name in enumerate(task.terms)} | term_flags
+        if self.autoreset_mode is AutoresetMode.SAME_STEP:  # the one mode in which TorchRL reads `info`
+            info["reward_terms"] = BatchTerms(info["reward_terms"])
         info.update(flags)
-        if task.final_fields and np.count_nonzero(ended := present & (frame.terminated | frame.truncated)):
-            for name in task.final_fields:
-                info[name], info[f"_{name}"] = report[name], ended
+        if task.final_fields:
+            info.update(_flags(task.final_fields, present & (frame.terminated | frame.truncated)))
         return info
 
 

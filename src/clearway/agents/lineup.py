@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from clearway.agents.loading import (
     AgentOptions,
     Agents,
+    check_hooks_reach,
     default_agents,
     load_agent,
     name_agents,
@@ -54,8 +55,12 @@ class Lineup:
         settings: Mapping[str, Any],
         options: AgentOptions,
         pool: range = HELD_OUT,
+        hooks_may_miss: bool = False,
     ) -> "Lineup":
-        """Check everything before anything is played. Recordings supply the settings and seeds not given."""
+        """Check everything before anything is played. Recordings supply the settings and seeds not given.
+
+        With `hooks_may_miss`, the job has another use for hooks that reach none of these agents.
+        """
         found = get_task(task)
         if agents is None:
             agents = [*default_agents(found), *found.also_compared(found.configure(settings))]
@@ -76,6 +81,8 @@ class Lineup:
         lineup = cls(found, config, seed_list, named, options)
         lineup._note_inputs()
         lineup._load_agents()
+        if not (hooks_may_miss or lineup.failures):
+            check_hooks_reach(Hooks.of(options.hooks), lineup.agents.values())
         return lineup
 
     @property

@@ -197,6 +197,18 @@ def _give_hooks(agent: Controller, own: Hooks | None, options: AgentOptions) -> 
     return agent
 
 
+def check_hooks_reach(hooks: Hooks | None, agents: Iterable[Controller]) -> None:
+    """Refuse hooks that would change what an agent sees or does, unless one of these agents has them."""
+    if not (hooks and hooks.without_reward()):
+        return
+    if hooks.source not in [each.hooks.source for each in agents if isinstance(each.hooks, Hooks)]:
+        raise InputError(
+            "the hooks reach none of these agents: they are for your own objects and SB3 zips, while a "
+            "built-in agent meets the plain task and a run folder keeps the hooks that it trained with. "
+            "For faults that reach every controller of street, set detector_noise or detector_failures"
+        )
+
+
 def _open_folder(task: Task[Any], agent: object) -> Iterable[object]:
     if isinstance(agent, str | Path) and agent not in built_in_agents(task):
         path = Path(agent)

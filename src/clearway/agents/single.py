@@ -8,12 +8,13 @@ from typing import Any
 
 from clearway.agents.exported import open_export
 from clearway.agents.lineup import board_settings
-from clearway.agents.loading import AgentOptions, SavedRun, load_agent, name_agents
+from clearway.agents.loading import AgentOptions, SavedRun, check_hooks_reach, load_agent, name_agents
 from clearway.core.agent import Controller
 from clearway.core.config import Config
 from clearway.core.errors import InputError
 from clearway.core.extras import require
 from clearway.core.files import note_input, read_model
+from clearway.core.hooks import Hooks
 from clearway.core.task import Task
 from clearway.core.watchdog import time_limit
 from clearway.evaluate.recording import Recorded
@@ -43,6 +44,7 @@ class SingleAgent:
         note_input(*task.files(config))
         with time_limit(options.timeout):
             controller = load_agent(task, task.standard(config), _only_source(task, agent), options)
+        check_hooks_reach(Hooks.of(options.hooks), [controller])
         config = config.replace(controller.overrides)
         named = {*given, *controller.overrides}
         settings = {

@@ -9,7 +9,7 @@ from clearway.agents.loading import AgentOptions
 from clearway.agents.players import FromEnvironment, FromObservations
 from clearway.agents.single import SingleAgent, on_top_of, saved_with
 from clearway.core.agent import Controller
-from clearway.core.batch import Batch
+from clearway.core.batch import Batch, batch_of
 from clearway.core.compile import Array
 from clearway.core.errors import InputError
 from clearway.core.hooks import Hooks
@@ -116,8 +116,7 @@ def _without_state(controller: Controller) -> Controller | None:
 
 
 def _batch_of(env: Any) -> Batch:
-    batch = getattr(getattr(env, "unwrapped", env), "batch", None)
-    if not isinstance(batch, Batch):
+    if not (batch := batch_of(env)):
         raise InputError(f"env must be one of Clearway's, from gym.make or gym.make_vec, not {env!r}")
     return batch
 

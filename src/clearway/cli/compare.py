@@ -52,6 +52,12 @@ def compare(
     seeds: Seeds = None,
     seed0: Annotated[int | None, typer.Option(help="The first seed.  [default: 900000]")] = None,
     sampled: Annotated[bool, typer.Option("--sampled", help="Run folders sample their actions.")] = False,
+    robustness: Annotated[
+        bool,
+        typer.Option(
+            "--robustness", help="On street, play with no fault, and with each kind of fault in turn."
+        ),
+    ] = False,
     hooks: Annotated[
         list[str] | None, typer.Option(help="FILE for all your own agents, or METHOD=FILE. Repeatable.")
     ] = None,
@@ -70,6 +76,7 @@ def compare(
             *(task, runs, settings, seeds, seed0),
             columns=columns or (),
             sampled=sampled,
+            robustness=robustness,
             hooks=_hooks(hooks or [], list(runs)),
             out=out,
             effort=effort,

@@ -10,6 +10,7 @@ import typer
 from clearway.agents.loading import TIMEOUT, AgentOptions
 from clearway.cli.common import Effort, HooksFile, Seeds, TaskName, Timeout, TrustCode
 from clearway.cli.settings import parse_with_llm
+from clearway.core.errors import InputError
 from clearway.scoring import dataset as job
 from clearway.tasks import get_task
 
@@ -17,7 +18,12 @@ from clearway.tasks import get_task
 def dataset(
     context: typer.Context,
     task: TaskName,
-    out: Annotated[Path, typer.Option(help="The file, with a line of JSON for each example.")],
+    out: Annotated[
+        Path | None, typer.Option(help="A file for a language model, with a line of JSON for each example.")
+    ] = None,
+    minari: Annotated[
+        str | None, typer.Option(metavar="ID", help="A new Minari dataset's id, such as mine/rules-v0.")
+    ] = None,
     agent: Annotated[str, typer.Option(help="The teacher: any agent that score takes.")] = "rule-based",
     seeds: Seeds = None,
     seed0: Annotated[int | None, typer.Option(help="The first seed.  [default: 0]")] = None,
@@ -26,12 +32,19 @@ def dataset(
     trust_code: TrustCode = False,
     timeout: Timeout = TIMEOUT,
 ) -> None:
-    """Write what an agent would answer to each of llm's prompts, as chat messages for fine-tuning.
+    """Write an agent's play as a dataset: for offline learning with --minari, or for fine-tuning with --out.
 
-    --brief, --hint and --prompt shape the prompts, so give the same ones when you score the model.
+    The second has what the agent would answer to each of llm's prompts, as chat messages. --brief, --hint
+    and --prompt shape the prompts, so give the same ones when you score the model.
     """
+    if (out is None) == (minari is None):
+        raise InputError("give either --out FILE, for a language model's examples, or --minari ID")
     settings, llm = parse_with_llm(get_task(task), context.args)
     options = AgentOptions(hooks, effort, trust_code, llm, timeout)
     with redirect_stdout(sys.stderr):
-        count = job.dataset(task, agent, seeds, seed0, settings, options, out)
-    print(f"{count:,} examples are in {out}", file=sys.stderr)
+        teacher = job.teacher_of(task, agent, seeds, seed0, settings, options)
+        if out is not None:
+            print(f"{job.write_examples(teacher, out):,} examples are in {out}")
+        elif minari is not None:
+            count, folder = job.write_minari(teacher, minari)
+            print(f"{count:,} steps are in {folder}. Open them with minari.load_dataset({minari!r}).")

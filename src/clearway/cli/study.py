@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 EPILOG = "\n\n".join(
     [
         help_for(SourceSettings, "The source"),
-        help_for(SimulationSettings, "The simulation"),
+        help_for(SimulationSettings, "The simulation", but="protocol"),
         help_for(ReportSettings, "The report"),
     ]
 )

@@ -7,12 +7,21 @@ from pathlib import Path
 from typing import Any
 
 from clearway.agents.lineup import MAX_SEEDS, Lineup
-from clearway.agents.loading import TIMEOUT, AgentOptions, SavedRun, built_in_agents, name_agents
+from clearway.agents.loading import (
+    TIMEOUT,
+    AgentOptions,
+    SavedRun,
+    built_in_agents,
+    check_hooks_reach,
+    name_agents,
+)
 from clearway.comparison.curves import History, checked_history, read_history
 from clearway.comparison.paper import Paper, prepare_folder
 from clearway.comparison.results import Entry, Scenario
+from clearway.comparison.robustness import Case, with_each_fault
 from clearway.core.config import Config
 from clearway.core.errors import InputError, JobError, check_known, unknown, whole_number
+from clearway.core.hooks import Hooks
 from clearway.core.seeds import HELD_OUT, consecutive_seeds
 from clearway.core.task import Column, Task
 from clearway.evaluate.recording import StoredResult, file_name
@@ -34,6 +43,7 @@ def compare(
     *,
     columns: Sequence[str] = (),
     sampled: bool = False,
+    robustness: bool = False,
     hooks: object = None,
     out: str | Path | None = None,
     effort: float = 1.0,
@@ -51,6 +61,7 @@ def compare(
 
     `columns` names those that get a table, by default the ones that the board ranks by. Run folders play
     greedily unless `sampled`. `hooks` may be a mapping from methods' names. `out` is a folder for the files.
+    With `robustness`, each scenario is played with no fault, and with each of the task's faults in turn.
     The rest is as in `score`. A method with a run that fails has no result on that scenario.
     """
     found = get_task(task)
@@ -61,14 +72,13 @@ def compare(
     hooks_of = hooks if isinstance(hooks, Mapping) else dict.fromkeys(methods, hooks)
     check_known("method", hooks_of, methods)
     options = AgentOptions(None, effort, trust_code, timeout=timeout, search=search_with(None, progress))
-    planned = {
-        name: _scenario(found, name, {**settings, **own}, seeds, seed0)
-        for name, own in (scenarios or {found.name: {}}).items()
-    }
+    named = {name: {**settings, **own} for name, own in (scenarios or {found.name: {}}).items()}
+    cases = with_each_fault(found, named) if robustness else [Case(name, name, named[name]) for name in named]
+    planned = {case.heading: _scenario(found, case.heading, case.settings, seeds, seed0) for case in cases}
     shown = _shown(found, planned.values(), [columns] if isinstance(columns, str) else columns)
     runs = {
-        (name, method): _runs(found, method, given, name, list(planned), sampled)
-        for name in planned
+        (case.heading, method): _runs(found, method, given, case.scenario, list(named), sampled)
+        for case in cases
         for method, given in methods.items()
     }
     lineups = {}
@@ -76,6 +86,7 @@ def compare(
         if own:
             label, given = f"{name} {method}", replace(options, hooks=hooks_of.get(method))
             lineups[name, method] = _load(found, planned[name], label, own, given)
+    _check_hooks_reach(hooks_of, lineups)
     if out is not None:
         prepare_folder(Path(out))
     for (name, method), lineup in lineups.items():
@@ -162,7 +173,8 @@ def _load(
     config: Config = task.for_agent(scenario.config, file_name(label))
     settings = {name: value for name, value in config if name not in config.set_by_controllers}
     try:
-        lineup = Lineup.of(task.name, runs, len(scenario.seeds), int(scenario.seeds[0]), settings, options)
+        seeds = len(scenario.seeds), int(scenario.seeds[0])
+        lineup = Lineup.of(task.name, runs, *seeds, settings, options, hooks_may_miss=True)
     except InputError as error:
         if isinstance(error, JobError) and not all(_is_built_in(task, run) for run in runs.values()):
             raise
@@ -170,6 +182,18 @@ def _load(
     for run in runs.values():
         _history(task, run)  # so that a damaged one is refused now
     return _failures(lineup) or lineup
+
+
+def _check_hooks_reach(
+    hooks_of: Mapping[str, object], lineups: Mapping[tuple[str, str], Lineup | str]
+) -> None:
+    """Hooks that several methods were given need only reach one of them."""
+    for source in {id(each): each for each in hooks_of.values()}.values():
+        given = [each for (_, method), each in lineups.items() if hooks_of.get(method) == source]
+        loaded = [each for each in given if isinstance(each, Lineup)]
+        if loaded and len(loaded) == len(given):
+            agents = [agent for lineup in loaded for agent in lineup.agents.values()]
+            check_hooks_reach(Hooks.of(loaded[0].options.hooks), agents)
 
 
 def _is_built_in(task: Task[Any], run: object) -> bool:
@@ -203,7 +227,8 @@ def _play(lineup: Lineup, progress: bool) -> Entry | str:
     if clairvoyant := any(row.get("clairvoyant") for row in board.rows):
         notes.append("It knows the future, so it is never marked as the best.")
     junctions = [each.by_junction() for each in tallies.values()]
-    return Entry(board.outcomes, junctions, [_history(task, run) for run in sources], notes, clairvoyant)
+    histories, hooked = [_history(task, run) for run in sources], any("hooked" in row for row in board.rows)
+    return Entry(board.outcomes, junctions, histories, notes, clairvoyant, hooked)
 
 
 def _history(task: Task[Any], run: object) -> History:

@@ -54,7 +54,7 @@ class Paper(Comparison):
             "rows": self.rows,
             "tests": self.tests,
             "junctions": self.junctions,
-            "notes": self._notes(),
+            "notes": [*self._caveats(), *self._notes()],
             "rejected": self.rejected,
         }
 
@@ -93,7 +93,8 @@ class Paper(Comparison):
 
     def __rich__(self) -> RenderableType:
         sheets = [part for each in self._sheets() for part in (each, Text())]
-        return Group(*sheets, Text(f"{_SPREAD}\n{_MARKS}", "dim"), *map(Text, self._notes()))
+        remarks = map(Text, [*self._caveats(), *self._notes()])
+        return Group(*sheets, Text(f"{_SPREAD}\n{_MARKS}", "dim"), *remarks)
 
     def __repr__(self) -> str:
         return as_text(self)
@@ -102,12 +103,26 @@ class Paper(Comparison):
         headings, sheets = ["Method", "Runs", *self.scenarios], []
         for column in self.shown:
             rows = [
-                [Cell(method), self._runs(method), *(self._cell(s, method, column) for s in self.scenarios)]
+                [
+                    self._name(method),
+                    self._runs(method),
+                    *(self._cell(s, method, column) for s in self.scenarios),
+                ]
                 for method in self.methods
             ]
             caption = f"{_SPREAD} {_MARKS}" if column.better or column.wanted else _SPREAD
+            caption = " ".join([caption, *self._caveats()])
             sheets.append(Sheet(f"{column.name} on {self.task.id}", headings, rows, caption))
         return sheets
+
+    def _caveats(self) -> list[str]:
+        """They go in each caption, so that they stay with a table that is copied."""
+        found = (text for each in self.scenarios.values() for text in self.task.caveats(each.config))
+        return list(dict.fromkeys(found))
+
+    def _name(self, method: str) -> Cell:
+        entries = (each.entries[method] for each in self.scenarios.values() if method in each.entries)
+        return Cell(f"{method} (with hooks)" if any(each.hooked for each in entries) else method)
 
     def _runs(self, method: str) -> Cell:
         counts = [

@@ -30,6 +30,8 @@ class Entry:
     notes: list[str] = field(default_factory=list)
     clairvoyant: bool = False
     """If so, it is not in the running for the best."""
+    hooked: bool = False
+    """Whether it played through hooks."""
 
     def values(self, column: Column) -> Array:
         """[run, seed]"""

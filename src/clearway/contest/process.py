@@ -46,7 +46,7 @@ class Limits:
 class Answer(BaseModel):
     error: str | None = None
     episodes_at_once: int = Field(1, ge=1)
-    overrides: dict[str, bool] = {}
+    overrides: dict[str, bool | int | list[int]] = {}
     actions: list[int] | list[list[int]] = []
     forbidden: list[bool] | list[list[bool]] = []
     """For each action, whether the entry's own `allow` hook has masked it."""

@@ -35,6 +35,8 @@ class Controller(ABC):
     episodes_at_once = 1024
     clairvoyant = False
     """Whether it knows the future. The board does not rank an agent that does."""
+    is_yardstick = False
+    """Whether it is the task's planner, from which regret is measured."""
     overrides: Mapping[str, Any] = MappingProxyType({})
     """Settings that it plays under, from those that the task leaves to controllers."""
     takes_hooks = True

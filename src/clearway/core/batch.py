@@ -302,3 +302,9 @@ class Batch:
                 if seeds[row] is not None:
                     chosen[k] = check_seed(seeds[row])
         return chosen
+
+
+def batch_of(source: object) -> Batch | None:
+    """That of one of our environments, through any wrappers. A batch is its own."""
+    batch = getattr(getattr(source, "unwrapped", source), "batch", source)
+    return batch if isinstance(batch, Batch) else None

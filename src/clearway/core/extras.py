@@ -17,6 +17,7 @@ _MODULES = {
     "networks": _NETWORKS,
     "streets": (*_NETWORKS, "sumolib", "libsumo", "sumo"),
     "ray": ("ray",),
+    "minari": ("minari", "h5py"),
     "sb3": ("stable_baselines3", "sb3_contrib"),
 }
 

@@ -27,6 +27,7 @@ class Planner(Controller):
     """`effort` multiplies the work that a search may do. It counts work and not time, so plans repeat."""
 
     episodes_at_once = 50
+    is_yardstick = True
 
     def __init__(self, effort: float = 1.0) -> None:
         self.effort = checked_effort(effort)

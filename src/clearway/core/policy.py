@@ -121,6 +121,12 @@ class Recipe:
     """Those of the task's `chosen_by_agents` that a new run has, unless the user gives them."""
     suits: Callable[[Mapping[str, Any]], bool] = lambda settings: True
     """Whether a user's settings allow for those. If not, a new run takes the recipe before this one."""
+    retuned: Callable[[Mapping[str, Any]], Mapping[str, Mapping[str, Any]]] = lambda settings: {}
+    """Other `chosen` settings and `options`, under those names, where a user's settings call for them."""
+    unread: tuple[str, ...] = ()
+    """Settings that add actions or observations which the network lacks. With one, a run takes a plain one."""
+    others: Mapping[str, "Recipe"] = field(default_factory=dict)
+    """Published methods, which the option `network` can name."""
     vary: Callable[[Any, int, int], Config] | None = None
     """The settings of another road network of the same kind, from the run's seed and a serial number."""
     units: Callable[[Any], int] | None = None

@@ -72,7 +72,9 @@ class Task(ABC, Generic[C]):
     terms: ClassVar[tuple[str, ...]]
     """The names of the reward terms, which add up to the reward."""
     final_fields: ClassVar[tuple[str, ...]] = ()
-    """The keys that `info` has only once an episode has ended."""
+    """The keys of `info` whose values are 0 until an episode has ended."""
+    faults: ClassVar[Mapping[str, float]] = {}
+    """The settings that break something, each with the level that a robustness table tries by default."""
     illegal_actions_field: ClassVar[str | None] = None
     """The key of `info` that counts the masked actions which an episode has been given, if it has one."""
     tells_future: ClassVar[tuple[str, ...]] = ("seed",)
@@ -145,9 +147,9 @@ class Task(ABC, Generic[C]):
     def outcome(self, state: StateView) -> Mapping[str, Array]:
         """Each finished episode's value in each of `columns_for(state.settings)`."""
 
-    def migrate(self, settings: Mapping[str, Any], version: int) -> Mapping[str, Any]:
-        """Today's settings for those that were stored, as JSON, under an earlier version of the task."""
-        return settings
+    def caveats(self, config: C) -> list[str]:
+        """Sentences that must stand beside any result under these settings."""
+        return []
 
     @abstractmethod
     def default_controllers(self) -> Mapping[str, Callable[[C], object]]:
@@ -241,8 +243,7 @@ class Task(ABC, Generic[C]):
 
     def current_settings(self, stored: Stored, settings: Mapping[str, Any]) -> dict[str, Any]:
         """Settings that were stored under earlier rules or today's, as the task takes them today."""
-        version = self.earlier_version(stored.id)
-        return dict(settings if version is None else self.migrate(settings, version))
+        return dict(settings)
 
     def standard(self, config: C) -> C:
         """`config` with the task's standard reward weights, and nothing that a controller has set."""

@@ -18,13 +18,14 @@ from clearway.evaluate.regret import regret
 from clearway.evaluate.statistics import SIGNIFICANCE, interval, paired_p_value, summarise
 from clearway.evaluate.table import Row, as_text, draw_board
 
-ROW_KEYS = ("rank", "agent", "intervals", "versus_next", "regret", "distinct", "access", "replayed")
+ROW_KEYS = ("rank", "agent", "intervals", "versus_next", "regret", "distinct", "access", "hooked", "replayed")
 """Besides the columns, the keys of a row that no user's agent may fill in."""
 
 _ACCESS_NOTES = {
     "batch": "It was handed the batch, from which an agent can work out the future.",
     "state": "Its hooks read the state, seeds included.",
 }
+_HOOKED_NOTE = "It played through hooks, and the rows that are not marked did not."
 
 
 class Board:
@@ -84,6 +85,7 @@ class Board:
             "settings": self.config.model_dump(mode="json"),
             **self.task.provenance(self.config),
             **seeds,
+            **({"caveats": caveats} if (caveats := self.task.caveats(self.config)) else {}),
             "rows": self.rows,
             "rejected": self.rejected,
         }
@@ -157,6 +159,9 @@ class Board:
 def remarks_on(agent: Controller, outcomes: Outcomes) -> dict[str, Any]:
     """The further keys of an agent's row: its own, and what it could see."""
     remarks = dict(agent.summarise(_without_fingerprint(outcomes)))
+    if agent.access == "state" or (agent.access and agent.hooks):
+        remarks["hooked"] = True
+        _add_note(remarks, _HOOKED_NOTE)
     if agent.access:
         remarks["access"] = agent.access
         _add_note(remarks, _ACCESS_NOTES[agent.access])

@@ -93,7 +93,6 @@ def _own_part(batch: Batch, result: tuple[Any, ...]) -> tuple[Any, ...]:
 def _check_result(env: Env, batch: Batch, observation: Any, info: dict[str, Any]) -> None:
     _require(observation in env.observation_space, "spaces", f"an observation left {env.observation_space}")
     missing = {*batch.task.info_fields, *batch.layout.details, "reward_terms"} - info.keys()
-    missing -= set(batch.task.final_fields if batch.running[0] else ())
     _require(not missing, "info", f"it lacks {', '.join(sorted(missing))}")
     _require(tuple(info["reward_terms"]) == batch.task.terms, "info", "the reward terms are not the task's")
 

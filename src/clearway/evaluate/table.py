@@ -41,13 +41,14 @@ def draw_board(
     table = plain_table("#", "agent", *headings, "ahead of next?", left=(1, len(headings) + 2))
     for row in rows:
         figures = [figure(column, row[column.name], row["intervals"][column.name]) for column in columns]
-        table.add_row(str(row["rank"] or "*"), Text(row["agent"]), *figures, verdict(row["versus_next"]))
+        table.add_row(str(row["rank"] or "*"), _name(row), *figures, verdict(row["versus_next"]))
     remarks = [Text(f"{row['agent']}: {row['note']}") for row in rows if "note" in row]
     remarks += [Text(f"{each['agent']} failed, and has no row: {each['reason']}") for each in rejected]
     parts: list[RenderableType] = [
         Text(title(task, config, seeds), "bold"),
         table,
         Text(ranking_note(columns), "dim"),
+        *map(Text, task.caveats(config)),
         *remarks,
     ]
     if behind := [row for row in rows if "regret" in row]:
@@ -56,6 +57,10 @@ def draw_board(
             _draw_regret(gap_columns(columns), behind),
         ]
     return Group(*parts)
+
+
+def _name(row: Row) -> Text:
+    return Text.assemble(row["agent"], ("\nwith hooks" if row.get("hooked") else "", "italic"))
 
 
 def ranking_note(columns: Sequence[Column]) -> str:

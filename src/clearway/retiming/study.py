@@ -170,6 +170,10 @@ def run_study(
 ) -> Study:
     settings, found = with_defaults(settings), Study([], [], report or ReportSettings(), [])
     config = STREET.configure(settings)
+    if config.protocol:
+        raise InputError(
+            "a study needs the street's clearances, and not a protocol's; leave out the protocol"
+        )
     corridor = load_network(config).corridor
     if alternatives:
         check_before_playing(settings)

@@ -49,7 +49,7 @@ class SumoDays:
 
     def _play(self, batch: Batch, control: Preset, seed: int) -> Outcomes:
         assert isinstance(batch.engine, SumoEngine)
-        batch.engine.counts_queues_and_co2 = False
+        batch.engine.measures_all = False
         batch.engine.hurry()
         with closing(batch):
             outcomes = play_batch(batch, control, np.array([seed]), watch=self._stop_if_closed)

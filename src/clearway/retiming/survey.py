@@ -24,7 +24,8 @@ from clearway.roads.network.turnings import NamedMovement
 from clearway.roads.timing.lanes import Lights
 from clearway.roads.traffic.state import STANDING
 from clearway.street.config import StreetConfig
-from clearway.street.model import model_of, runs_in_sumo
+from clearway.street.model import model_of
+from clearway.street.own_control import runs_in_sumo
 from clearway.street.task import STREET
 
 _MOST_DAYS, _MOST_DAYS_IN_SUMO = 6, 2

@@ -6,6 +6,7 @@ from typing import Annotated, Literal, NamedTuple, Self
 from pydantic import Field, field_validator, model_validator
 
 from clearway.core.config import Config
+from clearway.roads.protocols import ProtocolName
 
 CAR_SPACE = 7.5  # a car and the gap behind it, in a queue
 FORECAST_BINS, FORECAST_BIN = 3, 10.0  # V2X looks 30 s ahead
@@ -65,6 +66,8 @@ class SimulationSettings(Config):
     detector_range: float = Field(100, ge=10, le=1000)
     """How far back from the stop line detectors see."""
 
+    protocol: ProtocolName | None = None
+    """Fix the phases, the decisions, the clearances and the detectors as a line of papers does."""
     decision_interval: Annotated[int, Field(ge=1, le=60)] = 5
     """The seconds in a step."""
     max_steps: Annotated[int, Field(ge=1, le=MAX_SECONDS)] | None = None

@@ -8,7 +8,6 @@ from clearway.agents.lineup import Lineup
 from clearway.agents.loading import TIMEOUT, AgentOptions, Agents, load_agent
 from clearway.core.agent import Controller
 from clearway.core.errors import InputError
-from clearway.core.planner import Planner
 from clearway.evaluate.board import Board, remarks_on
 from clearway.evaluate.play import Outcomes, Watcher, play
 from clearway.evaluate.recording import Recorder, StoredResult, check_names, file_name
@@ -95,7 +94,7 @@ def rank(
 def _enter_planner(lineup: Lineup) -> str:
     """The name of the lineup's planner, which is added if it has none."""
     for name, agent in lineup.agents.items():
-        if isinstance(agent, Planner) or lineup.sources[name] == "planner":
+        if agent.is_yardstick:
             return name
     name = "planner" if "planner" not in lineup.sources else "planner (yardstick)"
     lineup.agents[name] = load_agent(lineup.task, lineup.config, "planner", lineup.options)

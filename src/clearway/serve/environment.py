@@ -209,7 +209,7 @@ class ServedEnvironment(Environment):  # type: ignore[misc]
             return model()
         batch = self._env.batch
         return model(
-            **{name: value for name, value in self._info.items() if name in model.model_fields},
+            **{name: value for name, value in self._known_info().items() if name in model.model_fields},
             **self.names,
             **self._network(),
             step_count=self._info["step"],
@@ -221,6 +221,13 @@ class ServedEnvironment(Environment):  # type: ignore[misc]
     def get_metadata(self) -> Any:
         tasks = "; ".join(f"{name}: {TASKS[name].summary}" for name in self._family.tasks)
         return EnvironmentMetadata(name=self._family.name, description=tasks)
+
+    def _known_info(self) -> dict[str, Any]:
+        """Without the figures that come only at the end, which replies have as null until then."""
+        if self._env is None or not self._env.batch.running[0]:
+            return self._info
+        unknown = self._env.batch.task.final_fields
+        return {name: value for name, value in self._info.items() if name not in unknown}
 
     def _network(self) -> dict[str, Any]:
         """What a street's state says of its junctions."""
@@ -234,7 +241,7 @@ class ServedEnvironment(Environment):  # type: ignore[misc]
         }
 
     def _observe(self, vector: Array, reward: float, done: bool) -> Any:
-        known = {**self._info, **self.names, "vector": vector, "reward": reward, "done": done}
+        known = {**self._known_info(), **self.names, "vector": vector, "reward": reward, "done": done}
         if self._env and "action_mask" in self._fields:
             known["action_mask"] = self._env.action_masks()
         values = {name: known[name] for name in self._fields if name in known}

@@ -21,9 +21,11 @@ APPROACH_VALUES = (
     *(f"platoon_{(later + 1) * FORECAST_BIN:g}" for later in range(FORECAST_BINS)),
 )
 """Each has a value per lane."""
-_NEAR, _PACE, _AT_LINE, _TAIL, _GREEN_FOR, _RED_FOR, _WAITED, _BUSY_FOR, _FLOW, _ON_THE_WAY, _PLATOON = range(
-    3, 14
-)
+_DUE_BINS = len(DUE_WITHIN)
+_NEAR, _PACE, _AT_LINE, _TAIL = map(APPROACH_VALUES.index, ("near", "pace", "at_line", "tail"))
+_GREEN_FOR, _RED_FOR, _WAITED = map(APPROACH_VALUES.index, ("green_for", "red_for", "waited"))
+_BUSY_FOR, _FLOW, _ON_THE_WAY = map(APPROACH_VALUES.index, ("busy_for", "flow", "on_the_way"))
+_PLATOON = len(APPROACH_VALUES) - FORECAST_BINS  # the first of them
 _VALUES, _BIN = len(APPROACH_VALUES), int(FORECAST_BIN)
 _LEAST_SHARE = 0.02  # of an exit's traffic, for a way to be followed further
 
@@ -97,12 +99,12 @@ class _Ways:
 @rule
 def write_approaches(street: Street, j: int, now: int, out: Array) -> None:
     """In the order of `APPROACH_VALUES`."""
-    signals, lanes = street.signals, len(street.settings.lanes) // len(street.settings.storage)
+    signals, lanes = street.signals, street.settings.rules[0].lanes
     for k in range(_VALUES * lanes):
         out[k] = 0.0
     for k in range(signals.tables.signals[j].lanes):
         lane, approach = street.settings.lanes[j * lanes + k], street.readings.approaches[j * lanes + k]
-        for later in range(_NEAR):
+        for later in range(_DUE_BINS):
             out[later * lanes + k] = approach.due[later]
         out[_NEAR * lanes + k], out[_PACE * lanes + k] = signals.zones[j * lanes + k].near, approach.pace
         out[_AT_LINE * lanes + k], out[_TAIL * lanes + k] = approach.at_line, approach.tail

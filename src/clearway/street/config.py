@@ -1,14 +1,20 @@
 """The settings of `street`: those of its source, those of the simulation, and the task's own."""
 
-from typing import Annotated, Literal, Self
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from clearway.core.config import Weight
 from clearway.formats.settings import NetworkSettings
+from clearway.roads.protocols import PROTOCOLS
 from clearway.roads.settings import Retiming
 
 Width = Annotated[int, Field(ge=0, le=128)]
+Share = Annotated[float, Field(ge=0, le=1)]
+
+FAULTS = {"detector_noise": 0.2, "detector_failures": 0.2, "incidents": 6.0}
+"""The settings that break something, each with the level that a robustness table tries by default."""
 
 
 class StreetConfig(NetworkSettings):
@@ -16,14 +22,23 @@ class StreetConfig(NetworkSettings):
 
     weights = ("w_vehicles", "w_pedestrians", "w_emergency")
     set_by_controllers = ("control", "plan")
-    chosen_by_agents = ("each_second", "phase_pairs", "approaches")
+    chosen_by_agents = (
+        *("each_second", "phase_pairs", "durations"),
+        *("approaches", "whole_lanes", "cells", "vehicles"),
+    )
 
     randomise: bool = False
     """Vary the demand, the drivers and the times of fixed trips from episode to episode, as training does."""
-    v2x: float = Field(0, ge=0, le=1)
+    v2x: Share = 0
     """The share of vehicles that are connected. Above 0, the observation has their forecast."""
     v2x_noise: float = Field(2.0, ge=0, le=30)
     """The standard deviation of each forecast arrival."""
+    detector_noise: Share = 0
+    """The share of vehicles that a junction's detectors miss or count twice."""
+    detector_failures: Share = 0
+    """The share of detectors that are dead or stuck for the whole run."""
+    incidents: float = Field(0, ge=0, le=600)
+    """How many times in an hour a lane at some signal is blocked, for 3 to 10 minutes."""
 
     control: Literal["agent", "existing", "fixed-time", "webster", "actuated", "plan"] = "agent"
     """Other than agent, the signals run themselves second by second, and ignore the actions."""
@@ -33,8 +48,16 @@ class StreetConfig(NetworkSettings):
     """Make a step one second. max_steps is still counted in decision intervals."""
     phase_pairs: bool = False
     """At a ring controller, offer every pair of phases that may run together, and not just its stages."""
+    durations: Annotated[tuple[Annotated[int, Field(ge=1, le=600)], ...], Field(max_length=32)] = ()
+    """Make an action a phase and the length of its green, from this list."""
     approaches: bool = False
     """Add to the observation where each lane's vehicles are, and the platoons that neighbours have sent."""
+    whole_lanes: bool = False
+    """Add to the observation the stopped and the moving vehicles on the whole of each lane and exit."""
+    cells: int = Field(0, ge=0, le=200)
+    """Cut each lane's detector range into this many cells, and add their vehicles to the observation."""
+    vehicles: bool = False
+    """Show each vehicle's lane, position and speed to hooks and to controllers."""
     widths: tuple[Width, Width, Width] = (0, 0, 0)
     """The lanes, exits and phases to pad each junction to, so that networks match. 0 is the network's own."""
 
@@ -49,8 +72,47 @@ class StreetConfig(NetworkSettings):
     def step_seconds(self) -> int:
         return 1 if self.each_second else self.decision_interval
 
+    @property
+    def actions_per_phase(self) -> int:
+        return len(self.durations) or 1
+
+    @property
+    def has_faulty_detectors(self) -> bool:
+        return bool(self.detector_noise or self.detector_failures)
+
+    @property
+    def fixed_by_protocol(self) -> dict[str, Any]:
+        return _fixed_by(self.protocol)
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**_fixed_by(settings.get("protocol")) | settings)
+
+    def replace(self, changes: Mapping[str, Any]) -> Self:
+        return super().replace({**_fixed_by(changes.get("protocol")), **changes})
+
+    @field_validator("durations")
+    @classmethod
+    def _each_duration_once(cls, durations: tuple[int, ...]) -> tuple[int, ...]:
+        if len(set(durations)) < len(durations):
+            raise ValueError("it should list each duration once")
+        return durations
+
+    @model_validator(mode="after")
+    def _keeps_to_its_protocol(self) -> Self:
+        for name, fixed in self.fixed_by_protocol.items():
+            is_free = name == "decision_interval" and self.control == "plan"  # a plan makes no decisions
+            if getattr(self, name) != fixed and not is_free:
+                value = "leaves it out" if fixed is None else f"fixes it at {fixed:g}"
+                raise ValueError(f"{name} is {getattr(self, name)}, but the protocol {self.protocol} {value}")
+        return self
+
     @model_validator(mode="after")
     def _plan_goes_with_its_control(self) -> Self:
         if bool(self.plan) != (self.control == "plan"):
             raise ValueError("a plan and control=plan go together")
         return self
+
+
+def _fixed_by(protocol: object) -> dict[str, Any]:
+    """Nothing for a name that is unknown, which the field's own check refuses."""
+    return PROTOCOLS[protocol].settings if isinstance(protocol, str) and protocol in PROTOCOLS else {}

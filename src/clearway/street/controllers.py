@@ -18,6 +18,13 @@ def downstream_shares(config: StreetConfig) -> Array:
     return Topology(model_of(config)).exit_shares.copy()
 
 
+def best_legal_action(claims: Array, mask: Array) -> Array:
+    """For the phase with the highest claim, or the first of equals. Under `durations`, it takes the first."""
+    of_actions = claims.repeat(mask.shape[-1] // claims.shape[-1], axis=-1)
+    best: Array = np.where(mask > 0, of_actions, -np.inf).argmax(axis=-1)
+    return best
+
+
 class MaxPressure:
     """Serves the stage whose lanes most exceed those that they feed (Varaiya, 2013).
 
@@ -41,4 +48,4 @@ class MaxPressure:
         flowing = np.einsum("...pl,...l->...p", serves, excess * (moving > 0))
         is_present = observation[..., at.phase : at.age] > 0
         pressure = np.where(is_present, _BIAS * flowing + 1e-3, pressure)  # a tie holds
-        return np.where(observation[..., at.mask :] > 0, pressure, -np.inf).argmax(axis=-1), None
+        return best_legal_action(pressure, observation[..., at.mask :]), None

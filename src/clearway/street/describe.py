@@ -12,9 +12,11 @@ from clearway.street.config import StreetConfig
 from clearway.street.model import model_of
 from clearway.street.topology import Topology, Turn
 
-BRIEF_RULES = (
+_BRIEF_RULES = (
     "Choose the phase of a traffic signal. Keep queues short, emergencies first. A change takes time."
 )
+
+NO_CHOICE = "There is no choice here: the signal has one phase, and keeps its own timing"
 
 _NAME = re.compile(r"(?:(.*) )?([NESW][BEW])(?:-(\d+)-)?([ULTR])(\d*)")  # junction, bound, road, turn, number
 _COMPASS = {"N": "north", "E": "east", "S": "south", "W": "west", "B": ""}
@@ -22,12 +24,26 @@ _TURNS = {"U": "U-turn", "L": "left", "T": "through", "R": "right"}
 _NOTABLY_FULL = 0.5
 
 
+def green_lengths(config: StreetConfig) -> list[str]:
+    """What follows the phase in the name of each of its actions."""
+    return [f" for {each} s" for each in config.durations] or [""]
+
+
+def brief_rules(config: StreetConfig) -> str:
+    if not config.durations:
+        return _BRIEF_RULES
+    count, seconds = len(config.durations), ", ".join(map(str, config.durations))
+    return f"{_BRIEF_RULES} Action {count} * phase + k gives a green of the k-th of {seconds} s, counting from 0."
+
+
 def rules(config: StreetConfig) -> str:
+    asked = "a phase and the length of its green" if config.durations else "a phase"
+    forces = f" The signal changes by itself before anyone has waited {model_of(config).longest_wait} s."
     return (
         "You run the traffic signal of one junction in a street network. A phase is a set of movements that "
-        f"have a green together. Every {config.step_seconds} s, ask for a phase. Asking for the present "
+        f"have a green together. Every {config.step_seconds} s, ask for {asked}. Asking for the present "
         "one holds it. A change loses several seconds to yellow and all-red, and a new green has a minimum "
-        f"length. The signal changes by itself before anyone has waited {model_of(config).longest_wait} s.\n"
+        f"length.{'' if config.protocol else forces}\n"
         f"Reward per step: -{config.w_vehicles:g} for each second that a vehicle loses at your junction, "
         f"-{config.w_pedestrians:g} for a pedestrian, and -{config.w_emergency:g} more for an emergency "
         f"vehicle. Detectors see the last {config.detector_range:g} m of each lane, so a queue may be longer."
@@ -94,6 +110,8 @@ class JunctionInWords:
         return "\n".join(lines)
 
     def _lights(self) -> str:
+        if self._phases == 1:
+            return NO_CHOICE
         phase = self._seen["phase"].argmax()
         if self._seen["changing"][0]:
             return f"Changing to phase {phase}"

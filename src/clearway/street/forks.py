@@ -1,11 +1,11 @@
 """`Forks`: copies of a running episode, in which to try choices before making one."""
 
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
 from clearway.core import engine
-from clearway.core.batch import Batch
+from clearway.core.batch import Batch, batch_of
 from clearway.core.compile import Array, kernel
 from clearway.core.errors import InputError, whole_number
 from clearway.core.frame import Frame
@@ -18,7 +18,12 @@ from clearway.street.model import model_of
 from clearway.street.state import unpack
 
 # Only the start of each of these is in use, and this field of the run says how much.
-_IN_USE = {"_traffic.vehicles": "seats", "_traffic.notices": "notices", "_traffic.trips": "trips"}
+_IN_USE = {
+    "_traffic.vehicles": "seats",
+    "_traffic.visits": "seats",
+    "_traffic.notices": "notices",
+    "_traffic.trips": "trips",
+}
 _SCRATCH = "_traffic.picked"
 
 
@@ -30,12 +35,14 @@ class Forks:
     """
 
     def __init__(self, source: Any, size: int, *, threads: int = 1) -> None:
-        self._source = _batch_of(source)
-        task, config = self._source.task, cast(StreetConfig, self._source.config)
+        batch = batch_of(source)
+        if not (batch and isinstance(batch.config, StreetConfig)):
+            raise InputError(f"a fork needs an environment of the task street, or its batch, not {source!r}")
+        self._source, task, config = batch, batch.task, batch.config
         require_our_engine(config, "a fork")
         self.batch = Batch(task, config, size, threads=threads)
         self._bytes = [
-            (name, _as_bytes(self._source.arrays[name]), _as_bytes(array), array.itemsize)
+            (name, _as_bytes(self._source.arrays[name]), _as_bytes(array), array[0, :1].nbytes)
             for name, array in self.batch.arrays.items()
             if name != _SCRATCH
         ]
@@ -84,6 +91,7 @@ class Forks:
 
         `actuated` takes a signal over when `actuated_after` seconds have passed. That is one number, or one
         for each junction of each fork. `seconds` is one number, or one for each fork.
+        It chooses among the phases that the agent has, so it runs rings freely only under `phase_pairs`.
         """
         batch = self.batch
         batch.require_reset()
@@ -104,13 +112,6 @@ class Forks:
 def require_our_engine(config: StreetConfig, what: str) -> None:
     if config.engine != "model":
         raise InputError(f"{what} copies the state of our own engine, so it cannot run with engine=sumo")
-
-
-def _batch_of(source: Any) -> Batch:
-    batch = getattr(getattr(source, "unwrapped", source), "batch", source)
-    if not (isinstance(batch, Batch) and isinstance(batch.config, StreetConfig)):
-        raise InputError(f"a fork needs an environment of the task street, or its batch, not {source!r}")
-    return batch
 
 
 def _as_bytes(array: Array) -> Array:

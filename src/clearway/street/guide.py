@@ -1,6 +1,7 @@
 """`street` for a person who plays it by hand."""
 
 from collections.abc import Sequence
+from itertools import product
 from typing import ClassVar
 
 from clearway.core.compile import Record
@@ -8,7 +9,7 @@ from clearway.core.guide import Choice, Guide, Panel
 from clearway.core.view import BatchView
 from clearway.roads.network.records import NONE
 from clearway.street.config import StreetConfig
-from clearway.street.describe import phase_in_words
+from clearway.street.describe import NO_CHOICE, green_lengths, phase_in_words
 from clearway.street.model import model_of
 from clearway.street.topology import Topology
 
@@ -18,6 +19,7 @@ class StreetGuide(Guide):
         "delay": "Seconds lost per vehicle. Agents are ranked by it, lowest first",
         "delay_p95": "The delay that 95% of trips are within. Known only at the end",
         "travel_time": "Seconds per trip",
+        "junction_travel_time": "Seconds per trip on the roads that lead to signals, as papers count it",
         "stops": "Stops per vehicle",
         "throughput": "Trips finished",
         "longest_queue": "The most vehicles that have queued for one lane",
@@ -45,11 +47,14 @@ class StreetGuide(Guide):
         )
 
     def rules(self) -> Sequence[str]:
+        forces = (
+            f"A signal changes by itself before anyone has waited {model_of(self._config).longest_wait} s."
+        )
         return [
             "A phase is a set of movements that have a green together. Northbound traffic is heading up.",
             "The signals put in the yellow and the all-red themselves, so that no change is unsafe.",
             "A left turn that shares its green with oncoming traffic waits for a gap.",
-            f"A signal changes by itself before anyone has waited {model_of(self._config).longest_wait} s.",
+            *([] if self._config.protocol else [forces]),
             "A built-in agent can change every junction in the same step.",
         ]
 
@@ -62,16 +67,17 @@ class StreetGuide(Guide):
                 for turns, count in zip(network.movements, network.phase_counts, strict=True)
             ]
         controllers, masks = batch.arrays["signals.controllers"][row], batch.action_masks()[row]
-        holding, panels = controllers["target"].tolist(), []
+        lengths, panels = green_lengths(self._config), []
+        holding = [batch.task.idle_action(batch, row, j) for j in range(len(controllers))]
         for j, (controller, labels) in enumerate(zip(controllers, self._labels, strict=True)):
-            choices = [
-                Choice(
-                    label, [*holding[:j], p, *holding[j + 1 :]], "" if masks[j, p] else _refusal(controller)
-                )
-                for p, label in enumerate(labels)
-            ]
+            choices = []
+            for action, (label, length) in enumerate(product(labels, lengths)):
+                refusal = "" if masks[j, action] else _refusal(controller)
+                choices.append(Choice(label + length, [*holding[:j], action, *holding[j + 1 :]], refusal))
             state = "Changing to" if controller.changing else "Green"
             status = f"{state}: {labels[controller.target].lower()}."
+            if len(labels) == 1:
+                status = f"{NO_CHOICE}."
             panels.append(Panel(f"Junction {model.network.signals[j].id}", status, choices))
         return panels
 
@@ -83,4 +89,6 @@ def _refusal(controller: Record) -> str:
     """Why the mask forbids a phase."""
     if controller.forced != NONE:
         return "Others have waited too long"
-    return "The lights are changing" if controller.changing else "The minimum green is not over"
+    if controller.changing:
+        return "The lights are changing"
+    return "The minimum green is not over" if controller.asked == NONE else "The chosen green is not over"

@@ -82,7 +82,9 @@ class Lookahead(Controller):
     change that wins there must win on several more.
     """
 
-    overrides = MappingProxyType({"each_second": True, "phase_pairs": True, "approaches": False})
+    overrides = MappingProxyType(
+        {"each_second": True, "phase_pairs": True, "approaches": False, "durations": ()}
+    )
     _name = "lookahead"
 
     def __init__(self, config: StreetConfig, effort: float = 1.0) -> None:
@@ -102,8 +104,16 @@ class Lookahead(Controller):
             self._source, self._forks = batch, {}
         actions: Array = batch.state.target.astype(np.int64)
         for row in np.flatnonzero(batch.running).tolist():
-            actions[row] = self._choose(batch, row, observation[row], actions[row])
+            showing, now = actions[row].copy(), int(batch.state.time[row])
+            for is_due in self._turns_at(now):
+                actions[row, is_due] = self._choose(batch, row, observation[row], showing, is_due)[is_due]
         return actions
+
+    def _turns_at(self, now: int) -> list[Array]:
+        """Which signals have a turn. Under a protocol all may change at the same moment, and at no other."""
+        signals = self._signals
+        turns = range(signals.round) if self._config.protocol else [now % signals.round]
+        return [signals.turns == turn for turn in turns]
 
     def finish(self, batch: Batch) -> dict[str, Array]:
         self._source, self._forks = None, {}
@@ -112,9 +122,9 @@ class Lookahead(Controller):
     def summarise(self, notes: Mapping[str, Array]) -> dict[str, Any]:
         return {"note": "It sees every vehicle that has set out, as no detector can, but not the future."}
 
-    def _choose(self, batch: Batch, row: int, observation: Array, showing: Array) -> Array:
+    def _choose(self, batch: Batch, row: int, observation: Array, showing: Array, is_due: Array) -> Array:
         signals, now = self._signals, int(batch.state.time[row])
-        changes = signals.worth_trying(observation, showing) & (signals.turns == now % signals.round)[:, None]
+        changes = signals.worth_trying(observation, showing) & is_due[:, None]
         chosen, first_seed = showing, now * sum(self._futures)
         for count in self._futures:
             if not changes.any():
@@ -161,7 +171,7 @@ class Lookahead(Controller):
 class StreetPlanner(Lookahead):
     """The same search on the one true future. It spends the time that this saves on more lengths of hold."""
 
-    clairvoyant = True
+    clairvoyant = is_yardstick = True
     _name = "planner"
 
     def __init__(self, config: StreetConfig, effort: float = 1.0) -> None:

@@ -1,4 +1,4 @@
-"""From settings to a network, and from the network to all the tables and state that the kernels use."""
+"""From settings to a network, and from the network to all the tables that the kernels use."""
 
 import logging
 import math
@@ -22,22 +22,20 @@ from clearway.roads.network.road_tables import RoadTableMaker
 from clearway.roads.network.roads import Movement
 from clearway.roads.network.routes import Routes
 from clearway.roads.settings import Retiming
-from clearway.roads.signals import state as signal_state
 from clearway.roads.signals.choices import Choices
 from clearway.roads.signals.design import Design
-from clearway.roads.signals.state import PlanTables, SignalState
 from clearway.roads.signals.tables import SignalTableMaker
 from clearway.roads.timing.plans import Retimable, retimable
 from clearway.roads.timing.webster import webster_programs
 from clearway.roads.traffic import state as traffic_state
-from clearway.roads.traffic.approaches import APPROACH, HISTORY
-from clearway.roads.traffic.day import MOST_DEMAND
+from clearway.roads.traffic.faults import LONGEST_INCIDENT
 from clearway.roads.traffic.loops import loop_tables
-from clearway.roads.traffic.state import Readings, Traffic
 from clearway.street.approaches import approach_tables, metres_in_sight
-from clearway.street.config import StreetConfig
+from clearway.street.config import FAULTS, StreetConfig
+from clearway.street.fault_tables import blockable_rows, detector_table
 from clearway.street.observe import Blocks
-from clearway.street.state import Settings, State, Tables
+from clearway.street.own_control import reads_sumos_loops, runs_in_sumo
+from clearway.street.state import Settings, Tables
 
 _GRIDLOCK_TIME = 300  # s of standing still, after which SUMO would by default have teleported a vehicle
 _MOST_LISTED = 20  # ids in a message
@@ -45,7 +43,6 @@ _MOST_LISTED = 20  # ids in a message
 _EFFECTS = {"conflict": "one of them yields", "short-walk": "a pedestrian can hold up the phases after it"}
 # Settings that leave the streets and the signals' designs as they are. A study varies them all.
 _OF_ONE_RUN = ("control", "plan", "engine", "decision_interval", "max_steps", "randomise")
-_SEEN_BY_HOOKS = {"signals.controllers", "signals.groups", "readings.zones", "readings.walkers"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,59 +89,6 @@ def model_of(config: StreetConfig) -> Model:
     )
 
 
-def allocate(model: Model, size: int) -> dict[str, Array]:
-    """The state of `size` episodes, in the order of `State`."""
-    tables, rules, demand = model.tables, model.tables.settings.rules[0], model.network.demand
-    expected = demand.expected(0, rules.span) * (MOST_DEMAND if rules.randomise else 1)
-    most_trips = math.ceil(expected + 9 * math.sqrt(expected)) + 20
-    last_trip = max([*(time for time, _ in demand.trips), *(flow.end for flow in demand.flows)], default=0)
-    smallest = min((each.vehicle.space for each in model.roads.journeys), default=1)
-    most_vehicles = int((tables.roads.lanes["length"] // max(smallest, 1) + 2).sum())
-    if not model.network.notes["only in SUMO"]:  # otherwise SUMO may add vehicles of its own
-        most_vehicles = min(most_vehicles, 2 * most_trips)
-
-    def rows(count: int, dtype: np.typing.DTypeLike) -> Array:
-        return np.zeros((size, count), dtype)
-
-    state = State(
-        PlanTables(*(np.tile(each, (size, 1)) for each in model.signals.plan)),
-        SignalState(
-            controllers=rows(len(model.junctions), signal_state.CONTROLLER),
-            groups=rows(len(tables.signals.groups), signal_state.GROUP_STATE),
-            rings=rows(len(tables.signals.rings), signal_state.RING_STATE),
-            called=rows(len(model.signals.plan.phases), bool),
-            waiting_since=rows(len(tables.signals.calls), np.int32),
-            loops=rows(len(tables.signals.loops), records.LOOP_STATE),
-        ),
-        Traffic(
-            run=rows(1, traffic_state.RUN),
-            trips=rows(most_trips, traffic_state.TRIP),
-            due=rows(math.ceil(min(last_trip, rules.span)) + 2, np.int32),
-            entrances=rows(len(tables.travel.entrances), traffic_state.ENTRANCE_STATE),
-            waiting=rows(len(tables.travel.entrances), np.uint32),
-            vehicles=rows(most_vehicles, traffic_state.VEHICLE),
-            on_road=rows(most_vehicles, np.uint32),
-            picked=np.zeros((size, traffic_state.PICKED_LISTS, most_vehicles + 1), np.uint32),
-            notices=rows(most_vehicles, traffic_state.NOTICE),
-            lanes=rows(len(tables.roads.lanes), traffic_state.LANE_STATE),
-            accounts=rows(len(model.junctions), traffic_state.ACCOUNT),
-        ),
-        Readings(
-            zones=rows(len(model.junctions) * model.blocks.lanes, records.ZONE),
-            occupied=rows(tables.settings.storage.size, np.float64),
-            walkers=rows(len(model.network.crossings), records.WALKERS),
-            approaches=rows(len(tables.settings.lanes), APPROACH),
-            departures=np.zeros((size, tables.settings.storage.size * rules.approaches, HISTORY), np.int32),
-        ),
-    )
-    named = {
-        f"{part_name}.{name}": array
-        for part_name, part in state._asdict().items()
-        for name, array in part._asdict().items()
-    }
-    return {name if name in _SEEN_BY_HOOKS else f"_{name}": array for name, array in named.items()}
-
-
 class _Streets:
     """The slow part of a model, which all the controls of a source share."""
 
@@ -172,9 +116,9 @@ _streets = lru_cache(maxsize=4)(_Streets)
 def _build(config: StreetConfig, network: Network) -> Model:
     _check(config, network)
     controlled = _controlled(config, network)
-    varied = *_OF_ONE_RUN, *config.chosen_by_agents, *config.weights
+    varied = *_OF_ONE_RUN, *FAULTS, *config.chosen_by_agents, *config.weights
     plain = {name: StreetConfig.model_fields[name].default for name in varied}
-    streets = _streets(config.replace(plain), network)
+    streets = _streets(config.replace(plain | config.fixed_by_protocol), network)
     routes, junctions, designs = streets.routes, streets.junctions, streets.designs
     choices = _choices(config, network, designs)
     blocks = _blocks(config, network, junctions, choices)
@@ -189,7 +133,7 @@ def _build(config: StreetConfig, network: Network) -> Model:
             )
     crossings = {crossing: k for k, crossing in enumerate(network.crossings)}
     signals = SignalTableMaker(
-        junctions, designs, choices, programs, crossings, _controls(config, network), blocks.lanes, config
+        junctions, choices, programs, crossings, _controls(config, network), blocks.lanes, config
     )
     roads = streets.roads(signals, blocks)
     serves = np.zeros((len(junctions), blocks.phases, blocks.lanes), np.float32)
@@ -200,10 +144,13 @@ def _build(config: StreetConfig, network: Network) -> Model:
     watched = junctions if config.approaches else []
     in_sight = metres_in_sight(roads.roads.lanes, config.detector_range, len(junctions), blocks.lanes)
     settings = Settings(
-        _rules(config, network, signals),
+        _rules(config, network, signals, blocks),
         serves.reshape(len(junctions), -1),
         storage,
         *approach_tables(watched, routes.flows, signals.group_of, in_sight, blocks.exits),
+        np.array(config.durations, np.int64),
+        detector_table(config, junctions, blocks, len(signals.loops)),
+        blockable_rows(config, junctions, roads),
     )
     tables = Tables(
         settings, roads.roads, roads.travel, loop_tables(signals.loops, roads.row_of), signals.tables
@@ -251,7 +198,7 @@ def _blocks(
         )
     lanes, exits, phases = map(max, config.widths, needed)
     phases = max(phases, *map(len, choices))
-    return Blocks.of(lanes, exits, phases, v2x=config.v2x > 0, approaches=config.approaches)
+    return Blocks.of(lanes, exits, phases, config)
 
 
 @lru_cache(maxsize=4)
@@ -269,6 +216,11 @@ def _check(config: StreetConfig, network: Network) -> None:
         *network.notes["only in SUMO"],
         *(network.notes["control only in SUMO"] if keeps_existing else ()),
     ]
+    for each in network.notes["control only in SUMO"] if keeps_existing else ():
+        if config.has_faulty_detectors:
+            raise InputError(
+                f"{network.title} has {each}, which only SUMO can run, so no fault could reach its detectors"
+            )
     if config.engine == "model" and beyond_us:
         raise InputError(
             f"{network.title} has {beyond_us[0]}, which our engine cannot model; use --engine sumo"
@@ -298,12 +250,21 @@ def changes_to(config: StreetConfig, network: Network, choices: list[Choices]) -
     ]
 
 
+def without_choice(choices: Sequence[Choices]) -> list[str]:
+    """A clause on those of these signals that have one stage, as a ramp meter has, if any do."""
+    ids = [each.design.signal.id for each in choices if len(each) == 1]
+    clause = "an agent has no choice at signal {}, which has a single stage and keeps its own timing"
+    return [clause.format(_and_more(ids))] if ids else []
+
+
 def _and_more(ids: list[str]) -> str:
     return ids[0] + and_more(len(ids) - 1)
 
 
 def _tell(config: StreetConfig, network: Network, choices: list[Choices]) -> None:
-    for text in (*network.notes["doubt"], *changes_to(config, network, choices)):
+    asked = zip(choices, _controls(config, network), strict=True)
+    no_choice = without_choice([own for own, control in asked if control == "agent"])
+    for text in (*network.notes["doubt"], *changes_to(config, network, choices), *no_choice):
         _tell_once(network.title, tuple(network.files), text)
     for finding in _own_findings(network) if network.corridor else ():
         if effect := _EFFECTS.get(finding.kind):
@@ -359,21 +320,7 @@ class _Meetings:
         return signal is not other_signal or bool(states & other_states)
 
 
-def runs_in_sumo(config: StreetConfig, network: Network) -> bool:
-    """Whether SUMO runs the signals itself. It takes no plan for one that changes with the time of day."""
-    takes_plan = config.control == "plan" and all(each.existing is each.program for each in network.signals)
-    return bool(config.engine == "sumo" and network.sumo and (config.control == "existing" or takes_plan))
-
-
-def reads_sumos_loops(config: StreetConfig, network: Network, signals: SignalTableMaker) -> bool:
-    """Whether we run a plan on loops over SUMO's traffic, and so must see all its vehicles in each second."""
-    is_ours_to_run = (
-        config.engine == "sumo" and config.control == "plan" and not runs_in_sumo(config, network)
-    )
-    return is_ours_to_run and bool(signals.loops)
-
-
-def _rules(config: StreetConfig, network: Network, signals: SignalTableMaker) -> Array:
+def _rules(config: StreetConfig, network: Network, signals: SignalTableMaker, blocks: Blocks) -> Array:
     seconds = min(network.span, (config.max_steps or network.span) * config.decision_interval)
     detects = config.control == "actuated" or any(map(signals.reads_zones, range(len(network.signals))))
     detects |= reads_sumos_loops(config, network, signals)
@@ -382,13 +329,16 @@ def _rules(config: StreetConfig, network: Network, signals: SignalTableMaker) ->
     trips = network.demand.expected(0, network.span)
     ends = [*(time for time, _ in network.demand.trips), *(flow.end for flow in network.demand.flows)]
     hours = (max(ends, default=0) if network.ends_when_empty else network.span) / 3600
+    gridlock_time = max(_GRIDLOCK_TIME, 2 * (config.longest_wait or 0))
     rules = dict(config) | {
         "interval": config.step_seconds,
         "reading_interval": 1 if detects or sumo_walks else config.step_seconds,
         "horizon": math.ceil(seconds / config.step_seconds),
         "span": network.span,
         "ends_when_empty": network.ends_when_empty,
-        "gridlock_time": max(_GRIDLOCK_TIME, 2 * (config.longest_wait or 0)),
+        "lanes": blocks.lanes,
+        "phases": blocks.phases,
+        "gridlock_time": gridlock_time + LONGEST_INCIDENT * (config.incidents > 0),
         "longest_vehicle": max((each.vehicle.length for each in network.demand.journeys), default=0),
         "reroutes": any(each.routes for each in network.demand.journeys),
         "emergency_share": config.emergencies * hours / max(trips, 1),

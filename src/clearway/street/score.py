@@ -1,5 +1,7 @@
 """The reward of `street`, and its board."""
 
+from dataclasses import replace
+
 from clearway.core.compile import Array, Record, rule
 from clearway.core.task import Column
 from clearway.roads.traffic.state import EMERGENCY, PEDESTRIANS, TERMS, VEHICLES, Traffic
@@ -8,6 +10,7 @@ COLUMNS = (
     Column("delay", "mean", "lower", decimals=1),
     Column("delay_p95", "mean", decimals=1, wanted="lower"),
     Column("travel_time", "mean", decimals=1, wanted="lower"),
+    Column("junction_travel_time", "mean", decimals=1, wanted="lower"),
     Column("stops", "mean", decimals=2, wanted="lower"),
     Column("throughput", "mean", wanted="higher"),
     Column("longest_queue", "mean", decimals=1, wanted="lower"),
@@ -19,11 +22,20 @@ SUMO_COLUMNS = (*COLUMNS, Column("co2", "mean", decimals=1, wanted="lower"))
 _N_TERMS = len(TERMS)
 
 
+def ranked_by(metric: str, columns: tuple[Column, ...]) -> tuple[Column, ...]:
+    """The same columns, for a board that ranks by one of them alone. That one comes first."""
+    first = next(each for each in columns if each.name == metric)
+    others = (
+        replace(each, better=None, wanted=each.better or each.wanted) for each in columns if each is not first
+    )
+    return replace(first, better="lower", wanted=None), *others
+
+
 @rule
 def open_episode(episode: Record) -> None:
     episode.time = episode.departed = episode.throughput = episode.longest_queue = 0
     episode.delay = episode.pedestrian_delay = episode.emergency_delay = episode.delay_p95 = 0.0
-    episode.travel_time = episode.stops = episode.co2 = 0.0
+    episode.travel_time = episode.junction_travel_time = episode.stops = episode.co2 = 0.0
     episode.gridlocked = False
 
 
@@ -49,6 +61,7 @@ def charge(rules: Record, traffic: Traffic, episode: Record) -> float:
     episode.departed, episode.throughput, episode.longest_queue = run.due, run.arrived, run.longest_queue
     episode.delay = run.seconds_lost[VEHICLES] / max(run.due, 1)
     episode.travel_time = run.seconds_travelled / max(run.due, 1)
+    episode.junction_travel_time = run.seconds_approaching / max(run.approached, 1)
     episode.stops = run.stops / max(run.due, 1)
     episode.pedestrian_delay = run.seconds_lost[PEDESTRIANS] / max(run.pedestrians_due, 1)
     episode.emergency_delay = run.seconds_lost[EMERGENCY] / max(run.emergencies_due, 1)

@@ -14,11 +14,12 @@ from clearway.roads.network.records import fields
 from clearway.roads.network.tables import Roads, Travel
 from clearway.roads.signals.state import PlanTables, Signals, SignalState, SignalTables
 from clearway.roads.traffic.loops import LoopTables
-from clearway.roads.traffic.state import TERMS, Readings, Traffic
+from clearway.roads.traffic.state import TERMS, FineReadings, Readings, Traffic
 
 EPISODE = episode_record(
     *fields(np.int32, "time departed throughput longest_queue"),
     *fields(np.float64, "delay pedestrian_delay emergency_delay delay_p95 travel_time stops co2"),
+    ("junction_travel_time", np.float64),
     ("gridlocked", np.bool_),
     terms=len(TERMS),
 )
@@ -26,12 +27,13 @@ EPISODE = episode_record(
 
 class Settings(NamedTuple):
     rules: Array  # of one record
-    serves: (
-        Array  # [junction, stage * lanes + lane]: the share of the lane's traffic, halved where permissive
-    )
+    serves: Array  # [junction, stage * lanes + lane]: the share of the lane's traffic, halved if it yields
     storage: Array  # [junction, outgoing link]: metres of lane
     lanes: Array  # per zone, with the setting `approaches`: an `INCOMING_LANE`
     feeds: Array  # of `FEED`
+    durations: Array  # the setting
+    detectors: Array  # with the setting `detector_failures`: each that can fail, as a `DETECTOR`
+    blockable: Array  # with the setting `incidents`: the rows of the lanes that one can block
 
 
 class Tables(NamedTuple):
@@ -49,6 +51,7 @@ class State(NamedTuple):
     signals: SignalState
     traffic: Traffic
     readings: Readings
+    fine: FineReadings
 
 
 class Street(NamedTuple):
@@ -61,11 +64,12 @@ class Street(NamedTuple):
     signals: Signals
     traffic: Traffic
     readings: Readings
+    fine: FineReadings
 
 
 STATE_NAMES = [f"{part}.{name}" for part, kind in get_type_hints(State).items() for name in kind._fields]
-_PARTS = Settings, Roads, Travel, LoopTables, SignalTables, PlanTables, SignalState, Traffic
-_ROADS, _TRAVEL, _LOOPS, _SIGNALS, _PLAN, _SIGNAL_STATE, _TRAFFIC, _READINGS = accumulate(
+_PARTS = Settings, Roads, Travel, LoopTables, SignalTables, PlanTables, SignalState, Traffic, Readings
+_ROADS, _TRAVEL, _LOOPS, _SIGNALS, _PLAN, _SIGNAL_STATE, _TRAFFIC, _READINGS, _FINE = accumulate(
     len(part._fields) for part in _PARTS
 )
 
@@ -74,10 +78,11 @@ _ROADS, _TRAVEL, _LOOPS, _SIGNALS, _PLAN, _SIGNAL_STATE, _TRAFFIC, _READINGS = a
 def unpack(world: World, b: int) -> Street:
     timings, steps, phases = world[_PLAN:_SIGNAL_STATE]
     controllers, groups, rings, called, waiting_since, loops = world[_SIGNAL_STATE:_TRAFFIC]
-    run, trips, due, entrances, waiting, vehicles, on_road, picked, notices, lanes, accounts = world[
-        _TRAFFIC:_READINGS
-    ]
-    zones, occupied, walkers, approaches, departures = world[_READINGS:]
+    traffic_arrays = world[_TRAFFIC:_READINGS]
+    run, trips, due, entrances, waiting, vehicles, on_road = traffic_arrays[:7]
+    picked, notices, lanes, accounts, visits = traffic_arrays[7:]
+    zones, occupied, walkers, approaches, departures, failures = world[_READINGS:_FINE]
+    whole_lanes, whole_exits, cells, listed = world[_FINE:]
     signals = Signals(
         SignalTables(*world[_SIGNALS:_PLAN]),
         PlanTables(timings[b], steps[b], phases[b]),
@@ -97,6 +102,7 @@ def unpack(world: World, b: int) -> Street:
         notices[b],
         lanes[b],
         accounts[b],
+        visits[b],
     )
     return Street(
         Settings(*world[:_ROADS]),
@@ -105,5 +111,6 @@ def unpack(world: World, b: int) -> Street:
         LoopTables(*world[_LOOPS:_SIGNALS]),
         signals,
         traffic,
-        Readings(zones[b], occupied[b], walkers[b], approaches[b], departures[b]),
+        Readings(zones[b], occupied[b], walkers[b], approaches[b], departures[b], failures[b]),
+        FineReadings(whole_lanes[b], whole_exits[b], cells[b], listed[b]),
     )

@@ -10,17 +10,17 @@ from clearway.core import engine
 from clearway.core.compile import Array, Record, kernel
 from clearway.core.errors import InputError, ResetNeededError
 from clearway.core.threads import alone
-from clearway.roads.signals.requests import take_requests
 from clearway.roads.signals.state import RINGS
 from clearway.roads.sumo.sightings import take_sightings
 from clearway.roads.sumo.simulation import SumoTraffic
 from clearway.roads.sumo.timing_file import timing_xml
 from clearway.roads.sumo.wiring import Wiring
-from clearway.roads.traffic.loops import read_loops
 from clearway.roads.traffic.pedestrians import walk
 from clearway.street import engine as shared
+from clearway.street.actions import take_actions
 from clearway.street.config import StreetConfig
-from clearway.street.model import Model, model_of, reads_sumos_loops, runs_in_sumo
+from clearway.street.model import Model, model_of
+from clearway.street.own_control import faults_reach_own_control, reads_sumos_loops, runs_in_sumo
 from clearway.street.score import charge
 from clearway.street.state import unpack
 
@@ -38,8 +38,8 @@ class SumoEngine(engine.Engine):
             )
         self._config, self.episodes = config, list[_Episode]()
         self._model, self._is_hurried = model_of(config), False
-        self.counts_queues_and_co2 = True
-        """Without, `longest_queue` and `co2` are not to be used, and SUMO takes a quarter less time."""
+        self.measures_all = True
+        """Without, SUMO is faster, and gives no `longest_queue`, `junction_travel_time` or `co2`."""
 
     def hurry(self) -> None:
         self._is_hurried = self._config.control != "agent"
@@ -58,7 +58,7 @@ class SumoEngine(engine.Engine):
         if not self.episodes:
             if (statuses != engine.PENDING).any():
                 raise ResetNeededError("SUMO has been closed: call reset() first")
-            wanted = self._is_hurried, self.counts_queues_and_co2
+            wanted = self._is_hurried, self.measures_all
             self.episodes = [_Episode(self._model, self._config, b, *wanted) for b in range(len(statuses))]
         try:
             if len(self.episodes) == 1:
@@ -84,12 +84,14 @@ class WiredStreet:
             )
         ]
         own_control = runs_in_sumo(config, model.network)
+        leaves_others = bool(model.network.sumo) and not faults_reach_own_control(config, model.network)
         self._left_alone = [
-            own_control or signal.switched_off or bool(model.network.sumo and not controlled)
+            own_control or signal.switched_off or (leaves_others and not controlled)
             for signal, controlled in zip(model.network.signals, model.controlled, strict=True)
         ]
         self._reads_loops = reads_sumos_loops(config, model.network, model.signals)
-        self._all_rings = bool((model.tables.signals.signals["logic"] == RINGS).all())
+        all_rings = (model.tables.signals.signals["logic"] == RINGS).all()
+        self._presence_only = bool(all_rings and not config.detector_noise)  # the nearest could be missed
         self._world: engine.World = ()
         self._step_ends = 0
 
@@ -119,10 +121,10 @@ class _Episode(WiredStreet):
     traffic: SumoTraffic
 
     def __init__(
-        self, model: Model, config: StreetConfig, b: int, is_hurried: bool, counts_queues_and_co2: bool
+        self, model: Model, config: StreetConfig, b: int, is_hurried: bool, measures_all: bool
     ) -> None:
         super().__init__(model, config, b)
-        self._is_hurried, self._counts_queues_and_co2 = is_hurried, counts_queues_and_co2
+        self._is_hurried, self._measures_all = is_hurried, measures_all
         self._has_our_walkers = bool(model.network.crossings) and not model.network.sumo
         self._sets_lights = not all(self._left_alone) or self._has_our_walkers
         timing = None
@@ -130,7 +132,7 @@ class _Episode(WiredStreet):
             timing = timing_xml(model.network, model.signals.programs)
         programs = [design.program() for design in model.designs]
         self.traffic = SumoTraffic(
-            model.network, model.roads, self._groups, self._left_alone, programs, timing, self._all_rings
+            model.network, model.roads, self._groups, self._left_alone, programs, timing, self._presence_only
         )
 
     def run(self, command: int, buffers: engine.Buffers, world: engine.World) -> int:
@@ -149,7 +151,7 @@ class _Episode(WiredStreet):
         start_row(world, self._b, self._records)
         keeps_outputs = self._config.sumo_output is not None
         self.traffic.start(
-            int(episode.seed), self._rules, self._street.traffic, keeps_outputs, self._counts_queues_and_co2
+            int(episode.seed), self._rules, self._street.traffic, keeps_outputs, self._measures_all
         )
         return True
 
@@ -157,7 +159,7 @@ class _Episode(WiredStreet):
         self, world: engine.World, _: int, episode: Record, actions: Array, masks: Array
     ) -> tuple[float, int]:
         rules = self._rules
-        take_row_requests(world, self._b, actions, masks)
+        take_row_requests(world, self._b, actions, masks, int(episode.time))
         if self._is_hurried:
             episode.step = max(episode.step, self._end_of_hurried_step(int(episode.step)))
         self._step_ends = min(int(episode.step) * rules.interval, rules.span)
@@ -188,10 +190,12 @@ class _Episode(WiredStreet):
             set_row_lights(self._world, self._b, now)
 
     def _move(self, now: int) -> None:
+        if self._config.incidents:
+            _block_lanes(self._world, self._b, now)
         if self._has_our_walkers:  # a SUMO source has pedestrians of its own
             _walk(self._world, self._b, now)
         skips_a_look = (now + 1) % self._rules.interval == 0 and now + 1 < self._step_ends
-        counts_queues = skips_a_look and self._counts_queues_and_co2
+        counts_queues = skips_a_look and self._measures_all
         self.traffic.show(self._lights, self._street.traffic, now, counts_queues)
 
 
@@ -211,13 +215,18 @@ def start_row(world: engine.World, b: int, records: Array) -> None:
 
 
 @kernel
-def take_row_requests(world: engine.World, b: int, actions: Array, masks: Array) -> None:
-    take_requests(unpack(world, b).signals, actions, masks)
+def take_row_requests(world: engine.World, b: int, actions: Array, masks: Array, now: int) -> None:
+    take_actions(unpack(world, b), actions, masks, now)
 
 
 @kernel
 def set_row_lights(world: engine.World, b: int, now: int) -> None:
     shared.set_lights(unpack(world, b), now)
+
+
+@kernel
+def _block_lanes(world: engine.World, b: int, now: int) -> None:
+    shared.block_lanes(unpack(world, b), now)
 
 
 @kernel
@@ -230,7 +239,7 @@ def _walk(world: engine.World, b: int, now: int) -> None:
 def _take_readings(world: engine.World, b: int, sightings: Array, now: int) -> None:
     street = unpack(world, b)
     take_sightings(street.traffic, sightings)
-    read_loops(street.loops, street.traffic, street.signals.state.loops, now)
+    shared.take_loop_readings(street, now)
     shared.take_readings(street, now)
 
 

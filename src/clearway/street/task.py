@@ -22,22 +22,30 @@ from clearway.core.search import Search
 from clearway.core.task import Column, Stored, Task
 from clearway.core.view import BatchView
 from clearway.formats.loading import load_network
+from clearway.roads.protocols import PROTOCOLS
 from clearway.roads.settings import MAX_SECONDS, USUAL_LONGEST_WAIT
 from clearway.roads.timing.plans import retimable
 from clearway.roads.traffic.state import TERMS
 from clearway.street import describe, engine, score, state
-from clearway.street.config import StreetConfig
+from clearway.street.allocate import allocate
+from clearway.street.config import FAULTS, StreetConfig
 from clearway.street.controllers import MaxPressure
 from clearway.street.draw import StreetPainter
 from clearway.street.guide import StreetGuide
 from clearway.street.lookahead import Lookahead, StreetPlanner
-from clearway.street.model import allocate, model_of, programs_for
+from clearway.street.model import model_of, programs_for, without_choice
+from clearway.street.pressure import AdvancedMaxPressure, EfficientMaxPressure, PlainMaxPressure
 from clearway.street.topology import Topology
 
 _JUNCTIONS_AT_ONCE = 256  # with more, their vehicles fall out of the processor's cache
 _WORTH_THREADS = 4  # junctions. With fewer, most of a step's time is Python's
 _MOST_THREADS = 8
 _LOGICS = ("fixed-time", "webster", "actuated")
+_PAPERS_RULES: dict[str, Callable[[StreetConfig], object]] = {
+    "plain-max-pressure": PlainMaxPressure,
+    "efficient-max-pressure": EfficientMaxPressure,
+    "advanced-max-pressure": AdvancedMaxPressure,
+}
 _OWN_WAITS_FROM = 4  # the revision from which the default longest wait is each signal's own
 _V0_TIMES = {"min_green": 7, "yellow": 3, "all_red": 2}  # the defaults, which are now the source's own
 
@@ -47,6 +55,7 @@ class StreetTask(Task[StreetConfig]):
     episode = state.EPISODE
     terms = TERMS
     final_fields = ("delay_p95", "co2")
+    faults = FAULTS
     tells_future = ("seed", "next_arrival")
     reset_options = ("plans",)
     columns = score.SUMO_COLUMNS
@@ -59,7 +68,7 @@ class StreetTask(Task[StreetConfig]):
         threads = min(usable_cores(), _MOST_THREADS) if in_sumo or count >= _WORTH_THREADS else 1
         return Layout(
             observation_space=spaces.Box(0, MAX_SECONDS, (count, blocks.length), np.float32),
-            n_actions=int(blocks.phases),
+            n_actions=blocks.actions,
             horizon=model.horizon,
             step_length=config.step_seconds,
             mask_offset=blocks.mask,
@@ -123,14 +132,13 @@ class StreetTask(Task[StreetConfig]):
             else config
         )
 
-    def migrate(self, settings: Mapping[str, Any], version: int) -> Mapping[str, Any]:
-        kept = {name: value for name, value in settings.items() if name != "driving_losses"}
-        return kept | {name: None for name, default in _V0_TIMES.items() if kept.get(name) == default}
-
     def current_settings(self, stored: Stored, settings: Mapping[str, Any]) -> dict[str, Any]:
-        today = super().current_settings(stored, settings)
-        had_default = stored.revision < _OWN_WAITS_FROM and today.get("longest_wait") == USUAL_LONGEST_WAIT
-        return today | {"longest_wait": None} if had_default else today
+        """A time that had its old default is now left to the source."""
+        old_defaults = {"longest_wait": USUAL_LONGEST_WAIT} if stored.revision < _OWN_WAITS_FROM else {}
+        if self.earlier_version(stored.id) is not None:
+            old_defaults |= _V0_TIMES
+        kept = {name: value for name, value in settings.items() if name != "driving_losses"}
+        return kept | {name: None for name, default in old_defaults.items() if kept.get(name) == default}
 
     def apply_options(
         self, config: StreetConfig, arrays: Mapping[str, Array], rows: Array, options: Mapping[str, Any]
@@ -153,7 +161,19 @@ class StreetTask(Task[StreetConfig]):
                 arrays[f"_plan.{name}"][row] = values
 
     def columns_for(self, config: StreetConfig) -> tuple[Column, ...]:
-        return score.SUMO_COLUMNS if config.engine == "sumo" else score.COLUMNS
+        columns = score.SUMO_COLUMNS if config.engine == "sumo" else score.COLUMNS
+        return score.ranked_by(PROTOCOLS[config.protocol].metric, columns) if config.protocol else columns
+
+    def caveats(self, config: StreetConfig) -> list[str]:
+        model = model_of(config)
+        asked = [own for own, controlled in zip(model.choices, model.controlled, strict=True) if controlled]
+        caveats = [f"{clause[0].upper()}{clause[1:]}." for clause in without_choice(asked)]
+        if config.protocol:
+            caveats.append(
+                f"The protocol {config.protocol} has the papers' clearances and no longest wait, "
+                "so these results do not carry over to a real street."
+            )
+        return caveats
 
     def outcome(self, state: StateView) -> Mapping[str, Array]:
         return {column.name: getattr(state, column.name) for column in self.columns_for(state.settings)}
@@ -162,7 +182,11 @@ class StreetTask(Task[StreetConfig]):
         return {name: partial(_logic, name) for name in _LOGICS} | {"max-pressure": MaxPressure}
 
     def named_controllers(self) -> Mapping[str, Callable[[StreetConfig], object]]:
-        return {"existing": partial(_logic, "existing"), "rule-based": MaxPressure}
+        return {
+            "existing": partial(_logic, "existing"),
+            "rule-based": MaxPressure,
+            **_PAPERS_RULES,
+        }
 
     def planner(self, config: StreetConfig, effort: float) -> StreetPlanner:
         return StreetPlanner(config, effort)
@@ -179,7 +203,8 @@ class StreetTask(Task[StreetConfig]):
     def also_compared(self, config: StreetConfig) -> Sequence[str]:
         network = load_network(config)
         can_run = config.engine == "sumo" or not network.notes["control only in SUMO"]
-        return ["existing"] if can_run and all(signal.existing for signal in network.signals) else []
+        has_existing = can_run and all(signal.existing for signal in network.signals)
+        return [*(["existing"] if has_existing else ()), *(_PAPERS_RULES if config.protocol else ())]
 
     def painter(self, config: StreetConfig) -> Painter:
         return StreetPainter(config)
@@ -188,18 +213,21 @@ class StreetTask(Task[StreetConfig]):
         return StreetGuide(config)
 
     def action_names(self, config: StreetConfig) -> Sequence[str]:
-        return [f"phase {p}" for p in range(model_of(config).blocks.phases)]
+        lengths = describe.green_lengths(config)
+        return [f"phase {p}{length}" for p in range(model_of(config).blocks.phases) for length in lengths]
 
     def describe_rules(self, config: StreetConfig, brief: bool = False) -> str:
-        return describe.BRIEF_RULES if brief else describe.rules(config)
+        return describe.brief_rules(config) if brief else describe.rules(config)
 
     def describe_state(self, batch: BatchView, row: int, agent: int, brief: bool) -> str:
         junction = describe.JunctionInWords(batch, row, agent)
         return junction.brief_state() if brief else junction.state()
 
     def idle_action(self, batch: BatchView, row: int, agent: int) -> int:
-        """The phase that is showing, or being changed to."""
-        return int(batch.state.target[row, agent])
+        """The phase that is showing, or being changed to. Under `durations`, the last that was asked for."""
+        asked, target = batch.state.asked[row, agent], batch.state.target[row, agent]
+        each = batch.state.settings.actions_per_phase
+        return int(asked if asked // each == target else target * each)
 
     def score_so_far(self, batch: BatchView, row: int) -> dict[str, float]:
         figures = super().score_so_far(batch, row)

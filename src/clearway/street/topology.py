@@ -9,6 +9,7 @@ from clearway.core.compile import Array
 from clearway.core.hooks import read_only
 from clearway.roads.network.neighbours import neighbours, next_signals
 from clearway.roads.network.records import NONE
+from clearway.roads.network.roads import Lane
 from clearway.roads.network.turnings import named_movements
 from clearway.street.model import Model
 from clearway.street.observe import Blocks
@@ -82,6 +83,19 @@ class Topology:
     def exits(self) -> tuple[tuple[str, ...], ...]:
         """The ids of each junction's exits."""
         return tuple(tuple(link.id for link in each.exits) for each in self._model.junctions)
+
+    @cached_property
+    def roads(self) -> tuple[str, ...]:
+        """The names of all the lanes and the paths through junctions, as `vehicle_lane` numbers them."""
+        ways = self._model.roads.row_of
+        return tuple(
+            each.id if isinstance(each, Lane) else f"{each.source.id} to {each.target.id}" for each in ways
+        )
+
+    @cached_property
+    def road_lengths(self) -> Array:
+        """The metres of each of those."""
+        return read_only(self._model.tables.roads.lanes["length"].copy())
 
     @cached_property
     def movements(self) -> tuple[tuple[Turn, ...], ...]:

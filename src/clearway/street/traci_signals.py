@@ -10,7 +10,8 @@ from clearway.core.errors import InputError
 from clearway.core.seeds import check_seed
 from clearway.roads.sumo.session import SessionWiring
 from clearway.street.config import StreetConfig
-from clearway.street.model import model_of, runs_in_sumo
+from clearway.street.model import model_of
+from clearway.street.own_control import runs_in_sumo
 from clearway.street.sumo_engine import (
     WiredStreet,
     observe_row,
@@ -42,7 +43,7 @@ class TraciSignals(WiredStreet):
         self._sumo, self._agent, self._seed = connection, agent, check_seed(seed)
         self._step_length = _step_length(connection)
         self.traffic = SessionWiring(
-            connection, model.network, model.roads, self._groups, self._left_alone, self._all_rings
+            connection, model.network, model.roads, self._groups, self._left_alone, self._presence_only
         )
         self._batch = Batch(STREET, config, 1)  # for its arrays; its own engine is never run
         self._use(self._batch.world)
@@ -80,7 +81,7 @@ class TraciSignals(WiredStreet):
         self._origin = clock if is_late else begin
         self._batch.episodes["seed"] = self._seed
         start_row(self._world, 0, self._batch.episodes)
-        self.traffic.wire(self._seed, self._rules, unroutable=frozenset())
+        self.traffic.wire(self._seed, self._rules, unroutable=frozenset(), times_approaches=False)
         if hasattr(self._agent, "reset"):
             self._agent.reset()
 
@@ -111,7 +112,7 @@ class TraciSignals(WiredStreet):
                 f"predict() must return (action, state), with a phase for each of {len(masks)} signals"
             )
         actions = batch.check_actions(np.reshape(answer[0], (1, -1)))
-        take_row_requests(self._world, 0, actions[0], masks)
+        take_row_requests(self._world, 0, actions[0], masks, now)
 
 
 def _config_for(agent: Agent, settings: dict[str, Any]) -> StreetConfig:
@@ -124,6 +125,8 @@ def _config_for(agent: Agent, settings: dict[str, Any]) -> StreetConfig:
     config = STREET.configure({**getattr(agent, "settings", settings), "engine": "sumo", "randomise": False})
     if not config.sumo:
         raise InputError("name the session's files in the agent's settings, as in sumo='town.sumocfg'")
+    if config.incidents:
+        raise InputError("we block no lane of your own session; load the agent with incidents=0")
     return config
 
 

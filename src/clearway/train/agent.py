@@ -118,9 +118,8 @@ def load_weights(policy: Policy, tensors: Mapping[str, Tensor], folder: Path) ->
 def load_run(task: Task[Any], config: Config, folder: Path, greedy: bool, trust_code: bool) -> PolicyAgent:
     run = read_run(task, folder)
     own = own_hooks(folder, run, trust_code)
-    overrides = {
-        name: run.settings.get(name, getattr(task.defaults, name)) for name in config.chosen_by_agents
-    }
+    trained_with = task.configure(config.choosable(run.settings))
+    overrides = config.choosable(dict(trained_with))
     with torch.random.fork_rng(devices=[]):  # making a network draws from the user's stream
         agent = make_agent(task, config.replace(overrides), own, run)
     agent.overrides = overrides

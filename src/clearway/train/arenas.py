@@ -76,7 +76,9 @@ class Arenas:
         config, options, vary = self._config, self._options, self._run.recipe(self._task).vary
         if options.networks > 1:
             if not vary:
-                raise InputError(f"--networks is for street, and {self._task.name} has none to vary")
+                raise InputError(
+                    "--networks is for street, with the task's own neural network or a plain one"
+                )
             config = vary(config, options.seed, turn * options.networks + place)
         agents = len(self._task.layout(config).agents) or 1
         size = max(options.n_envs // options.networks // agents, 1)

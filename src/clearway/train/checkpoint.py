@@ -41,7 +41,10 @@ class Run(BaseModel):
     """Which of the task's neural networks and shaped rewards it has: see `Recipe.versions`."""
 
     def recipe(self, task: Task[Any]) -> Recipe:
-        return recipe_of(task).versions[self.recipe_version - 1]
+        latest = recipe_of(task)
+        return latest.others.get(
+            self.options.get("network", "task"), latest.versions[self.recipe_version - 1]
+        )
 
 
 class Standing(BaseModel):

@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 from torch.utils.tensorboard import SummaryWriter
 
 from clearway.core.config import Config
-from clearway.core.errors import InputError
+from clearway.core.errors import InputError, unknown
 from clearway.core.files import check_writable, write_whole
 from clearway.core.hooks import Hooks
 from clearway.core.policy import PlainPolicy, Recipe, recipe_of
@@ -58,8 +58,12 @@ def start(
     if taken := settings.keys() & set(task.configure(settings).set_by_controllers):
         raise InputError(f"{min(taken)} would take the decisions away from the agent; leave it out")
     own = Hooks.of(hooks)
+    options = {**options, "network": _network_for(task, settings, options.get("network", "task"), own)}
     versions = _recipes_up_to_the_best(task, settings, options, own)
-    config, tuned = task.configure({**versions[-1].chosen, **settings}), dict(versions[-1].options)
+    recipe = recipe_of(task).others.get(options["network"], versions[-1])
+    retuned = recipe.retuned(settings)
+    config = task.configure({**recipe.chosen, **retuned.get("chosen", {}), **settings})
+    tuned = {**recipe.options, **retuned.get("options", {})}
     if config != task.standard(config):
         tuned["reward"] = "standard"
     checked = _changed(tuned, options)
@@ -87,6 +91,26 @@ def start(
     return trainer, out
 
 
+def _network_for(task: Task[Any], settings: Mapping[str, Any], asked: str, own: Hooks | None) -> str:
+    """The one that was asked for, unless the task's own could not use what the user's settings add."""
+    latest = recipe_of(task)
+    if asked == "plain":
+        return asked
+    if asked != "task" and asked not in latest.others:
+        raise unknown(f"network for {task.name}", asked, ["task", "plain", *latest.others])
+    recipe = latest.others.get(asked, latest)
+    unread = [name for name in recipe.unread if settings.get(name)]
+    if asked == "task" and unread:
+        _log.warning("The task's own network cannot use %s, so this run has a plain one.", unread[0])
+        return "plain"
+    if asked != "task":
+        clashes = [name for name, value in recipe.chosen.items() if settings.get(name, value) != value]
+        hooks = [f"the hook {name}" for name in ("observe", "translate") if own and own.defines(name)]
+        for cause in (*unread, *clashes, *hooks):
+            raise InputError(f"{asked} has an observation and actions of its own; leave out {cause}")
+    return asked
+
+
 def _recipes_up_to_the_best(
     task: Task[Any], settings: Mapping[str, Any], options: Mapping[str, Any], own: Hooks | None
 ) -> tuple[Recipe, ...]:
@@ -100,7 +124,7 @@ def _recipes_up_to_the_best(
 
 def _run_to_start_from(task: Task[Any], new: Run, name: str) -> Path:
     folder = SHIPPED / task.name if name == "ppo" else Path(name)
-    if read_run(task, folder).recipe_version != new.recipe_version:
+    if read_run(task, folder).recipe(task) is not new.recipe(task):
         raise InputError(f"{name} has another kind of network than this run's settings and hooks call for")
     return folder
 

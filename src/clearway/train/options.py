@@ -22,8 +22,8 @@ class TrainOptions(Config):
     """Of the network, its draws and its traffic."""
     reward: Literal["shaped", "standard"] = "shaped"
     """The task's documented training reward, or its standard one. Giving a reward weight means standard."""
-    network: Literal["task", "plain"] = "task"
-    """The task's own neural network, where your hooks let it be used, or a plain one to compare them on."""
+    network: Literal["task", "plain", "mplight", "advanced-colight"] = "task"
+    """The task's own neural network, a plain one, or for street mplight or advanced-colight."""
     start_from: str | None = None
     """Start from a trained network, and not a new one: ppo for the shipped agent's, or a run's folder."""
     n_envs: int = Field(512, ge=1)

@@ -11,6 +11,7 @@ from clearway.roads.network import tables
 from clearway.roads.network.demand import Journey
 from clearway.roads.network.description import Network
 from clearway.roads.network.geometry import LANE_WIDTH, Overlap, overlaps
+from clearway.roads.network.incoming import incoming_roads
 from clearway.roads.network.junction import Junction
 from clearway.roads.network.lights import PERMISSIVE, PROTECTED, STOP_THEN_GO
 from clearway.roads.network.records import NEVER, NONE, Row, append, table
@@ -68,6 +69,9 @@ class RoadTableMaker:
             if conflict.get("yields"):
                 self._lanes[conflict["foe"]]["has_priority"] = True
         self._assign_zones(junctions, *widths)
+        approaches = incoming_roads(network)
+        for each, number in self.row_of.items():
+            self._lanes[number]["approaches"] = approaches.get(each, NONE)
         self._leg_rows = {leg: row for row, leg in enumerate(routes.legs)}
         self.roads = Roads(
             table(tables.LANE, self._lanes), table(tables.CONFLICT, self._conflicts), *self._route_tables()

@@ -24,6 +24,7 @@ LANE = record(
     ("zone", np.int32),  # that of the signal's lane which it leads to, or NONE
     ("zone_behind", np.int32),  # that of the stop line at which a signal's path starts, or NONE
     ("offset", np.float64),  # from its end to the stop line of that zone
+    ("approaches", np.int32),  # the junction whose incoming road it is part of, or NONE
     ("owner", np.uint32),  # the junction that pays for time lost on it
     ("exit", np.int32),  # which of the junctions' outgoing links it is part of, or NONE
 )

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from clearway.roads.network.lights import GREENS, combined
 from clearway.roads.network.phases import Phase
 from clearway.roads.network.programs import Program, RingProgram
-from clearway.roads.settings import USUAL_LONGEST_WAIT, SimulationSettings
+from clearway.roads.settings import MAX_SECONDS, USUAL_LONGEST_WAIT, SimulationSettings
 from clearway.roads.signals.design import Design, rounded_up
 from clearway.roads.signals.opposed import crossing_heads
 from clearway.roads.signals.pretimed import with_each_phase
@@ -53,7 +53,8 @@ class Choices:
 
     def __init__(self, design: Design, config: SimulationSettings, by_pairs: bool) -> None:
         self.design, self._config = design, config
-        self.rings = design.pretimed_rings if by_pairs and _has_pairs(design) else None
+        has_pairs = by_pairs and not config.protocol and _has_pairs(design)
+        self.rings = design.pretimed_rings if has_pairs else None
         self.all = self._pairs(self.rings) if self.rings else self._stages()
         self.lights = [each.lights for each in self.all]
         self._round = [each for each in self.all if each.in_round]
@@ -79,6 +80,8 @@ class Choices:
 
         A change is forced early enough for the worst case, in which another stage starts a walk first.
         """
+        if self._config.protocol:  # the papers have no limit
+            return MAX_SECONDS
         if self._config.longest_wait:
             return self._config.longest_wait
         change = self.design.longest_change
@@ -147,7 +150,9 @@ class Choices:
         return frozenset(k for k, group in groups if group.movements and lights[group.heads[0]] in letters)
 
     def _restarted(self, was: frozenset[int], will_be: frozenset[int]) -> frozenset[int]:
-        """Left to run on, they would make a yellow trap."""
+        """Left to run on, they would make a yellow trap. The papers' signals leave them on."""
+        if self._config.protocol:
+            return frozenset()
         ending = list(was - will_be)
         for left in ending:  # grows as it goes
             ending += [k for k in self._opposing.get(left, ()) if k in was and k not in ending]

@@ -10,9 +10,11 @@ from clearway.roads.network.lights import GREENS, Head, Step, change_steps
 from clearway.roads.network.phases import Phase
 from clearway.roads.network.programs import Program, RingProgram, Signal, StepProgram
 from clearway.roads.network.roads import Crossing, Movement
+from clearway.roads.protocols import PROTOCOLS
 from clearway.roads.settings import SimulationSettings
 from clearway.roads.signals import clearance
 from clearway.roads.signals.cycle import Stage, find_stages
+from clearway.roads.signals.paired_phases import paired_stages
 from clearway.roads.signals.pretimed import as_set, pretimed, with_each_phase
 
 _USUAL_MIN_GREEN, _USUAL_MAX_GREEN = 5.0, 50.0  # s, where a source gives none: those of SUMO's own programs
@@ -51,6 +53,8 @@ class Design:
         """Those with a leading walk. The stages leave it out, and the safety layer puts it in."""
         steps, offset = _without_leading_walks(signal.program).fixed_cycle(signal.heads)
         self.stages, lead = find_stages([self._with_one_priority(step) for step in steps], signal.heads)
+        if config.protocol and PROTOCOLS[config.protocol].paired_phases:
+            self.stages = paired_stages(signal, self.stages)
         self.offset = offset + lead
         """A time at which the first stage turns green."""
         if signal.switched_off:

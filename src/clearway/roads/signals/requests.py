@@ -1,33 +1,17 @@
 """What an agent may ask of a signal, and when."""
 
-from clearway.core.compile import Array, Record, rule
+from clearway.core.compile import Record, rule
 from clearway.roads.network.records import NONE, signed
 from clearway.roads.signals.state import ACTUATED, Signals
 
 
 @rule
-def write_mask(signals: Signals, j: int, until: int, mask: Array) -> None:
-    """Another stage may be asked for if the change can start before `until`, the next decision."""
-    controller = signals.state.controllers[j]
-    for p in range(len(mask)):
-        mask[p] = may_ask(signals, j, p, until)
-    mask[controller.target if controller.forced == NONE else controller.forced] = True
-
-
-@rule
 def may_ask(signals: Signals, j: int, stage: int, until: int) -> bool:
+    """Whether a change to a stage can start before `until`."""
     signal = signals.tables.signals[j]
     if signals.state.controllers[j].forced != NONE or stage >= signal.last_stage - signal.first_stage:
         return False
     return free_at(signals, j, stage) < until
-
-
-@rule
-def take_requests(signals: Signals, actions: Array, masks: Array) -> None:
-    """A masked action holds."""
-    for j in range(len(actions)):
-        controller = signals.state.controllers[j]
-        controller.request = actions[j] if masks[j, actions[j]] else controller.target
 
 
 @rule

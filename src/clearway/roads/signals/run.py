@@ -64,8 +64,8 @@ def open_signals(signals: Signals) -> None:
     for j in range(len(state.controllers)):
         controller = state.controllers[j]
         controller.phase = controller.target = controller.request = 0
-        controller.green_since = controller.held_until = 0
-        controller.forced = controller.program_step = NONE
+        controller.green_since = controller.held_until = controller.asked_at = 0
+        controller.forced = controller.program_step = controller.asked = NONE
         controller.changing, controller.own_change = False, True
         controller.unstarted = controller.catching_up = True
         controller.clearing_for_walk, controller.actuated_from = False, int(NEVER)

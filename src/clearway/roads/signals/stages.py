@@ -16,6 +16,7 @@ def open_stages(signals: Signals, j: int) -> None:
     controller, first = signals.state.controllers[j], signals.tables.signals[j].first_stage
     _want_for_drivers(signals, j, signals.tables.stages[first].lights)
     controller.held_until = math.ceil(signals.tables.stages[first].min_green)
+    _hold_for_decision(signals, j, 0)
 
 
 @rule
@@ -41,6 +42,15 @@ def run_stages(signals: Signals, j: int, now: int) -> None:
         _play_change(signals, j, now)
     if signal.has_leading_walk and controller.changing and controller.program_step == NONE:
         start_leading_walks(signals, j)
+    _hold_for_decision(signals, j, now + 1)
+
+
+@rule
+def _hold_for_decision(signals: Signals, j: int, earliest: int) -> None:
+    """Under a protocol, every controller must wait for the next of its decisions."""
+    controller, every = signals.state.controllers[j], signals.tables.signals[j].changes_every
+    if every > 1:
+        controller.held_until = math.ceil(max(controller.held_until, earliest) / every) * every
 
 
 @rule

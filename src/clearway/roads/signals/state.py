@@ -33,6 +33,7 @@ SIGNAL = record(
     ("barriers", np.int32),
     ("by_pairs", np.bool_),  # whether its stages are the pairs of its rings' phases
     ("has_leading_walk", np.bool_),
+    ("changes_every", np.int32),  # under a protocol, a change starts only at a multiple of this
     *fields(np.float64, "walk longest_wait longest_change"),
     # The rest are those of its `Actuation`.
     *rows_of("loop"),
@@ -137,6 +138,7 @@ CONTROLLER = record(
     ("green_since", np.int32),
     ("held_until", np.int32),  # the first second in which a change may start
     ("actuated_from", np.int32),  # the second in which the detectors take over from the agent, in a fork
+    *fields(np.int32, "asked asked_at"),  # the last action that chose a green's length, or NONE, and when
     ("unstarted", np.bool_),
     ("changing", np.bool_),  # from one stage to another, or across a barrier
     ("own_change", np.bool_),  # whether the program's own times apply

@@ -29,7 +29,6 @@ class SignalTableMaker:
     def __init__(
         self,
         junctions: Sequence[Junction],
-        designs: Sequence[Design],
         choices: Sequence[Choices],
         programs: Sequence[Program],
         crossings: Mapping[Crossing, int],
@@ -37,7 +36,8 @@ class SignalTableMaker:
         width: int,
         config: SimulationSettings,
     ) -> None:
-        self._junctions, self._designs, self._crossings = junctions, designs, crossings
+        self._junctions, self._crossings = junctions, crossings
+        self._designs = [each.design for each in choices]
         self._choices, self._changes = choices, list[Row]()
         self._width, self._config, self.programs = width, config, list(programs)
         self._controls = controls  # the setting `control`, as it applies to each signal
@@ -52,7 +52,7 @@ class SignalTableMaker:
         self.loops: list[Loop] = []
         """Those of the programs that run on loops, in the order of their rows."""
         self._loops_of: list[dict[int, Row]] = []  # for each signal, by step or phase: where its loops are
-        self._signals = [self._add_signal(j) for j in range(len(designs))]
+        self._signals = [self._add_signal(j) for j in range(len(choices))]
         self.plan = self.plan_of(programs)
         self.tables = SignalTables(
             signals=table(state.SIGNAL, self._signals),
@@ -98,6 +98,7 @@ class SignalTableMaker:
             "first_zone": j * self._width,
             "lanes": len(self._junctions[j].lanes),
             "walk": config.walk,
+            "changes_every": config.decision_interval if config.protocol else 1,
             "longest_wait": self._choices[j].longest_wait,
             "by_pairs": self._choices[j].rings is not None,
             "longest_change": design.longest_change,

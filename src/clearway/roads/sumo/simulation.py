@@ -69,9 +69,12 @@ class SumoTraffic(Wiring):
         self._running = ExitStack()  # ends the episode's process, if there is one
 
     def start(
-        self, seed: int, rules: Record, traffic: Traffic, record_signals: bool, emissions: bool
+        self, seed: int, rules: Record, traffic: Traffic, record_signals: bool, measures_all: bool
     ) -> None:
-        """For a source of ours, `traffic` must have the day's trips."""
+        """For a source of ours, `traffic` must have the day's trips.
+
+        Without `measures_all`, it leaves out the emissions and the time on signals' approaches.
+        """
         self._running.close()
         self.process = SumoProcess(self._runs_in)  # it gets ready while its files are written
         self._running.callback(self.process.close)
@@ -94,9 +97,9 @@ class SumoTraffic(Wiring):
         if any(ours.values()):
             arguments.append(f"--additional-files={','.join(additional)}")
         arguments += *_RUN_OPTIONS, outputs_into(outputs), f"--seed={seed % 2**31}"
-        self.process.call("start", [*arguments, *(_EMISSIONS if emissions else ())])
+        self.process.call("start", [*arguments, *(_EMISSIONS if measures_all else ())])
         self.process.call("run_to", scenario.begin if scenario else 0)
-        self.wire(seed, rules, scenario.unroutable if scenario else frozenset())
+        self.wire(seed, rules, scenario.unroutable if scenario else frozenset(), measures_all)
 
     def finish(self, traffic: Traffic, keep_in: Path | None) -> dict[str, float]:
         """End the run, fill in its trips, and return its figures. `keep_in` is a folder for its outputs."""

@@ -18,6 +18,7 @@ from clearway.roads.traffic.detectors import QUEUED, detected_from
 from clearway.roads.traffic.state import EMERGENCY, PEDESTRIANS, VEHICLES, Traffic
 
 _LETTER_BYTES = np.frombuffer(LETTERS.encode(), np.uint8)
+_GLANCED = "lane", "position", "speed", "length", "number"
 
 
 class WorkerCalls(Protocol):
@@ -51,11 +52,12 @@ class Wiring:
         crossed = [] if network.sumo else [path for each in network.crossings for path in each.conflicts]
         self._crossed_rows = [roads.row_of[each] for each in crossed]
         self._crossed_turns = [(each.source.id, each.target.link.id) for each in crossed]
+        self._blockable: list[tuple[str, str]] = []  # the turns that an incident can stop
         self._seconds: list[Second] = []  # not yet played
         self.is_empty = False
         """Whether every vehicle has come and gone."""
 
-    def wire(self, seed: int, rules: Record, unroutable: frozenset[str]) -> None:
+    def wire(self, seed: int, rules: Record, unroutable: frozenset[str], times_approaches: bool) -> None:
         """Begin an episode in `process`, whose clock is at our time 0."""
         scenario = self._network.sumo
         emergency_share = float(rules.emergency_share) if scenario else 0.0  # our own trips say which are
@@ -63,6 +65,13 @@ class Wiring:
         detected = detected_from(self._roads.roads.lanes, 0 if self._presence_only else rules.detector_range)
         self.process.call("wire", *self._names(), detected, chances, unroutable, not scenario)
         self.process.call("wire_queues", *self._queue_zones(), QUEUED)
+        if times_approaches:
+            self.process.call("wire_approaches", self._roads.roads.lanes["approaches"].tolist())
+        if rules.incidents:
+            signalled = [each for signal in self._network.signals for each in signal.movements]
+            turns = {(each.source.id, each.target.link.id): each.source for each in signalled}
+            self._blockable = list(turns)
+            self._blockable_rows = np.array([self._roads.row_of[lane] for lane in turns.values()])
         self._shown: dict[str, str] = {}
         self._last_lights = b""
         self._seconds, self._last_look, self.is_empty = [], 0, False
@@ -81,6 +90,9 @@ class Wiring:
         if self._crossed_rows:
             until = traffic.lanes["held_until"][self._crossed_rows]
             held = [self._crossed_turns[k] for k in np.flatnonzero(now < until)]
+        if self._blockable:
+            until = traffic.lanes["blocked_until"][self._blockable_rows]
+            held += [self._blockable[k] for k in np.flatnonzero(now < until)]
         self._seconds.append((changes, held, counts_queues))
 
     def glance(self, traffic: Traffic, walkers: Array) -> Array:
@@ -88,8 +100,10 @@ class Wiring:
         seconds, self._seconds = self._seconds, []
         seen, on_kerb = self.process.call("glance", seconds, self._presence_only)
         self._count_walkers(traffic, walkers, on_kerb, len(seconds))
-        sightings, columns = np.zeros(len(seen) // 4, SIGHTING), np.array(seen).reshape(-1, 4).T
-        sightings["lane"], sightings["position"], sightings["speed"], sightings["length"] = columns
+        rows = np.reshape(seen, (-1, len(_GLANCED)))
+        sightings = np.zeros(len(rows), SIGHTING)
+        for name, column in zip(_GLANCED, rows.T, strict=True):
+            sightings[name] = column
         return sightings
 
     def look(self, lights: Array, traffic: Traffic, walkers: Array, now: int) -> Array:
@@ -103,6 +117,8 @@ class Wiring:
         run, counts = traffic.run, seen["counts"]
         run["due"], run["arrived"], run["stops"] = counts["due"], counts["arrived"], counts["stops"]
         run["emergencies_due"], run["seconds_travelled"] = counts.get("emergencies", 0), counts["travelled"]
+        run["seconds_approaching"] = counts.get("approaching", 0)
+        run["approached"] = counts.get("approached", 0)
         run["longest_queue"] = max(run["longest_queue"][0], seen["longest_queue"])
         self.is_empty = not seen["expected"]
         traffic.entrances["count"] = 0

@@ -38,6 +38,7 @@ class Traits(NamedTuple):
     """What never changes about a vehicle."""
 
     number: int
+    serial: int
     length: float
     min_gap: float
     emergency: bool
@@ -48,6 +49,7 @@ class Traits(NamedTuple):
 class Worker:
     def __init__(self, sumo: Any) -> None:
         self._sumo = sumo
+        self._approaches: dict[str, int] = {}
 
     def start(self, arguments: Sequence[str]) -> None:
         self._sumo.start(["sumo", *arguments])
@@ -170,6 +172,13 @@ class Worker:
         self._walkers: set[tuple[str, int]] = set()
         self._counts: Counter[str] = Counter(arrived=0)
 
+    def wire_approaches(self, junctions: Sequence[int]) -> None:
+        """Take the junction whose incoming road each row is part of, to time the vehicles on those roads."""
+        self._approaches = {
+            id: junctions[row] for id, (row, _) in self._places.items() if junctions[row] >= 0
+        }
+        self._approached, self._last_seen = set[str](), dict[tuple[str, int | None], int]()
+
     def wire_queues(self, zones: Sequence[int], entered: Sequence[Sequence[int]], queued: float) -> None:
         """Take the zone of each row and of each entrance's lanes, and the speed below which one queues."""
         self._zones = {id: zones[row] for id, (row, _) in self._places.items() if zones[row] >= 0}
@@ -178,8 +187,8 @@ class Worker:
     def glance(self, seconds: Sequence[Second], presence_only: bool) -> tuple[list[float], list[int]]:
         """Play these seconds, and return just what the signals' detectors need.
 
-        That is the lane, position, speed and length of each vehicle in reach, and how many are on each
-        kerb. With `presence_only`, it is of the one that is nearest the stop line, on either side of it.
+        That is the lane, position, speed, length and number of each vehicle in reach, and how many are on
+        each kerb. With `presence_only`, it is of the one that is nearest the stop line, on either side of it.
         """
         self.play(seconds)
         vehicle, vehicles_on, seen = self._sumo.vehicle, self._sumo.lane.getLastStepVehicleIDs, list[float]()
@@ -189,7 +198,8 @@ class Worker:
             for id in (ids[0 if is_past_the_line else -1],) if presence_only else reversed(ids):
                 if (position := before + vehicle.getLanePosition(id)) < start:
                     break
-                seen += row, position, vehicle.getSpeed(id), self._traits_of(id).length
+                traits = self._traits_of(id)
+                seen += row, position, vehicle.getSpeed(id), traits.length, traits.number
         return seen, self._on_kerb()
 
     def advance(self, seconds: Sequence[Second], watched: Sequence[str], elapsed: int) -> dict[str, Any]:
@@ -231,6 +241,8 @@ class Worker:
             if held or self._held:
                 self._hold(held)
             self._counts["travelled"] += sumo.vehicle.getIDCount()
+            if self._approaches:
+                self._time_approaches()
             if self._pass_a_second():
                 self._see_comings_and_goings()
             if counts_queues:
@@ -244,6 +256,20 @@ class Worker:
             if self._unroutable & {id, id.rpartition(".")[0]}:  # the second is a flow's name
                 sumo.vehicle.remove(id)
                 self._removed.add(id)
+
+    def _time_approaches(self) -> None:
+        """A vehicle is timed at a junction from the first second on an incoming road to the last."""
+        vehicle, last_seen, now, seconds = self._sumo.vehicle, self._last_seen, self._counts["seconds"], 0
+        driving = vehicle.getIDList()
+        for visit in zip(driving, map(self._approaches.get, map(vehicle.getLaneID, driving)), strict=True):
+            if visit[1] is None:
+                continue
+            if visit not in last_seen:
+                self._approached.add(visit[0])
+            seconds += now - last_seen.get(visit, now - 1)
+            last_seen[visit] = now
+        self._counts.update(approaching=seconds, seconds=1)
+        self._counts["approached"] = len(self._approached)
 
     def _count_queues(self) -> None:
         """Find the longest as `read_detectors` would, with far fewer questions than `_sightings` asks."""
@@ -277,6 +303,7 @@ class Worker:
                 self._routes[len(self._traits)] = route
             self._traits[id] = Traits(
                 number=int(id) if self._numbered else len(self._traits),
+                serial=len(self._traits),
                 length=vehicle.getLength(id),
                 min_gap=vehicle.getMinGap(id),
                 emergency=emergency,
@@ -306,7 +333,7 @@ class Worker:
                 where = place[0], next_lane, place[1] + vehicle.getLanePosition(id), speed
                 waited = int(vehicle.getWaitingTime(id)) if id in standing else 0
                 charged = self._lost.get(id, self._waited_outside[id])
-                rows.append((*where, lost[id], charged, waited, legs_done, *traits[:5]))
+                rows.append((*where, lost[id], charged, waited, legs_done, *traits[:6]))
         self._counts["stops"] += len(standing - self._standing)
         self._lost, self._standing = lost, standing
         return rows

@@ -5,6 +5,8 @@ import numpy as np
 from clearway.core.compile import Record, record, rule
 from clearway.roads.network.records import NONE, fields
 from clearway.roads.network.tables import Roads
+from clearway.roads.traffic.faults import times_counted
+from clearway.roads.traffic.lanes import distance_to_line
 from clearway.roads.traffic.state import STANDING, Readings, Traffic
 
 DUE_WITHIN = 2.0, 4.0, 7.0  # s
@@ -53,11 +55,13 @@ def read_approaches(rules: Record, roads: Roads, traffic: Traffic, readings: Rea
     for k in range(np.uint32(traffic.run[0].driving)):
         vehicle = traffic.vehicles[traffic.on_road[k]]
         lane = roads.lanes[vehicle.lane]
+        counted = times_counted(rules.detector_noise, vehicle, lane.owner)
         if lane.exit != NONE and vehicle.position < vehicle.speed * (now - before):
-            departures[lane.exit, now % HISTORY] += 1
-        distance = lane.offset + lane.length - vehicle.position
+            departures[lane.exit, now % HISTORY] += int(counted)
+        distance = distance_to_line(lane, vehicle)
         if lane.zone != NONE and distance < rules.detector_range:
-            _locate(readings.approaches[lane.zone], distance, vehicle.speed, lane.speed)
+            for _ in range(int(counted)):
+                _locate(readings.approaches[lane.zone], distance, vehicle.speed, lane.speed)
     for k in range(len(readings.approaches)):
         approach = readings.approaches[k]
         approach.usual_pace += (approach.pace - approach.usual_pace) * (now - before) / min(now, _MEMORY)

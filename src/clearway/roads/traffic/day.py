@@ -67,8 +67,8 @@ def _empty_streets(traffic: Traffic) -> None:
     run = traffic.run[0]
     run.trips = run.driving = run.waiting = run.due = run.arrived = run.stops = 0
     run.emergencies_due = run.pedestrians_due = run.longest_queue = run.longest_standing = 0
-    run.seats = run.cancelled = run.first_cancelled = 0
-    run.seconds_travelled = 0.0
+    run.seats = run.cancelled = run.first_cancelled = run.approaching = run.approached = run.clock = 0
+    run.seconds_travelled = run.seconds_approaching = 0.0
     for term in range(_N_TERMS):
         run.seconds_lost[term] = 0.0
         for k in range(len(traffic.accounts)):
@@ -82,7 +82,7 @@ def _empty_streets(traffic: Traffic) -> None:
         lane = traffic.lanes[k]
         lane.front = lane.back = lane.last_out = lane.claimed_at = lane.noticed_at = lane.jammed_at = NONE
         lane.occupied = lane.slowed_by = 0.0
-        lane.count = lane.held_until = 0
+        lane.count = lane.held_until = lane.blocked_until = 0
     for k in range(len(traffic.on_road)):
         traffic.on_road[k] = k
     for k in range(len(traffic.due)):

@@ -8,7 +8,8 @@ from clearway.roads.network.records import NONE
 from clearway.roads.network.tables import Roads, Travel
 from clearway.roads.settings import FORECAST_BIN, FORECAST_BINS
 from clearway.roads.traffic import draws
-from clearway.roads.traffic.lanes import is_last, leg_after
+from clearway.roads.traffic.faults import times_counted
+from clearway.roads.traffic.lanes import distance_to_line, is_last, leg_after
 from clearway.roads.traffic.state import EMERGENCY, STANDING, VEHICLES, Readings, Traffic
 
 PASSAGE = 3.0  # s at the speed limit: how far back the detector that extends a green sits
@@ -46,15 +47,16 @@ def read_detectors(
     for k in range(np.uint32(run.driving)):
         vehicle = traffic.vehicles[traffic.on_road[k]]
         lane = roads.lanes[vehicle.lane]
+        counted = times_counted(rules.detector_noise, vehicle, lane.owner)
         if ends_a_step:  # until then only the signals read the detectors
             charge_vehicle(traffic, vehicle, lane)
             run.longest_standing = max(run.longest_standing, vehicle.standing)
             if lane.exit != NONE:
-                readings.occupied[np.uint32(lane.exit)] += vehicle.length + vehicle.min_gap
+                readings.occupied[np.uint32(lane.exit)] += counted * (vehicle.length + vehicle.min_gap)
         if lane.zone != NONE:
-            _detect(rules, lane, zones[np.uint32(lane.zone)], vehicle)
+            _detect(rules, lane, zones[np.uint32(lane.zone)], vehicle, counted)
         elif lane.zone_behind != NONE and vehicle.position < vehicle.length:
-            zones[np.uint32(lane.zone_behind)].present += _ONE  # its tail is still on the detector
+            zones[np.uint32(lane.zone_behind)].present += counted  # its tail is still on the detector
         if vehicle.connected and not lane.is_path:
             _foresee(rules, roads, zones, vehicle, now)
     for k in range(len(traffic.entrances)):
@@ -75,20 +77,20 @@ def charge_vehicle(traffic: Traffic, vehicle: Record, lane: Record) -> None:
 
 
 @rule
-def _detect(rules: Record, lane: Record, zone: Record, vehicle: Record) -> None:
-    distance = lane.offset + lane.length - vehicle.position
-    stopped = vehicle.speed < STANDING
+def _detect(rules: Record, lane: Record, zone: Record, vehicle: Record, counted: np.float32) -> None:
+    """The queue is for the board, and so is never miscounted."""
+    distance, stopped = distance_to_line(lane, vehicle), vehicle.speed < STANDING
     if distance < rules.detector_range:
         if stopped:
-            zone.stopped += _ONE
+            zone.stopped += counted
         else:
-            zone.moving += _ONE
+            zone.moving += counted
         if vehicle.emergency:
-            zone.urgent += _ONE
+            zone.urgent += counted
     if not stopped and distance < PASSAGE * lane.speed:
-        zone.near += _ONE
+        zone.near += counted
     if distance < _PRESENCE:
-        zone.present += _ONE
+        zone.present += counted
     if vehicle.speed < QUEUED:
         zone.queue += _ONE
 

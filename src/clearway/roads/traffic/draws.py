@@ -9,10 +9,11 @@ from clearway.core.compile import rule
 from clearway.core.noise import bits, unit
 
 # With the run's key. The last two take one number for each flow, and for each crossing.
-DAY, DRIVER, COPY, JITTER, EMERGENCY_CALL, DAWDLE = range(1, 7)
+DAY, DRIVER, COPY, JITTER, EMERGENCY_CALL, DAWDLE, FAILURE = range(1, 8)
+INCIDENT, INCIDENT_LANE, INCIDENT_LENGTH = range(8, 11)
 FIRST_FLOW, FIRST_CROSSING = 2**22, 2**23
 # With a driver's key.
-TURN, DESIRE, CONNECTED, FORECAST, ENTRY_POSITION, WAVE = range(1, 7)
+TURN, DESIRE, CONNECTED, FORECAST, ENTRY_POSITION, WAVE, MISCOUNT = range(1, 8)
 _ODD = u64(0xD1342543DE82EF95)  # a multiplier that spreads every bit upwards
 
 

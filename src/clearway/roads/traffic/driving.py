@@ -20,6 +20,7 @@ from clearway.roads.traffic.lanes import ARRIVED, AT_STOP, is_last, join, leave,
 from clearway.roads.traffic.lookahead import follow, is_held, look_ahead, stop_in
 from clearway.roads.traffic.rerouting import SURVEY_EVERY, survey_speeds
 from clearway.roads.traffic.state import CREEP, PICKED_LISTS, STANDING, Traffic
+from clearway.roads.traffic.visits import approach
 
 _FORGETTING = 0.1  # the share by which a driver who has slowed gets used to that, each second
 # The lists in `picked`, of the vehicles that may move, that think of changing lane, that must look past the
@@ -46,6 +47,8 @@ def move_vehicles(
         events += u64(is_eventful)
         changes += u64(thinks_of_changing(vehicle, now) & (not is_eventful))
     run.seconds_travelled += run.driving
+    run.seconds_approaching += run.approaching
+    run.clock = now
     for k in range(int(events) - 1, -1, -1):  # backwards: the last vehicle takes the place of one that ends
         number = traffic.on_road[eventful[k]]
         if _pass_on(roads, traffic, eventful[k], now):
@@ -189,6 +192,7 @@ def _arrive(traffic: Traffic, place: int, lane: Record) -> None:
     run, on_road = traffic.run[0], traffic.on_road
     vehicle = traffic.vehicles[on_road[place]]
     charge_vehicle(traffic, vehicle, lane)
+    approach(traffic, signed(on_road[place]), signed(NONE))
     trip = traffic.trips[vehicle.trip]
     trip.lost, trip.finished = vehicle.lost, True
     vehicle.odometer, vehicle.lane = NEVER, len(traffic.lanes)  # so that no part of it is on any lane

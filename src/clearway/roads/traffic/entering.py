@@ -108,6 +108,7 @@ def _try_to_enter(
             vehicle.lost = vehicle.charged = now - traffic.trips[trip].departs
             vehicle.emergency = traffic.trips[trip].emergency
             vehicle.standing, vehicle.odometer, vehicle.stood_at = 0, 0.0, -NEVER
+            vehicle.serial, vehicle.approaches, vehicle.visited = run.arrived + run.driving, NONE, 0
             vehicle.pace = vehicle.next_speed = vehicle.speed
             join(roads, traffic, signed(number), lane)
             run.driving += 1

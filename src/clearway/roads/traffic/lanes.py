@@ -9,6 +9,7 @@ from clearway.roads.network.tables import Roads
 from clearway.roads.traffic.draws import TURN
 from clearway.roads.traffic.following import desired_speed, room_needed
 from clearway.roads.traffic.state import Traffic
+from clearway.roads.traffic.visits import approach
 
 ARRIVED = 0.1  # m short of the end of its route, at which a trip is over
 OPEN_ROAD = 60.1 / 3.6  # m/s, above which nobody passes on the kerb side
@@ -19,6 +20,12 @@ RIGHT, LEFT = -1, 1  # towards the kerb and away from it, as where traffic keeps
 @rule
 def light_of(path: Record, lights: Array) -> int:
     return int(path.sign if path.group == NONE else lights[unsigned(path.group)].light)
+
+
+@rule
+def distance_to_line(lane: Record, vehicle: Record) -> float:
+    """From a vehicle's front to the stop line of its lane's zone."""
+    return float(lane.offset + lane.length - vehicle.position)
 
 
 @rule
@@ -94,6 +101,8 @@ def join(roads: Roads, traffic: Traffic, number: int, lane: int) -> None:
         vehicle.next_event = vehicle.plain_until = -NEVER
     if vehicle.is_train:  # it minds the level crossings from afar
         vehicle.plain_until = -NEVER
+    if road.approaches != vehicle.approaches:
+        approach(traffic, number, signed(road.approaches))
     state.count += 1
     state.occupied += vehicle.length + vehicle.min_gap
     if ahead == NONE:

@@ -128,6 +128,7 @@ def _speed_along_route(roads: Roads, traffic: Traffic, lights: Array, number: in
             if path.is_zipper and end < path.visibility:
                 speed = min(speed, zipper_speed(roads, traffic, vehicle, path, end))
             stops = _signal_says_stop(roads, traffic, vehicle, route, path, light, end)
+            stops = stops or (now < traffic.lanes[index].blocked_until and can_stop_in(vehicle, end))
             keeps_clear = path.keep_clear and light != YELLOW
             if not stops and keeps_clear and vehicle.braking <= end <= vehicle.horizon:
                 stops = not has_room_beyond(

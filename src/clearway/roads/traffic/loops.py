@@ -9,6 +9,7 @@ from clearway.core.compile import Array, record, rule
 from clearway.roads.network.actuation import Loop
 from clearway.roads.network.records import Row, append, fields, rows_of, table
 from clearway.roads.network.roads import Lane, Movement
+from clearway.roads.traffic.faults import times_counted
 from clearway.roads.traffic.state import Traffic
 
 _WAY = record(*rows_of("stretch"))
@@ -31,7 +32,7 @@ def loop_tables(loops: Sequence[Loop], row_of: Mapping[Lane | Movement, int]) ->
 
 
 @rule
-def read_loops(tables: LoopTables, traffic: Traffic, loops: Array, now: int) -> None:
+def read_loops(tables: LoopTables, traffic: Traffic, loops: Array, noise: float, now: int) -> None:
     """A vehicle holds its speed for the whole second, which tells when in that second it left a loop."""
     if not len(loops):
         return
@@ -47,6 +48,8 @@ def read_loops(tables: LoopTables, traffic: Traffic, loops: Array, now: int) -> 
             loop, tail_beyond = loops[stretch.loop], vehicle.position - vehicle.length - stretch.ends
             if stretch.is_shared and loop.last_detection < now - 1:
                 continue  # this vehicle came another way
+            if not times_counted(noise, vehicle, stretch.loop):
+                continue
             if vehicle.position >= stretch.starts and tail_beyond <= 0:
                 loop.occupied, loop.last_detection = True, now
             elif 0 < tail_beyond <= vehicle.speed:

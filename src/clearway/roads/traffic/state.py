@@ -75,6 +75,9 @@ VEHICLE = record(
     ("kept_left", np.float64),  # seconds for which the lane to the right would have done as well
     ("beside", np.int32, (2,)),  # a vehicle that was near it in the lane to the right and the left, or NONE
     ("next_lane", np.int32),  # for a connected vehicle: where it will queue on its next link, or NONE
+    ("approaches", np.int32),  # the junction on whose incoming road it is, or NONE
+    *fields(np.int32, "visited visit"),  # how many it has come to, and that one's place in its `visits`
+    ("serial", np.int32),  # how many came before it. The number of its trip would hint at those to come
 )
 LANE_STATE = record(
     *fields(np.int32, "front back count"),
@@ -88,6 +91,7 @@ LANE_STATE = record(
     ("last_out_mark", np.float64),
     ("slowed_by", np.float64),  # m/s: how far below the limit its link's traffic has lately been
     ("held_until", np.int32),  # by pedestrians
+    ("blocked_until", np.int32),  # at its end, by an incident
     # On a path that others yield to: its list in `notices`, as of the second `noticed_at`.
     *fields(np.int32, "first_notice noticed_at"),
     # On a path: how far off the first vehicle was that found no room beyond it, in the second `jammed_at`.
@@ -109,17 +113,21 @@ RUN = record(
     *fields(np.int32, "cancelled first_cancelled"),  # trips that a fork has dropped, and where those start
     *fields(np.int32, "due arrived stops emergencies_due pedestrians_due"),  # counts so far
     *fields(np.int32, "longest_queue longest_standing"),
+    *fields(np.int32, "approaching approached"),  # vehicles on a signal's incoming road: now, and ever
+    ("clock", np.int32),  # the second that is being played
     # How the day's drivers differ from the usual, under `randomise`. The last is in seconds.
     *fields(np.float64, "reaction_factor acceleration_factor gap_reduction"),
-    ("seconds_travelled", np.float64),
+    *fields(np.float64, "seconds_travelled seconds_approaching"),
     ("seconds_lost", np.float64, (len(TERMS),)),
 )
 RULES = record(
     *fields(np.int64, "interval span horizon"),  # a step's seconds, a run's seconds, and a run's steps
     *fields(np.int64, "reading_interval gridlock_time"),
+    *fields(np.int64, "lanes phases cells"),  # that each junction is padded to, and the cells of a lane
+    *fields(np.float64, "detector_noise detector_failures incidents"),
     *fields(np.float64, "longest_vehicle detector_range emergency_share v2x v2x_noise"),
     ("weights", np.float64, (len(TERMS),)),
-    *fields(np.bool_, "randomise ends_when_empty reroutes approaches"),
+    *fields(np.bool_, "randomise ends_when_empty reroutes approaches whole_lanes vehicles"),
 )
 PICKED_LISTS = 5
 
@@ -136,6 +144,7 @@ class Traffic(NamedTuple):
     notices: Array  # scratch
     lanes: Array
     accounts: Array
+    visits: Array  # [vehicle, visit]: see `visits.py`
 
 
 class Readings(NamedTuple):
@@ -146,3 +155,13 @@ class Readings(NamedTuple):
     walkers: Array
     approaches: Array  # per zone, with the setting `approaches`
     departures: Array  # [outgoing link, second modulo HISTORY]: the vehicles that have entered it so far
+    failures: Array  # with the setting `detector_failures`: whether each detector works, is dead or is stuck
+
+
+class FineReadings(NamedTuple):
+    """What the settings `whole_lanes`, `cells` and `vehicles` add."""
+
+    whole_lanes: Array  # per zone
+    whole_exits: Array  # per outgoing link
+    cells: Array  # [zone, cell], from the stop line back
+    vehicles: Array

@@ -45,7 +45,7 @@ class Features:
         self._shares = torch.tensor(_lane_shares(serves)).flatten(0, 1)
         self._members = (self._shares > _LEAST_SHARE).float()
         self._greens = torch.tensor(serves > _GREEN_SHARE).flatten(0, 1)
-        self._by_stages = torch.tensor([[each.rings is None] for each in model.choices])
+        self._keeps_greens = torch.tensor([[not (each.rings or config.protocol)] for each in model.choices])
         self._first_rows = torch.arange(count) * phases
 
     def __call__(self, observation: Tensor) -> Tensor:
@@ -70,16 +70,17 @@ class Features:
         """[episode, junction, phase]: 1 for every change, while `actuated` extends a green that is flowing.
 
         Left free to cut such a green, the policy learns to on generated streets, and jams some of SUMO's.
-        It is free once the green is old, for an emergency vehicle, and where it chooses among pairs.
+        It is free once the green is old, for an emergency vehicle, where it chooses among pairs, and under a
+        protocol, whose steps are long.
         """
         at = self._blocks
         is_green = self._greens.index_select(0, showing).reshape(lane["near"].shape)
         is_moving = (lane["near"] > 0) & (lane["at_line"] == 0) & (lane["downstream"] < _FULL)
         is_flowing = (is_green & is_moving).any(-1, keepdim=True)
         is_shown = seen[..., at.phase : at.age]
-        is_extended = is_shown * seen[..., at.actuated : at.mask] * seen[..., at.mask : at.mask + at.phases]
+        is_extended = is_shown * seen[..., at.actuated : at.lane_stopped] * seen[..., at.mask :]
         no_emergency = lane["urgent"].sum(-1, keepdim=True) == 0
-        is_kept = is_flowing & no_emergency & self._by_stages & (seen[..., at.age, None] < _KEPT_FOR)
+        is_kept = is_flowing & no_emergency & self._keeps_greens & (seen[..., at.age, None] < _KEPT_FOR)
         return (1 - is_shown) * is_extended.sum(-1, keepdim=True) * is_kept
 
     def _onward_changes(self, sums: Tensor) -> Tensor:
@@ -93,7 +94,7 @@ class Features:
         at = self._blocks
         age, calls = seen[..., at.age, None], seen[..., at.pedestrians : at.serves].clamp(max=2)
         inputs = [
-            seen[..., at.actuated : at.mask],
+            seen[..., at.actuated : at.lane_stopped],
             barred,
             seen[..., at.mask : at.mask + at.phases],
             onward,

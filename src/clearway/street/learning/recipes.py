@@ -15,7 +15,9 @@ from clearway.core.policy import Recipe
 from clearway.formats.generated.signals import MOST_PAIRS, MOST_STAGES
 from clearway.roads.settings import MAX_SECONDS
 from clearway.street.config import StreetConfig
+from clearway.street.learning.colight import AdvancedCoLight, queue_length
 from clearway.street.learning.first_policy import FirstPolicy
+from clearway.street.learning.mplight import MPLight, junction_pressure
 from clearway.street.learning.policy import StreetPolicy
 
 _BUSY = 24.0  # vehicles that stand at a junction. Beyond that, each counts for ever less in training
@@ -24,6 +26,21 @@ _TRAINING_NETWORKS = 2**31  # the network seeds from here up are for training
 _STEP = 2  # s, in training
 _YELLOWS = None, None, None, 2, 3  # s, or the network's own
 _VISIT = 1500  # s that an episode lasts on one of many networks, so that a run meets more of them
+# For steps of 10 or 15 s. These were tuned on validation seeds of Hangzhou.
+_IN_LONG_STEPS = {
+    "steps": 10_000_000,
+    "n_envs": 512,
+    "rollout": 40,
+    "epochs": 2,
+    "minibatch": 1024,
+    "forced_share": 1.0,
+    "learning_rate": 0.002,
+    "gamma": 0.9,
+    "gae_lambda": 0.7,
+    "target_entropy": 0.4,
+    "reward_growth": 2,
+    "checkpoint_every": 60,
+}
 
 
 def softened_losses(
@@ -90,6 +107,8 @@ def _randomised(config: StreetConfig) -> StreetConfig:
 
 def _in_longer_steps(config: StreetConfig) -> StreetConfig:
     """A choice then matters more, against the noise of the traffic. The agent still plays each second."""
+    if config.protocol:
+        return _randomised(config)
     steps = config.max_steps and min(
         math.ceil(config.max_steps * config.decision_interval / _STEP), MAX_SECONDS
     )
@@ -99,7 +118,13 @@ def _in_longer_steps(config: StreetConfig) -> StreetConfig:
 def _allows_each_second(settings: Mapping[str, Any]) -> bool:
     """Whether a user's settings leave the steps and the observation to the recipe."""
     each_second = settings.get("each_second", "decision_interval" not in settings)
-    return bool(each_second and settings.get("approaches", True))
+    return bool((each_second or settings.get("protocol")) and settings.get("approaches", True))
+
+
+def _for_a_protocol(settings: Mapping[str, Any]) -> dict[str, Mapping[str, Any]]:
+    if not settings.get("protocol"):
+        return {}
+    return {"chosen": {"each_second": False, "phase_pairs": False}, "options": _IN_LONG_STEPS}
 
 
 _FIRST = Recipe(
@@ -120,6 +145,15 @@ _FIRST = Recipe(
     for_training=_randomised,
     vary=_another_network,
     validation_seeds=2,
+)
+_PUBLISHED = Recipe(
+    MPLight,
+    _IN_LONG_STEPS,
+    for_training=_randomised,
+    chosen={"whole_lanes": True},
+    unread=("durations", "cells"),
+    validation_seeds=2,
+    validations=10,
 )
 RECIPE = replace(
     _FIRST,
@@ -142,6 +176,12 @@ RECIPE = replace(
     earlier=(_FIRST,),
     chosen={"each_second": True, "phase_pairs": True, "approaches": True},
     suits=_allows_each_second,
+    retuned=_for_a_protocol,
+    unread=("durations", "whole_lanes", "cells"),
+    others={
+        "mplight": replace(_PUBLISHED, reward=junction_pressure),
+        "advanced-colight": replace(_PUBLISHED, policy=AdvancedCoLight, reward=queue_length),
+    },
     vary=_another_visit,
     validations=5,
     for_training=_in_longer_steps,
