@@ -124,7 +124,7 @@ class Recipe:
     retuned: Callable[[Mapping[str, Any]], Mapping[str, Mapping[str, Any]]] = lambda settings: {}
     """Other `chosen` settings and `options`, under those names, where a user's settings call for them."""
     unread: tuple[str, ...] = ()
-    """Settings that add actions or observations which the network lacks. With one, a run takes a plain one."""
+    """Settings that add actions or inputs which the network lacks. With one, a run takes a plain network."""
     others: Mapping[str, "Recipe"] = field(default_factory=dict)
     """Published methods, which the option `network` can name."""
     vary: Callable[[Any, int, int], Config] | None = None

@@ -26,7 +26,7 @@ class Trajectory(NamedTuple):
 
 def trajectories(batch: Batch, agent: Controller, seeds: Array) -> Iterator[Trajectory]:
     """One for each seed. Whatever hooks the agent has, the observations and actions are the task's own."""
-    frames, masks, actions = [], [], []
+    frames, masks, actions = list[Frame](), list[Array](), list[Array]()
     allowed = np.ones_like(batch.state.mask)
     for frame in steps(batch, agent, seeds):
         if frames:

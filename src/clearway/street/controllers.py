@@ -3,6 +3,7 @@
 import numpy as np
 
 from clearway.core.compile import Array
+from clearway.core.view import BatchView
 from clearway.roads.settings import CAR_SPACE
 from clearway.street.config import StreetConfig
 from clearway.street.model import model_of
@@ -16,6 +17,13 @@ _BIAS = 5.0
 def downstream_shares(config: StreetConfig) -> Array:
     """[junction, lane, exit]: where each incoming lane's traffic goes."""
     return Topology(model_of(config)).exit_shares.copy()
+
+
+def holding_action(batch: BatchView, row: int, junction: int) -> int:
+    """For the phase that is showing, or being changed to. Under `durations`, it keeps the last length."""
+    asked, target = batch.state.asked[row, junction], batch.state.target[row, junction]
+    each = batch.state.settings.actions_per_phase
+    return int(asked if asked // each == target else target * each)
 
 
 def best_legal_action(claims: Array, mask: Array) -> Array:

@@ -33,7 +33,7 @@ def brief_rules(config: StreetConfig) -> str:
     if not config.durations:
         return _BRIEF_RULES
     count, seconds = len(config.durations), ", ".join(map(str, config.durations))
-    return f"{_BRIEF_RULES} Action {count} * phase + k gives a green of the k-th of {seconds} s, counting from 0."
+    return f"{_BRIEF_RULES} Action {count} * phase + k gives the k-th green of {seconds} s, counting from 0."
 
 
 def rules(config: StreetConfig) -> str:

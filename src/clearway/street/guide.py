@@ -9,6 +9,7 @@ from clearway.core.guide import Choice, Guide, Panel
 from clearway.core.view import BatchView
 from clearway.roads.network.records import NONE
 from clearway.street.config import StreetConfig
+from clearway.street.controllers import holding_action
 from clearway.street.describe import NO_CHOICE, green_lengths, phase_in_words
 from clearway.street.model import model_of
 from clearway.street.topology import Topology
@@ -68,7 +69,7 @@ class StreetGuide(Guide):
             ]
         controllers, masks = batch.arrays["signals.controllers"][row], batch.action_masks()[row]
         lengths, panels = green_lengths(self._config), []
-        holding = [batch.task.idle_action(batch, row, j) for j in range(len(controllers))]
+        holding = [holding_action(batch, row, j) for j in range(len(controllers))]
         for j, (controller, labels) in enumerate(zip(controllers, self._labels, strict=True)):
             choices = []
             for action, (label, length) in enumerate(product(labels, lengths)):

@@ -29,7 +29,7 @@ from clearway.roads.traffic.state import TERMS
 from clearway.street import describe, engine, score, state
 from clearway.street.allocate import allocate
 from clearway.street.config import FAULTS, StreetConfig
-from clearway.street.controllers import MaxPressure
+from clearway.street.controllers import MaxPressure, holding_action
 from clearway.street.draw import StreetPainter
 from clearway.street.guide import StreetGuide
 from clearway.street.lookahead import Lookahead, StreetPlanner
@@ -224,10 +224,7 @@ class StreetTask(Task[StreetConfig]):
         return junction.brief_state() if brief else junction.state()
 
     def idle_action(self, batch: BatchView, row: int, agent: int) -> int:
-        """The phase that is showing, or being changed to. Under `durations`, the last that was asked for."""
-        asked, target = batch.state.asked[row, agent], batch.state.target[row, agent]
-        each = batch.state.settings.actions_per_phase
-        return int(asked if asked // each == target else target * each)
+        return holding_action(batch, row, agent)
 
     def score_so_far(self, batch: BatchView, row: int) -> dict[str, float]:
         figures = super().score_so_far(batch, row)

@@ -1,4 +1,4 @@
-"""MPLight (Chen and others, AAAI 2020): the FRAP network on each movement's pressure, shared by all junctions.
+"""MPLight (Chen and others, AAAI 2020): one FRAP network for all junctions, on each movement's pressure.
 
 The paper trains it by deep Q-learning. Here its score for each phase is a logit, and PPO trains it.
 """
@@ -41,7 +41,8 @@ class MPLight(Policy):
         pressure, is_green, serves = features[..., :1], features[..., 1:2], features[..., 2:].transpose(1, 2)
         embedded = torch.cat([self.of_pressure(pressure), self.of_light(is_green)], dim=-1).sigmoid()
         demand = serves @ self.demand(embedded).relu()  # of each phase
-        own, rival = torch.broadcast_tensors(demand[:, :, None], demand[:, None])
+        rival = demand[:, None].expand(-1, demand.shape[1], -1, -1)
+        own = rival.transpose(1, 2)
         shares_a_movement = (serves @ serves.transpose(1, 2)).clamp(max=1)[..., None]
         pairs = self.pair(torch.cat([own, rival], dim=-1)).relu() * self.relation(shares_a_movement).relu()
         is_real = serves.amax(-1)  # the others are padding
