@@ -19,6 +19,10 @@ class Protocol(NamedTuple):
     """The column that its tables report."""
 
     @property
+    def clearance(self) -> float:
+        return self.yellow + self.all_red
+
+    @property
     def settings(self) -> dict[str, Any]:
         """Those that it fixes. The papers' signals have no longest wait."""
         names = "decision_interval", "yellow", "all_red", "detector_range"

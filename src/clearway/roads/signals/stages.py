@@ -3,7 +3,7 @@
 import math
 
 from clearway.core.compile import Record, rule
-from clearway.roads.network.lights import PROTECTED, RED
+from clearway.roads.network.lights import PERMISSIVE, PROTECTED, RED
 from clearway.roads.network.records import NEVER, NONE
 from clearway.roads.signals.leading_walks import clear_for_walk, has_leading_call, start_leading_walks
 from clearway.roads.signals.requests import change_to, is_actuated
@@ -60,6 +60,8 @@ def _start_change(signals: Signals, j: int, now: int) -> None:
     leaving = signals.tables.stages[signal.first_stage + controller.phase]
     change = change_to(signals, j, controller.request)
     controller.target, controller.changing = controller.request, True
+    if signal.change_takes:
+        _hold_reds(signals, j, now + signal.change_takes)
     walk_leads = has_leading_call(signals, j, controller.target)
     # The program's steps could let a turn go before the walk.
     controller.own_change = change.is_own and not walk_leads
@@ -74,6 +76,16 @@ def _start_change(signals: Signals, j: int, now: int) -> None:
     if walk_leads and (controller.target == controller.phase or controller.forced != NONE):
         clear_for_walk(signals, j)
         controller.step_ends = NEVER
+
+
+@rule
+def _hold_reds(signals: Signals, j: int, until: float) -> None:
+    """Under a protocol, even a movement that conflicts with none of the ending ones waits out the change."""
+    signal = signals.tables.signals[j]
+    for g in range(signal.first_group, signal.last_group):
+        group = signals.state.groups[g]
+        if group.light < PERMISSIVE:
+            group.clear_at = max(group.clear_at, until)
 
 
 @rule

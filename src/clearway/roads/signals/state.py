@@ -34,6 +34,7 @@ SIGNAL = record(
     ("by_pairs", np.bool_),  # whether its stages are the pairs of its rings' phases
     ("has_leading_walk", np.bool_),
     ("changes_every", np.int32),  # under a protocol, a change starts only at a multiple of this
+    ("change_takes", np.float64),  # and no green starts before this long into it
     *fields(np.float64, "walk longest_wait longest_change"),
     # The rest are those of its `Actuation`.
     *rows_of("loop"),

@@ -13,6 +13,7 @@ from clearway.roads.network.phases import Phase
 from clearway.roads.network.programs import Program, RingProgram, StepProgram
 from clearway.roads.network.records import NEVER, NONE, Row, append, table
 from clearway.roads.network.roads import Crossing, Movement
+from clearway.roads.protocols import PROTOCOLS
 from clearway.roads.settings import SimulationSettings
 from clearway.roads.signals import state
 from clearway.roads.signals.choices import MAX_STAGES, Change, Choices
@@ -99,6 +100,7 @@ class SignalTableMaker:
             "lanes": len(self._junctions[j].lanes),
             "walk": config.walk,
             "changes_every": config.decision_interval if config.protocol else 1,
+            "change_takes": PROTOCOLS[config.protocol].clearance if config.protocol else 0,
             "longest_wait": self._choices[j].longest_wait,
             "by_pairs": self._choices[j].rings is not None,
             "longest_change": design.longest_change,
