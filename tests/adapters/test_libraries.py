@@ -133,10 +133,10 @@ def test_torchrl_plays_the_vector_environment_through_its_resets(task):
     rollout = env.rollout(12, tensordict=env.reset(seed=0), auto_reset=False, break_when_any_done=False)
     ended = rollout["next", "done"][0, :, 0]
     assert rollout.shape == (3, 12)
-    assert ended.sum() >= 2
+    assert rollout["next", "step"][0].tolist() == [1, 2, 3, 4, 5] * 2 + [1, 2]
     plain = gym.make_vec(task.id, 3, autoreset_mode="SameStep", max_steps=5)
     plain.reset(seed=0)
-    for step in range(12):
+    for step in range(5):  # TorchRL starts other episodes once all have ended
         observation, reward, _, _, info = plain.step(rollout["action"][:, step].numpy())
         last = info["final_obs"][0] if ended[step] else observation[0]
         assert np.array_equal(rollout["next", "observation"][0, step], last)

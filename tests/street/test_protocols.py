@@ -45,6 +45,12 @@ def test_every_controller_changes_only_at_a_decision_and_with_the_papers_clearan
     assert {start % every for start in greens} == {green_after}
 
 
+def test_lookahead_gives_every_signal_a_turn_at_each_decision():
+    settings = {"grid": "1x2", "protocol": "xlight", "max_steps": 40}
+    board = clearway.score("street", ["lookahead", "actuated"], 2, **settings)
+    assert board["lookahead"]["delay"] < 0.95 * board["actuated"]["delay"]
+
+
 def test_a_protocol_has_no_longest_wait():
     assert not any("y" in each for each in lights("noop", protocol="xlight"))
     assert any("y" in each for each in lights("noop"))

@@ -1,5 +1,6 @@
 """`Forks`: copies of a running episode, in which to try choices before making one."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -42,7 +43,7 @@ class Forks:
         require_our_engine(config, "a fork")
         self.batch = Batch(task, config, size, threads=threads)
         self._bytes = [
-            (name, _as_bytes(self._source.arrays[name]), _as_bytes(array), array[0, :1].nbytes)
+            (name, _as_bytes(self._source.arrays[name]), _as_bytes(array), _item_size(array))
             for name, array in self.batch.arrays.items()
             if name != _SCRATCH
         ]
@@ -112,6 +113,11 @@ class Forks:
 def require_our_engine(config: StreetConfig, what: str) -> None:
     if config.engine != "model":
         raise InputError(f"{what} copies the state of our own engine, so it cannot run with engine=sumo")
+
+
+def _item_size(array: Array) -> int:
+    """The bytes that an episode has for one vehicle, trip or the like."""
+    return array.itemsize * math.prod(array.shape[2:])
 
 
 def _as_bytes(array: Array) -> Array:
