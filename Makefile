@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: demo demo-air demo-junction test test-quick install lint bench fidelity fidelity-scenes fidelity-synchro corridors controllers sweep wheel-test llm-trial
+.PHONY: demo demo-air demo-junction test test-quick install lint bench fidelity fidelity-scenes fidelity-synchro corridors controllers papers-table sweep wheel-test llm-trial
 
 demo: .venv/.base ## Play the built-in controllers on held-out traffic, and leave a clip in out/
 	@$(MAKE) --no-print-directory --jobs=2 demo-air demo-junction
@@ -63,6 +63,12 @@ controllers: .venv/.all ## Set lookahead and the shipped ppo beside the best rul
 	$(BIN)/python scripts/controllers.py lookahead $(wildcard $(RESCO)/*/*.sumocfg)
 	$(BIN)/python scripts/controllers.py ppo --engine sumo $(wildcard $(RESCO)/*/*.sumocfg)
 	$(BIN)/python scripts/controllers.py ppo --engine sumo --against existing --utdf $(UTDF)/tempe.csv $(STREETS)
+
+CITYFLOW ?= ../shared/data/cityflow
+CITIES ?= --data hangzhou-1 $(CITYFLOW)/hangzhou.roadnet.json $(CITYFLOW)/hangzhou.flow.json
+
+papers-table: .venv/.all ## Train the papers' methods and ours, and set them beside the published figures
+	$(BIN)/python scripts/papers_table.py $(CITIES)
 
 sweep: .venv/.all ## Study every signal of those models, and count where analysis and simulation disagree
 	$(BIN)/python scripts/sweep.py --one-by-one $(UTDF)/tempe.csv \

@@ -26,7 +26,7 @@ _TRAINING_NETWORKS = 2**31  # the network seeds from here up are for training
 _STEP = 2  # s, in training
 _YELLOWS = None, None, None, 2, 3  # s, or the network's own
 _VISIT = 1500  # s that an episode lasts on one of many networks, so that a run meets more of them
-# For steps of 10 or 15 s. These were tuned on validation seeds of Hangzhou.
+# For steps of 10 or 15 s. Four other choices did no better on validation seeds of Hangzhou.
 _IN_LONG_STEPS = {
     "steps": 10_000_000,
     "n_envs": 512,
