@@ -36,8 +36,8 @@ NETWORKS = {"MPLight": "mplight", "Advanced-CoLight": "advanced-colight", "Clear
 METRIC = "junction_travel_time"
 NOTE = (
     "Published figures were measured in CityFlow by Zhang and others (ICML 2022), and are taken from a third "
-    "party's copy of their Table 2. The others are from Clearway's engine, on held-out seeds. There PPO trains "
-    "each learned method, and FixedTime is the roadnet file's plan. The clearances are not a real street's."
+    "party's copy of their Table 2. The others are from Clearway's engine, on held-out seeds. There PPO "
+    "trains each learned method, and FixedTime is the roadnet's plan. The clearances are not a real street's."
 )
 
 

@@ -57,7 +57,7 @@ def test_a_protocol_has_no_longest_wait():
 
 
 def test_a_protocol_refuses_what_would_break_it():
-    with pytest.raises(InputError, match="yellow is 4.0, but the protocol xlight fixes it at 3"):
+    with pytest.raises(InputError, match=r"yellow is 4\.0, but the protocol xlight fixes it at 3"):
         STREET.configure({"protocol": "xlight", "yellow": 4})
     with pytest.raises(InputError, match="leave out the protocol"):
         clearway.study(grid="1x1", protocol="resco")
@@ -100,7 +100,7 @@ def test_junction_travel_time_is_that_from_first_entering_a_junctions_lanes_to_l
 
 
 def choice(rule, showing=0, stopped=(), moving=(), beyond=()):
-    """At a lone junction, from the vehicles of some movements: on their lanes, and standing on their exits."""
+    """At a lone junction, from the vehicles on some movements' lanes, and those standing on their exits."""
     config = STREET.configure({"grid": "1x1", "demand": 0, "whole_lanes": True})
     network, observation = STREET.network(config), Batch(STREET, config, 1).reset(seeds=[0]).observation
     seen = {name: observation[0, 0, part] for name, part in network.parts.items()}
