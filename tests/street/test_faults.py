@@ -76,6 +76,14 @@ def test_failures_reach_the_loops_of_a_sumo_networks_own_program(engine):
     assert faulty["delay"] > 1.2 * sound["delay"]
 
 
+def test_failed_detectors_do_not_blind_lookahead():
+    settings = {"grid": "1x1", "max_steps": 60, "seeds": 1}
+    sound, faulty = (
+        clearway.score("street", "lookahead", detector_failures=share, **settings).rows[0] for share in (0, 0.5)
+    )
+    assert faulty["delay"] < 1.25 * sound["delay"]
+
+
 def test_with_every_detector_failed_an_agent_sees_nothing_of_the_traffic():
     settings = {"grid": "1x2", "approaches": True, "whole_lanes": True, "cells": 4, "detector_failures": 1}
     seen = []

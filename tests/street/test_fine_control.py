@@ -43,6 +43,18 @@ def test_the_cells_and_the_counts_are_those_of_the_listed_vehicles(engine):
     assert seen["cell_count"].sum() > 5
 
 
+def test_an_exit_is_counted_past_the_start_of_the_next_junctions_bays():
+    settings = {"scenario": "town", "whole_lanes": True}
+    env, network = gym.make(STREET.id, control="fixed-time", **settings), network_of(**settings)
+    env.reset(seed=0)
+    for _ in range(100):
+        env.step([0] * 9)
+    stopped = env.batch.state.lane_stopped[0].reshape(9, -1)
+    middle = network.junctions.index("J_1_1")  # each of its approaches is another signal's exit
+    sent = env.batch.state.exit_stopped[0].reshape(9, -1)[network.leads_to == middle]
+    assert sent.sum() == stopped[middle].sum() > 5
+
+
 def _of_lanes(network):
     return {name: network.parts[name] for name in ("cell_count", "cell_pace", "lane_stopped", "lane_moving")}
 

@@ -1,5 +1,6 @@
 """The papers' protocols, their metric, and their rules and learned methods."""
 
+import json
 import re
 from collections import Counter, defaultdict
 
@@ -67,6 +68,27 @@ def test_xlight_refuses_a_signal_that_lacks_its_four_phases(examples):
     files = examples / "cityflow/roadnet.json", examples / "cityflow/flow.json"
     with pytest.raises(InputError, match=r"needs 4 phases .* signal centre has 2"):
         network_of(cityflow=files, protocol="xlight")
+
+
+def test_xlight_has_the_papers_order_of_phases():
+    turns = {turn.name: turn.phases for turn in network_of(grid="1x1", protocol="xlight").movements[0]}
+    assert [turns[name] for name in ("EBT", "NBT", "EBL", "NBL")] == [(0,), (1,), (2,), (3,)]
+
+
+def test_xlight_refuses_to_leave_a_movement_with_no_green(examples, tmp_path):
+    roadnet = json.loads((examples / "cityflow/roadnet.json").read_text())
+    pairs, rights = [[1, 4], [7, 10], [0, 3], [6, 9]], [2, 5, 8, 11]
+    phases = [{"time": 30, "availableRoadLinks": each} for each in (*pairs, [0, 1, *rights])]
+    roadnet["intersections"][0]["trafficLight"]["lightphases"] = phases
+    (tmp_path / "roadnet.json").write_text(json.dumps(roadnet))
+    with pytest.raises(InputError, match="from from_west to to_south has no green"):
+        network_of(cityflow=(tmp_path / "roadnet.json", examples / "cityflow/flow.json"), protocol="xlight")
+
+
+def test_a_sources_own_control_is_said_to_keep_its_own_times(examples):
+    board = clearway.score("street", seeds=1, project=examples / "corridor/elm.toml", protocol="resco", max_steps=3)
+    assert "existing" not in board.episodes
+    assert "keeps its own times" in repr(board)
 
 
 def test_results_under_a_protocol_rank_by_its_metric_and_say_what_they_are():

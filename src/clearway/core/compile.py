@@ -55,6 +55,11 @@ def kernel(function: F) -> F:
     return cast(F, compiled)
 
 
+def in_python(function: F) -> F:
+    """A template as it is written."""
+    return cast(F, getattr(function, "py_func", function))
+
+
 class _RuleCompiler(Compiler):  # type: ignore[misc]
     """Leaves a rule as LLVM's intermediate code, to be optimised and emitted once, as part of its kernel.
 

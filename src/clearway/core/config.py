@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cache
+from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self, TypeVar
 
 import numpy as np
@@ -70,6 +71,20 @@ class Config(BaseModel):
     def choosable(self, overrides: Mapping[str, Any]) -> dict[str, Any]:
         """Those of an agent's overrides that shape only what it sees and asks for."""
         return {name: value for name, value in overrides.items() if name in self.chosen_by_agents}
+
+    def absolute_paths(self) -> dict[str, object]:
+        """For the settings that name a file, or several."""
+        paths: dict[str, object] = {}
+        for name, value in self:
+            if isinstance(value, Path):
+                paths[name] = value.absolute()
+            elif isinstance(value, tuple) and value and isinstance(value[0], Path):
+                paths[name] = tuple(each.absolute() for each in value)
+        return paths
+
+    def to_store(self) -> dict[str, Any]:
+        """As JSON, with absolute paths, so that they can be used from any folder."""
+        return self.replace(self.absolute_paths()).model_dump(mode="json")
 
     def pack(self) -> Array:
         """The numeric settings, as the one-record array that kernels read."""

@@ -270,7 +270,8 @@ class Replay(Recorded, Assisted):
             if batch.config != self.config:  # it is being played under other reward weights
                 continue
             for name, values in outcome.items():
-                if not np.isclose(claimed := each.outcome.get(name, np.nan), values[row], rtol=1e-6):
+                claimed = each.outcome.get(name, values[row])  # a column may be newer than the recording
+                if not np.isclose(claimed, values[row], rtol=1e-6):
                     raise self._fault(
                         each, f"claims {name}={claimed:g}, but its actions give {values[row]:g}"
                     )

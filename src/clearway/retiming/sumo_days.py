@@ -9,10 +9,11 @@ from clearway.core.agent import Preset
 from clearway.core.batch import Batch
 from clearway.core.compile import Array
 from clearway.core.cores import limited_to, usable_cores
+from clearway.core.process_engine import MAX_PROCESSES
 from clearway.evaluate.fingerprint import FINGERPRINT
 from clearway.evaluate.play import Outcomes, joined, play_batch
 from clearway.street.config import StreetConfig
-from clearway.street.sumo_engine import MAX_PROCESSES, SumoEngine
+from clearway.street.sumo_engine import SumoEngine
 from clearway.street.task import STREET
 
 _FIGURES = "delay", "gridlocked", FINGERPRINT  # all that a verdict needs

@@ -43,7 +43,7 @@ def write_dataset(
     """A dataset that could not be finished is removed."""
     folder, registered = new_folder(dataset_id), gym.spec(task.id)
     defaults = task.defaults.model_dump(mode="json")
-    settings = {name: each for name, each in config.model_dump(mode="json").items() if each != defaults[name]}
+    settings = {name: each for name, each in config.to_store().items() if each != defaults[name]}
     spec = replace(registered, kwargs=registered.kwargs | settings)
     buffers = [EpisodeBuffer(**each._asdict()) for each in episodes]
     try:

@@ -13,6 +13,7 @@ from clearway.core.frame import Frame
 from clearway.core.seeds import check_seed
 from clearway.roads.network.records import NEVER
 from clearway.roads.settings import MAX_SECONDS
+from clearway.roads.traffic.faults import WORKING
 from clearway.roads.traffic.future import draw_future
 from clearway.street.config import StreetConfig
 from clearway.street.model import model_of
@@ -67,6 +68,13 @@ class Forks:
         self.keep_future(episode)
         self.batch.episodes["seed"] = seeds
         _draw_futures(self.batch.world, self.batch.episodes, seconds)
+
+    def mend_detectors(self) -> None:
+        """End the faults of the forks' detectors, so that `actuated` sees the traffic as it is."""
+        batch = self.batch
+        batch.arrays["_readings.failures"][...] = WORKING
+        if batch.state.settings.detector_noise:
+            batch.reconfigure(batch.config.replace({"detector_noise": 0}))
 
     def keep_future(self, episode: int = 0) -> None:
         """Copy the episode as it is now, with the very traffic that is to come."""

@@ -43,9 +43,10 @@ class _Trials(NamedTuple):
 class _Signals:
     """What a search needs to know of a network's signals."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, has_faulty_detectors: bool) -> None:
         topology = Topology(model)
         self.blocks, self.serves = model.blocks, topology.serves
+        self._tries_all = has_faulty_detectors  # since the observation may hide someone
         self.answers_for = np.eye(len(model.junctions), dtype=bool) | topology.within(_NEAR)
         self.turns = _colours(self.answers_for @ self.answers_for)
         self.round = int(self.turns.max()) + 1
@@ -61,7 +62,7 @@ class _Signals:
         at, junctions = self.blocks, np.arange(len(showing))
         in_sight = observation[:, at.stopped : at.moving] + observation[:, at.moving : at.emergency]
         gains = (self.serves > self.serves[junctions, showing][:, None]) & (in_sight[:, None] > 0)
-        is_called = gains.any(axis=-1) | (observation[:, at.pedestrians : at.serves] > 0)
+        is_called = gains.any(axis=-1) | (observation[:, at.pedestrians : at.serves] > 0) | self._tries_all
         changes: Array = is_called & (observation[:, at.mask :] > 0)
         changes[junctions, showing] = False
         return changes
@@ -97,7 +98,7 @@ class Lookahead(Controller):
 
     @cached_property
     def _signals(self) -> _Signals:
-        return _Signals(model_of(self._config))
+        return _Signals(model_of(self._config), self._config.has_faulty_detectors)
 
     def act(self, batch: Batch, observation: Array) -> Array:
         if batch is not self._source:
@@ -159,6 +160,7 @@ class Lookahead(Controller):
             forks.keep_future(row)
         else:
             forks.draw_futures(futures.repeat(len(trials.actions)), row, seconds=third * len(_WEIGHTS))
+        forks.mend_detectors()
         actions = np.tile(trials.actions, (len(futures), 1))
         actuated_after = np.tile(trials.actuated_after, (len(futures), 1))
         rewards = _WEIGHTS[0] * forks.play(actions, third, actuated_after)

@@ -1,15 +1,13 @@
 """The engine in which SUMO moves the traffic. Our signals, detectors and loop over seconds stay the same."""
 
-from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
-from typing import Any
 
 import numpy as np
 
 from clearway.core import engine
-from clearway.core.compile import Array, Record, kernel
-from clearway.core.errors import InputError, ResetNeededError
-from clearway.core.threads import alone
+from clearway.core.compile import Array, Record, in_python, kernel
+from clearway.core.errors import InputError
+from clearway.core.process_engine import ProcessEngine, ProcessEpisode
 from clearway.roads.signals.state import RINGS
 from clearway.roads.sumo.sightings import take_sightings
 from clearway.roads.sumo.simulation import SumoTraffic
@@ -24,50 +22,27 @@ from clearway.street.own_control import faults_reach_own_control, reads_sumos_lo
 from clearway.street.score import charge
 from clearway.street.state import unpack
 
-MAX_PROCESSES = 64
 _HURRIED_STEP = 600  # s. It is not the whole run, so that Ctrl-C does not wait for that
 
 
-class SumoEngine(engine.Engine):
-    """Each episode runs in a process of its own, side by side with the others."""
+class SumoEngine(ProcessEngine["_Episode"]):
+    simulator = "SUMO"
 
     def __init__(self, config: StreetConfig) -> None:
         if config.randomise:
             raise InputError(
                 "randomise varies our own model, so it cannot be used with engine=sumo; train in the model"
             )
-        self._config, self.episodes = config, list[_Episode]()
-        self._model, self._is_hurried = model_of(config), False
+        super().__init__()
+        self._config, self._model, self._is_hurried = config, model_of(config), False
         self.measures_all = True
         """Without, SUMO is faster, and gives no `longest_queue`, `junction_travel_time` or `co2`."""
 
     def hurry(self) -> None:
         self._is_hurried = self._config.control != "agent"
 
-    def check_restorable(self) -> None:
-        raise InputError("SUMO's state cannot be copied or restored; reset the environment")
-
-    def close(self) -> None:
-        while self.episodes:
-            self.episodes.pop().traffic.close()
-
-    def run(self, command: int, buffers: engine.Buffers, world: engine.World) -> int:
-        statuses = buffers[1]["status"]
-        if len(statuses) > MAX_PROCESSES:
-            raise InputError(f"SUMO takes a process per environment, and the most is {MAX_PROCESSES}")
-        if not self.episodes:
-            if (statuses != engine.PENDING).any():
-                raise ResetNeededError("SUMO has been closed: call reset() first")
-            wanted = self._is_hurried, self.measures_all
-            self.episodes = [_Episode(self._model, self._config, b, *wanted) for b in range(len(statuses))]
-        try:
-            if len(self.episodes) == 1:
-                return self.episodes[0].run(command, buffers, world)
-            with ThreadPoolExecutor(len(statuses)) as threads:  # each waits for its own process
-                return sum(threads.map(lambda each: each.run(command, buffers, world), self.episodes))
-        except BaseException:
-            self.close()
-            raise
+    def open_episode(self, b: int) -> "_Episode":
+        return _Episode(self._model, self._config, b, self._is_hurried, self.measures_all)
 
 
 class WiredStreet:
@@ -115,7 +90,7 @@ class WiredStreet:
         return len(sightings)
 
 
-class _Episode(WiredStreet):
+class _Episode(WiredStreet, ProcessEpisode):
     """One whose SUMO we start and step."""
 
     traffic: SumoTraffic
@@ -136,18 +111,14 @@ class _Episode(WiredStreet):
         )
 
     def run(self, command: int, buffers: engine.Buffers, world: engine.World) -> int:
-        own = tuple(each[self._b : self._b + 1] for each in buffers)
         if world is not self._world:
             self._use(world)
-        self._records = own[1]
-        with np.errstate(over="ignore"):  # the next seed is found modulo 2^64
-            return int(
-                _in_python(engine.drive)(
-                    self._start, self._step, self._observe, 0, alone(), command, own, world
-                )
-            )
+        return super().run(command, buffers, world)
 
-    def _start(self, world: engine.World, _: int, episode: Record) -> bool:
+    def close(self) -> None:
+        self.traffic.close()
+
+    def start(self, world: engine.World, _: int, episode: Record) -> bool:
         start_row(world, self._b, self._records)
         keeps_outputs = self._config.sumo_output is not None
         self.traffic.start(
@@ -155,7 +126,7 @@ class _Episode(WiredStreet):
         )
         return True
 
-    def _step(
+    def step(
         self, world: engine.World, _: int, episode: Record, actions: Array, masks: Array
     ) -> tuple[float, int]:
         rules = self._rules
@@ -163,7 +134,7 @@ class _Episode(WiredStreet):
         if self._is_hurried:
             episode.step = max(episode.step, self._end_of_hurried_step(int(episode.step)))
         self._step_ends = min(int(episode.step) * rules.interval, rules.span)
-        _in_python(shared.play_seconds)(
+        in_python(shared.play_seconds)(
             _Episode._set_lights, _Episode._move, _Episode._read, self, rules, episode
         )
         reward = _charge(world, self._b, self._records)
@@ -182,7 +153,7 @@ class _Episode(WiredStreet):
         last = int(self._network.demand.ends // rules.interval) if rules.ends_when_empty else rules.horizon
         return int(min(step - 1 + _HURRIED_STEP // rules.interval, last, rules.horizon))
 
-    def _observe(self, world: engine.World, _: int, episode: Record, *outputs: Array) -> None:
+    def observe(self, world: engine.World, _: int, episode: Record, *outputs: Array) -> None:
         observe_row(world, self._b, self._records, *outputs)
 
     def _set_lights(self, now: int) -> None:
@@ -203,10 +174,6 @@ def _heads_in_sumo(model: Model, j: int) -> int:
     """An exported signal has none for pedestrians."""
     heads = model.network.signals[j].heads
     return len(heads) if model.network.sumo else sum(bool(head.movements) for head in heads)
-
-
-def _in_python(template: Any) -> Any:
-    return getattr(template, "py_func", template)  # it is plain Python already if Numba is switched off
 
 
 @kernel

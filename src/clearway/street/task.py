@@ -173,6 +173,8 @@ class StreetTask(Task[StreetConfig]):
                 f"The protocol {config.protocol} has the papers' clearances and no longest wait, "
                 "so these results do not carry over to a real street."
             )
+        if config.protocol and any(signal.existing for signal in model.network.signals):
+            caveats.append("A signal that runs its existing control keeps its own times, and not the protocol's.")
         return caveats
 
     def outcome(self, state: StateView) -> Mapping[str, Array]:
@@ -201,10 +203,11 @@ class StreetTask(Task[StreetConfig]):
         return {"lookahead": partial(Lookahead, effort=search.effort), "optimised": optimised}
 
     def also_compared(self, config: StreetConfig) -> Sequence[str]:
+        if config.protocol:
+            return list(_PAPERS_RULES)
         network = load_network(config)
         can_run = config.engine == "sumo" or not network.notes["control only in SUMO"]
-        has_existing = can_run and all(signal.existing for signal in network.signals)
-        return [*(["existing"] if has_existing else ()), *(_PAPERS_RULES if config.protocol else ())]
+        return ["existing"] if can_run and all(signal.existing for signal in network.signals) else []
 
     def painter(self, config: StreetConfig) -> Painter:
         return StreetPainter(config)

@@ -12,7 +12,6 @@ from typing import Any
 from filelock import FileLock, Timeout
 from torch.utils.tensorboard import SummaryWriter
 
-from clearway.core.config import Config
 from clearway.core.errors import InputError, unknown
 from clearway.core.files import check_writable, write_whole
 from clearway.core.hooks import Hooks
@@ -72,7 +71,7 @@ def start(
         task=task.name,
         id=task.id,
         revision=task.revision,
-        settings=_stored(config),
+        settings=config.to_store(),
         options=checked,
         hooks=hooks is not None,
         added_features=added_features(task, config, own) if checked["network"] == "task" else 0,
@@ -140,10 +139,10 @@ def resume(
     """A new limit counts from the start of the run. `settings` can say where its files have moved to."""
     stored = read_run(task, folder)
     config = task.configure(task.current_settings(stored, stored.settings))
-    free = _FREE_ON_RESUME | _absolute_paths(config).keys()
+    free = _FREE_ON_RESUME | config.absolute_paths().keys()
     if fixed := (options.keys() | settings.keys()) - free:
         raise InputError(f"a resumed run keeps its {min(fixed)}; only {', '.join(sorted(free))} can change")
-    changes = {"settings": _stored(config.replace(settings)), "options": _changed(stored.options, options)}
+    changes = {"settings": config.replace(settings).to_store(), "options": _changed(stored.options, options)}
     run = stored.model_copy(update={"id": task.id, "revision": task.revision, **changes})
     for name in RUN, CHECKPOINT, _CURVE:
         check_writable(folder / name, update=True)
@@ -181,20 +180,6 @@ def run(trainer: Trainer, folder: Path, report: Callable[[Trainer], None]) -> bo
     return trainer.progress == 1
 
 
-def _stored(config: Config) -> dict[str, Any]:
-    """With absolute paths, so that the run can be resumed from any folder."""
-    return config.replace(_absolute_paths(config)).model_dump(mode="json")
-
-
-def _absolute_paths(config: Config) -> dict[str, object]:
-    """For the settings that name a file, or several."""
-    paths: dict[str, object] = {}
-    for name, value in config:
-        if isinstance(value, Path):
-            paths[name] = value.absolute()
-        elif isinstance(value, tuple) and value and isinstance(value[0], Path):
-            paths[name] = tuple(each.absolute() for each in value)
-    return paths
 
 
 def _changed(options: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:

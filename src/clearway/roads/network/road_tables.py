@@ -11,13 +11,13 @@ from clearway.roads.network import tables
 from clearway.roads.network.demand import Journey
 from clearway.roads.network.description import Network
 from clearway.roads.network.geometry import LANE_WIDTH, Overlap, overlaps
-from clearway.roads.network.incoming import incoming_roads
 from clearway.roads.network.junction import Junction
 from clearway.roads.network.lights import PERMISSIVE, PROTECTED, STOP_THEN_GO
 from clearway.roads.network.records import NEVER, NONE, Row, append, table
 from clearway.roads.network.roads import Crossing, Lane, Link, Movement
 from clearway.roads.network.routes import Routes
 from clearway.roads.network.tables import Roads, Travel
+from clearway.roads.network.whole_roads import WholeRoads
 
 _SIGNS = {
     "priority": PROTECTED,
@@ -69,9 +69,7 @@ class RoadTableMaker:
             if conflict.get("yields"):
                 self._lanes[conflict["foe"]]["has_priority"] = True
         self._assign_zones(junctions, *widths)
-        approaches = incoming_roads(network)
-        for each, number in self.row_of.items():
-            self._lanes[number]["approaches"] = approaches.get(each, NONE)
+        self._mark_whole_roads(junctions, exits=widths[1])
         self._leg_rows = {leg: row for row, leg in enumerate(routes.legs)}
         self.roads = Roads(
             table(tables.LANE, self._lanes), table(tables.CONFLICT, self._conflicts), *self._route_tables()
@@ -123,6 +121,13 @@ class RoadTableMaker:
             return row | {"foe_ends": close.other_ends + _WELL_PAST * (movement.waits_at > 0)}
         # The two never touch, so all that is left is the right of way.
         return row | dict.fromkeys(("starts", "ends", "foe_ends"), -NEVER) if outranked or yields else None
+
+    def _mark_whole_roads(self, junctions: Sequence[Junction], exits: int) -> None:
+        roads = WholeRoads(self._network)
+        numbers = {link: j * exits + k for j, each in enumerate(junctions) for k, link in enumerate(each.exits)}
+        incoming, outgoing = roads.incoming(), roads.outgoing(numbers)
+        for each, row in self.row_of.items():
+            self._lanes[row] |= {"approaches": incoming.get(each, NONE), "exit_road": outgoing.get(each, NONE)}
 
     def _assign_zones(self, junctions: Sequence[Junction], width: int, exits: int) -> None:
         """A zone runs back from a stop line through junctions with no signal.

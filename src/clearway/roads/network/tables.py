@@ -27,6 +27,7 @@ LANE = record(
     ("approaches", np.int32),  # the junction whose incoming road it is part of, or NONE
     ("owner", np.uint32),  # the junction that pays for time lost on it
     ("exit", np.int32),  # which of the junctions' outgoing links it is part of, or NONE
+    ("exit_road", np.int32),  # the same for the whole road that such a link starts, with any bays
 )
 
 # How another path, the foe, meets a path. Distances are from each one's stop line.

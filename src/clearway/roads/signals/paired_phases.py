@@ -1,5 +1,6 @@
 """The four phases that most papers on CityFlow's data choose from."""
 
+import math
 from dataclasses import replace
 
 from clearway.core.errors import InputError
@@ -12,8 +13,9 @@ _PAIRS = 4
 
 
 def paired_stages(signal: Signal, stages: list[Stage]) -> list[Stage]:
-    """Those that serve two approaches' through traffic alone, or their lefts alone, in the program's order.
+    """Those that serve two approaches' through traffic alone, or their lefts alone.
 
+    Ties go to the first, so they are in the papers' order: through east-west, north-south, and then the lefts.
     Turns on the kerb side may have any light. The changes between the stages are left to be worked out.
     """
     counted = "through", turn_across(signal.drives_on_left)
@@ -30,4 +32,21 @@ def paired_stages(signal: Signal, stages: list[Stage]) -> list[Stage]:
             f"through movements, and signal {signal.id} has {len(paired)}; "
             "the protocol resco keeps a signal's own phases"
         )
-    return list(paired.values())
+    for k, head in enumerate(signal.heads):
+        was_served = head.movements and any(stage.lights[k] in GREENS for stage in stages)
+        if was_served and not any(stage.lights[k] in GREENS for stage in paired.values()):
+            lost = head.movements[0]
+            raise InputError(
+                f"at signal {signal.id}, the way from {lost.source.link.id} to {lost.target.link.id} has no "
+                "green in the four phases of the protocol xlight; the protocol resco keeps a signal's own"
+            )
+    return [paired[served] for served in sorted(paired, key=_place_in_order)]
+
+
+def _place_in_order(served: frozenset[tuple[Link, str]]) -> tuple[bool, float]:
+    """Whether it is of the turns, and then how nearly its approaches run north and south."""
+    northward = 0.0
+    for link, _ in served:
+        (x0, y0), (x1, y1) = link.lanes[0].shape[-2:]
+        northward += abs(math.sin(math.atan2(y1 - y0, x1 - x0)))
+    return any(turn != "through" for _, turn in served), northward

@@ -10,7 +10,7 @@ from clearway.roads.traffic.state import Traffic
 SIGHTING = record(
     *fields(np.int64, "lane next_lane"),
     *fields(np.float64, "position speed lost charged"),  # the last two as in `VEHICLE`
-    *fields(np.int64, "standing legs_done number serial"),
+    *fields(np.int64, "standing legs_done number serial name"),
     *fields(np.float64, "length min_gap"),
     *fields(np.bool_, "emergency connected"),
 )
@@ -27,5 +27,5 @@ def take_sightings(traffic: Traffic, sightings: Array) -> None:
         vehicle.length, vehicle.min_gap = seen.length, seen.min_gap
         vehicle.emergency, vehicle.connected = seen.emergency, seen.connected
         vehicle.lost, vehicle.charged, vehicle.legs_done = seen.lost, seen.charged, seen.legs_done
-        vehicle.trip, vehicle.key = seen.number, driver_key(run.key, seen.number)
+        vehicle.trip, vehicle.key = seen.number, driver_key(run.key, seen.name)
         vehicle.serial = seen.serial

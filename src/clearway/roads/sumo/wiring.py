@@ -18,7 +18,7 @@ from clearway.roads.traffic.detectors import QUEUED, detected_from
 from clearway.roads.traffic.state import EMERGENCY, PEDESTRIANS, VEHICLES, Traffic
 
 _LETTER_BYTES = np.frombuffer(LETTERS.encode(), np.uint8)
-_GLANCED = "lane", "position", "speed", "length", "number"
+_GLANCED = "lane", "position", "speed", "length", "name"
 
 
 class WorkerCalls(Protocol):

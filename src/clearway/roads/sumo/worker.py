@@ -6,6 +6,7 @@ It imports nothing of ours, so that it starts quickly. What it takes and returns
 import pickle
 import random
 import sys
+import zlib
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from importlib import import_module
@@ -39,6 +40,8 @@ class Traits(NamedTuple):
 
     number: int
     serial: int
+    name: int
+    """A number for its id, which is the same whenever it sets out."""
     length: float
     min_gap: float
     emergency: bool
@@ -187,7 +190,7 @@ class Worker:
     def glance(self, seconds: Sequence[Second], presence_only: bool) -> tuple[list[float], list[int]]:
         """Play these seconds, and return just what the signals' detectors need.
 
-        That is the lane, position, speed, length and number of each vehicle in reach, and how many are on
+        That is the lane, position, speed, length and name of each vehicle in reach, and how many are on
         each kerb. With `presence_only`, it is of the one that is nearest the stop line, on either side of it.
         """
         self.play(seconds)
@@ -199,7 +202,7 @@ class Worker:
                 if (position := before + vehicle.getLanePosition(id)) < start:
                     break
                 traits = self._traits_of(id)
-                seen += row, position, vehicle.getSpeed(id), traits.length, traits.number
+                seen += row, position, vehicle.getSpeed(id), traits.length, traits.name
         return seen, self._on_kerb()
 
     def advance(self, seconds: Sequence[Second], watched: Sequence[str], elapsed: int) -> dict[str, Any]:
@@ -304,6 +307,7 @@ class Worker:
             self._traits[id] = Traits(
                 number=int(id) if self._numbered else len(self._traits),
                 serial=len(self._traits),
+                name=int(id) if self._numbered else zlib.crc32(id.encode()),
                 length=vehicle.getLength(id),
                 min_gap=vehicle.getMinGap(id),
                 emergency=emergency,
@@ -333,7 +337,7 @@ class Worker:
                 where = place[0], next_lane, place[1] + vehicle.getLanePosition(id), speed
                 waited = int(vehicle.getWaitingTime(id)) if id in standing else 0
                 charged = self._lost.get(id, self._waited_outside[id])
-                rows.append((*where, lost[id], charged, waited, legs_done, *traits[:6]))
+                rows.append((*where, lost[id], charged, waited, legs_done, *traits[:7]))
         self._counts["stops"] += len(standing - self._standing)
         self._lost, self._standing = lost, standing
         return rows

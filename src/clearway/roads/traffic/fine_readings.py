@@ -60,9 +60,9 @@ def _count(rules: Record, fine: FineReadings, vehicle: Record, lane: Record) -> 
     if rules.whole_lanes and lane.zone != NONE:
         fine.whole_lanes[lane.zone].lane_stopped += stopped
         fine.whole_lanes[lane.zone].lane_moving += counted - stopped
-    if rules.whole_lanes and lane.exit != NONE:
-        fine.whole_exits[lane.exit].exit_stopped += stopped
-        fine.whole_exits[lane.exit].exit_moving += counted - stopped
+    if rules.whole_lanes and lane.exit_road != NONE:
+        fine.whole_exits[lane.exit_road].exit_stopped += stopped
+        fine.whole_exits[lane.exit_road].exit_moving += counted - stopped
     place = int(distance_to_line(lane, vehicle) / rules.detector_range * rules.cells)
     if lane.zone != NONE and place < rules.cells:
         cell = fine.cells[lane.zone, max(place, 0)]
