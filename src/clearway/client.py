@@ -12,6 +12,9 @@ from clearway.serve.models import (
     FairObservation,
     FlightAction,
     FlightObservation,
+    SectorAction,
+    SectorObservation,
+    SectorState,
     StreetAction,
     StreetObservation,
     StreetState,
@@ -28,6 +31,10 @@ __all__ = [
     "FlightAction",
     "FlightClient",
     "FlightObservation",
+    "SectorAction",
+    "SectorClient",
+    "SectorObservation",
+    "SectorState",
     "StreetAction",
     "StreetClient",
     "StreetObservation",
@@ -80,11 +87,19 @@ class FlightClient(_Client):
     _path, _observation = "/flight4d", FlightObservation
 
 
-class StreetClient(_Client):
+class _PatientClient(_Client):
+    def __init__(self, base_url: str | None = None, **options: Any) -> None:
+        """It waits longer for a reply than OpenEnv does, since a server's first episode has to compile."""
+        super().__init__(base_url, **{"message_timeout_s": 600, **options})
+
+
+class StreetClient(_PatientClient):
     """`street`: `StreetAction` in, `StreetObservation` and `StreetState` out."""
 
     _path, _observation, _state_model = "/street", StreetObservation, StreetState
 
-    def __init__(self, base_url: str | None = None, **options: Any) -> None:
-        """It waits longer for a reply than OpenEnv does, since a server's first street has to compile."""
-        super().__init__(base_url, **{"message_timeout_s": 600, **options})
+
+class SectorClient(_PatientClient):
+    """`sector`: `SectorAction` in, `SectorObservation` and `SectorState` out."""
+
+    _path, _observation, _state_model = "/sector", SectorObservation, SectorState

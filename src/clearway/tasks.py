@@ -11,10 +11,11 @@ from clearway.core.errors import unknown
 from clearway.core.task import Task
 from clearway.junction.control.task import CONTROL_TASKS
 from clearway.junction.fair.task import FAIR_TASKS
+from clearway.sector.task import SECTOR
 from clearway.street.task import STREET
 
 TASKS: dict[str, Task[Any]] = {
-    task.name: task for task in (*FLIGHT_TASKS, *CONTROL_TASKS, *FAIR_TASKS, STREET)
+    task.name: task for task in (*FLIGHT_TASKS, *CONTROL_TASKS, *FAIR_TASKS, STREET, SECTOR)
 }
 
 

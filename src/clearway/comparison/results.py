@@ -33,6 +33,9 @@ class Entry:
     hooked: bool = False
     """Whether it played through hooks."""
 
+    def has(self, column: Column) -> bool:
+        return all(column.name in run for run in self.runs.values())
+
     def values(self, column: Column) -> Array:
         """[run, seed]"""
         return np.array([run[column.name] for run in self.runs.values()], float)
@@ -111,14 +114,14 @@ class Comparison:
             for method, entry in scenario.entries.items():
                 for run, outcomes in entry.runs.items():
                     for k, seed in enumerate(scenario.seeds.tolist()):
-                        figures = {each.name: float(outcomes[each.name][k]) for each in columns}
+                        figures = {each.name: float(outcomes[each.name][k]) for each in filter(entry.has, columns)}
                         yield {"scenario": name, "method": method, "run": run, "seed": seed, **figures}
 
     def _rows(self, name: str) -> Iterator[dict[str, Any]]:
         scenario = self.scenarios[name]
         for method, entry in scenario.entries.items():
             evidence = distinct(*entry.runs.values())
-            for column in self.task.columns_for(scenario.config):
+            for column in filter(entry.has, self.task.columns_for(scenario.config)):
                 values = entry.values(column)
                 low, high = method_interval(column, values, evidence) or (None, None)
                 yield (
@@ -135,6 +138,8 @@ class Comparison:
         for column in self.task.columns_for(scenario.config):
             tests: list[dict[str, Any]] = []
             for ((method, ours), (versus, theirs)), seeds in zip(pairs, evidence, strict=True):
+                if not (ours.has(column) and theirs.has(column)):
+                    continue
                 first, second = ours.values(column), theirs.values(column)
                 gap = figures_of_runs(column, first).mean() - figures_of_runs(column, second).mean()
                 tests.append(

@@ -111,6 +111,12 @@ class Batch:
         running: Array = self._status == engine.RUNNING
         return running
 
+    def occupied(self) -> Array:
+        """[episode, agent]: whether a row has an agent now. It always has, unless agents come and go."""
+        if self.layout.occupied:
+            return np.array(getattr(self.state, self.layout.occupied))
+        return np.ones((self.size, len(self.layout.agents) or 1), bool)
+
     @property
     def translates(self) -> bool:
         """Whether agents choose from an action space of their own."""

@@ -5,6 +5,7 @@ from importlib.util import find_spec
 from clearway.core.errors import JobError
 
 _NETWORKS = ("pettingzoo", "bs4", "cmaes", "tomlkit", "python_calamine", "dateutil", "xlrd")
+_TRACKS = ("pettingzoo", "bs4", "pandas", "pyproj", "shapely")
 _TRAIN = ("torch", "safetensors", "tensorboard", "matplotlib")
 _MODULES = {
     "train": _TRAIN,
@@ -16,6 +17,8 @@ _MODULES = {
     "llm": ("openai",),
     "networks": _NETWORKS,
     "streets": (*_NETWORKS, "sumolib", "libsumo", "sumo"),
+    "tracks": _TRACKS,
+    "bluesky": (*_TRACKS, "bluesky"),
     "ray": ("ray",),
     "minari": ("minari", "h5py"),
     "sb3": ("stable_baselines3", "sb3_contrib"),

@@ -31,6 +31,9 @@ class Layout:
     """Those of them that run themselves. They keep their rows, and their actions are ignored."""
     agent_rewards: str = ""
     """The detail that holds each one's reward."""
+    occupied: str = ""
+    """Where agents come and go: the field of the state that says which rows have one. A row stays empty for
+    a step between one agent and the next."""
     usual_batch: int = 4096
     """As many episodes as are worth playing at once."""
     usual_threads: int = 1

@@ -45,6 +45,15 @@ class Column:
     """The good direction of a column that the board does not rank by."""
 
 
+class ScenarioWriter(Protocol):
+    extension: str
+
+    def see(self, batch: BatchView, row: int) -> None:
+        """As `Painter.see`."""
+
+    def text(self) -> str: ...
+
+
 class Stored(Protocol):
     """What names the rules that it was made under, as a recording or a training run does."""
 
@@ -89,6 +98,10 @@ class Task(ABC, Generic[C]):
     """Where its `Recipe` for training is, as `module:name`, so that PyTorch loads only when needed."""
     action_field: ClassVar[str] = "action"
     """The action's name in JSON, for OpenEnv and for language models."""
+    agent_kind: ClassVar[str] = "junction"
+    """What messages and transcripts call each of its agents, if it has several."""
+    answers_in_words: ClassVar[bool] = False
+    """Whether a language model answers with an action's name, and not with its number."""
     env_class: ClassVar[str] = "clearway.adapters.env:TaskEnv"
     vector_env_class: ClassVar[str] = "clearway.adapters.vector:TaskVectorEnv"
 
@@ -173,6 +186,14 @@ class Task(ABC, Generic[C]):
     @abstractmethod
     def describe_state(self, batch: BatchView, row: int, agent: int, brief: bool) -> str:
         """One episode's state in words, as one of its agents sees it. The only agent is number 0."""
+
+    def needs_attention(self, batch: BatchView, row: int) -> Array:
+        """For each agent of one episode, whether a language model is asked about it. If not, it idles."""
+        return batch.layout.acting
+
+    def scenario_writer(self, config: C) -> ScenarioWriter | None:
+        """What writes one episode as a file for another simulator to play, if there is one."""
+        return None
 
     def idle_action(self, batch: BatchView, row: int, agent: int) -> int:
         """The action that changes nothing in one episode: it holds the signal, or gives no clearance."""

@@ -1,5 +1,6 @@
 """The board: agents ranked on the same seeds."""
 
+import math
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import Any
@@ -140,7 +141,7 @@ class Board:
         verdicts: list[dict[str, Any]] = []
         for column in self._ranking:
             lead = _rank_key(column, below) - _rank_key(column, row)
-            if lead == 0:
+            if lead == 0 or column.name not in ours.keys() & theirs.keys():
                 continue
             first, second = ours[column.name][evidence], theirs[column.name][evidence]
             p_value = min(1.0, tests * paired_p_value(column, first, second))
@@ -169,8 +170,10 @@ def remarks_on(agent: Controller, outcomes: Outcomes) -> dict[str, Any]:
 
 
 def _rank_key(column: Column, row: Row) -> float:
-    """Lower is better."""
-    figure: float = row[column.name]
+    """Lower is better. A row that lacks the column loses a tie."""
+    figure: float | None = row[column.name]
+    if figure is None:
+        return math.inf
     if column.rank_decimals is not None:
         figure = round(figure, column.rank_decimals)
     return figure if column.better == "lower" else -figure

@@ -2,22 +2,25 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 _THINKING_TAG = re.compile(r"(</?(?:think|thinking|thought|reasoning)>|\[/?think\])", re.IGNORECASE)
 
 
-def write_action(action: int, field: str) -> str:
-    return json.dumps({field: action})
+def write_action(action: int, field: str, names: Sequence[str] = ()) -> str:
+    """With `names`, an action is given by its name."""
+    return json.dumps({field: names[action] if names else action})
 
 
-def parse_action(reply: str, field: str) -> int | None:
-    """The whole number in the last JSON object that has `field`, outside the model's thinking."""
+def parse_action(reply: str, field: str, names: Sequence[str] = ()) -> int | None:
+    """The whole number, or one of the names, in the last JSON object that has `field`, outside any thinking."""
     values: list[object] = []
     for pairs in _json_objects(_without_thinking(reply)):
         values = [value for key, value in pairs if key == field] or values
     if len(values) == 1 and type(values[0]) is int:
         return values[0]
+    if len(values) == 1 and (name := " ".join(str(values[0]).lower().split()).rstrip(".")) in names:
+        return names.index(name)
     return None
 
 

@@ -59,7 +59,7 @@ class Examples:
         messages = [
             {"role": "system", "content": prompter.system},
             {"role": "user", "content": prompter.prompt(now)},
-            {"role": "assistant", "content": write_action(action, self._task.action_field)},
+            {"role": "assistant", "content": write_action(action, self._task.action_field, prompter.answers)},
         ]
         example = {"messages": messages, "id": self._task.id, "seed": seed, "step": now.step + 1}
         self._lines[seed].append(json.dumps(example))

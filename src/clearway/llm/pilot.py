@@ -34,6 +34,7 @@ class Pilot:
         self.counts: dict[str, float] = dict.fromkeys(COUNTS, 0)
         self._endpoint, self._field, self._options = endpoint, task.action_field, options
         self._transcript, self._agents = transcript, task.layout(config).agents
+        self._agent_kind = task.agent_kind
 
     @property
     def fallbacks(self) -> int:
@@ -55,7 +56,7 @@ class Pilot:
 
     def take(self, now: Situation, prompt: str, reply: Reply) -> int:
         """The action that follows from a reply."""
-        answer, fault = parse_action(reply.text, self._field), reply.fault
+        answer, fault = parse_action(reply.text, self._field, self.prompter.answers), reply.fault
         if not fault and answer not in now.legal:
             fault = "unparsed" if answer is None else "illegal"
         if fault or answer is None:
@@ -67,7 +68,7 @@ class Pilot:
         if self._transcript:
             entry: dict[str, Any] = {"step": now.step + 1}
             if self._agents:
-                entry["junction"] = self._agents[now.agent]
+                entry[self._agent_kind] = self._agents[now.agent]
             if not self.counts["decisions"]:
                 entry["system"] = self.prompter.system
             text = self._endpoint.settings.without_key(reply.text)

@@ -17,7 +17,8 @@ HISTORY = 5  # steps
 
 def instructions(task: Task[Any], config: Config, options: LanguageModel) -> str:
     """The system message: the rules or the user's own words, and then the form of an answer."""
-    rules, form = task.describe_rules(config, options.brief), f'{{"{task.action_field}": N}}'
+    rules, answer = task.describe_rules(config, options.brief), '"PHRASE"' if task.answers_in_words else "N"
+    form = f'{{"{task.action_field}": {answer}}}'
     if options.prompt:
         own = _read_prompt(options.prompt).replace("{rules}", rules)
         return f"{own}\n\nGive your action as JSON, alone on the last line:\n{form}"
@@ -45,6 +46,8 @@ class Prompter:
     def __init__(self, task: Task[Any], config: Config, options: LanguageModel) -> None:
         self.system = instructions(task, config, options)
         self._layout, self._names = task.layout(config), task.action_names(config)
+        self.answers = self._names if task.answers_in_words else ()
+        """The names by which a model gives its actions, unless it gives their numbers."""
         self._brief, self._hint = options.brief, options.hint
         self._last_action: dict[int, int] = {}
         self._history: dict[int, deque[str]] = defaultdict(lambda: deque(maxlen=HISTORY))
@@ -53,7 +56,7 @@ class Prompter:
         """The state and the legal actions."""
         if self._brief and self._layout.mask_offset is None:
             return now.state  # the rules have named the actions, and all are legal
-        if self._brief:
+        if self._brief and not self.answers:
             return f"{now.state}\nLegal actions: {_ranges(now.legal)}."
         legal = "; ".join(f"{action} = {self._names[action]}" for action in now.legal)
         return f"Step {now.step + 1} of {self._layout.horizon}.\n{now.state}\nLegal actions: {legal}."

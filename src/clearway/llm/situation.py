@@ -37,11 +37,13 @@ def situations(batch: Batch, row: int, brief: bool, recommended: Array | None = 
     masks = batch.plain_masks[row].reshape(-1, layout.n_actions)
     rewards = getattr(state, layout.agent_rewards)[row] if layout.agents else [state.terms[row].sum()]
     score, found = task.score_so_far(batch, row), []
+    is_asked = task.needs_attention(batch, row)
     for agent in np.flatnonzero(layout.acting).tolist():
-        legal, idle = np.flatnonzero(masks[agent]).tolist(), task.idle_action(batch, row, agent)
+        idle = task.idle_action(batch, row, agent)
+        legal = np.flatnonzero(masks[agent]).tolist() if is_asked[agent] else [idle]
         now = Situation(
             step=int(state.step[row]),
-            state=task.describe_state(batch, row, agent, brief),
+            state=task.describe_state(batch, row, agent, brief) if is_asked[agent] else "",
             legal=legal,
             score=score,
             last_reward=float(rewards[agent]),

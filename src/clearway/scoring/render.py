@@ -1,6 +1,7 @@
 """`clearway render`: agents' episodes as clips."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
 from pathlib import Path
 
 from PIL import Image
@@ -8,7 +9,7 @@ from PIL import Image
 from clearway.agents.lineup import Lineup
 from clearway.core.agent import Controller
 from clearway.core.errors import InputError
-from clearway.core.files import check_writable, make_folder
+from clearway.core.files import check_writable, make_folder, write_whole
 from clearway.core.picture import Picture
 from clearway.drawing.clips import check_clip, rasterise, save_clip, side_by_side
 from clearway.evaluate.film import Film
@@ -21,6 +22,9 @@ def render(
     lineup: Lineup, out: Path, extension: str, fps: float, together: bool, last_step: int | None
 ) -> list[Path]:
     """Write a file per agent, or one with all of them side by side, and return the paths."""
+    writer = lineup.task.scenario_writer(lineup.config)
+    if writer and extension == writer.extension:
+        return _write_scenarios(lineup, out, extension, last_step)
     check_clip(extension, fps)
     groups = [list(lineup.agents)] if together else [[name] for name in lineup.agents]
     frames = 1 + min(lineup.task.layout(lineup.config).horizon, last_step if last_step is not None else 2**31)
@@ -43,6 +47,24 @@ def render(
     if together:
         return [save(lineup.with_each(film))]
     return list(lineup.with_each(lambda name, agent: save({name: film(name, agent)})).values())
+
+
+def _write_scenarios(lineup: Lineup, out: Path, extension: str, last_step: int | None) -> list[Path]:
+    """A file for each agent, which another simulator can play."""
+    make_folder(out)
+    for name in lineup.agents:
+        check_writable(_path(lineup, [name], out, extension))
+
+    def write(name: str, agent: Controller) -> Path:
+        film, path = Film(lineup.task, lineup.config, agent, int(lineup.seeds[0])), _path(lineup, [name], out, extension)
+        writer = lineup.task.scenario_writer(film.batch.config)
+        assert writer
+        for _ in islice(film, None if last_step is None else last_step + 1):
+            writer.see(film.batch, 0)
+        write_whole(path, writer.text().encode())
+        return path
+
+    return list(lineup.with_each(write).values())
 
 
 def _path(lineup: Lineup, agents: Sequence[str], out: Path, extension: str) -> Path:

@@ -155,15 +155,19 @@ def dashboard(store: Store, writer: Writer, allow_llm: bool) -> APIRouter:
     def summary(wanted: Annotated[Filter, Query()]) -> list[dict[str, Any]]:
         return store.summary(wanted)
 
+    def is_shown_unasked(task: str, wanted: Filter) -> bool:
+        """The many columns of a task with scenarios are exported only if it has episodes."""
+        if wanted.task is not None:
+            return False
+        return task not in SCENARIOS or bool(store.page(wanted.model_copy(update={"task": task, "limit": 1})))
+
     @router.get("/api/episodes.csv")
     def export(wanted: Annotated[Filter, Query()]) -> Response:
         """Every episode that matches, whatever the limit."""
-        shown = [task for name, task in TASKS.items() if wanted.task in (None, name)]
-        has_streets = STREET in shown and store.page(wanted.model_copy(update={"task": "street", "limit": 1}))
-        if wanted.task is None and not has_streets:
-            shown.remove(STREET)
+        shown = [task for name, task in TASKS.items() if wanted.task == name or is_shown_unasked(name, wanted)]
         names = (column.name for task in shown for column in task.columns_for(task.defaults))
-        columns, last = list(dict.fromkeys(names)), ["scenario"] if STREET in shown else []
+        has_scenarios = any(task.name in SCENARIOS for task in shown)
+        columns, last = list(dict.fromkeys(names)), ["scenario"] if has_scenarios else []
 
         pages = store.pages(wanted)
         first = next(pages, [])  # now, so that a store that cannot be read is an error and not an empty file
@@ -207,7 +211,8 @@ def _describe(task: Task[Any], agents: list[str]) -> dict[str, Any]:
         "rules": guide.rules(),
         "meanings": guide.meanings,
         "term_meanings": guide.term_meanings,
-        "scenarios": SCENARIOS if task is STREET else (),
+        "scenarios": SCENARIOS.get(task.name, ()),
+        "has_networks": task is STREET,
         "agents": suitable,
         "drivers": [each for each in suitable if each not in _searching(task)],
         "compared": list(default_agents(task)),

@@ -22,6 +22,7 @@ from clearway.serve.guard import describe_faults
 from clearway.serve.scenarios import ScenarioChoice
 from clearway.serve.store import entry_of
 from clearway.serve.writer import Receipt, Writer
+from clearway.street.task import STREET
 from clearway.tasks import TASKS
 
 # One thread, since the networks that have been built are kept in a plain dictionary.
@@ -40,7 +41,7 @@ class Reset(BaseModel):
         return {}
 
 
-class StreetReset(ScenarioChoice, Reset):
+class ScenarioReset(ScenarioChoice, Reset):
     """With none of `scenario`, `network_seed` and `max_steps`, those of the last episode are kept."""
 
 
@@ -81,7 +82,17 @@ FAMILIES = (
         models.StreetAction,
         models.StreetObservation,
         models.StreetState,
-        StreetReset,
+        ScenarioReset,
+        slow_to_reset=True,
+    ),
+    Family(
+        "sector",
+        "/sector",
+        ("sector",),
+        models.SectorAction,
+        models.SectorObservation,
+        models.SectorState,
+        ScenarioReset,
         slow_to_reset=True,
     ),
     Family(
@@ -163,8 +174,9 @@ class ServedEnvironment(Environment):  # type: ignore[misc]
             )
         batch = self._env.batch
         chosen = getattr(action, batch.task.action_field)
-        if (junctions := len(batch.layout.agents)) and len(chosen) != junctions:
-            raise InputError(f"action needs a phase for each of the {junctions} junctions, not {len(chosen)}")
+        if (rows := len(batch.layout.agents)) and len(chosen) != rows:
+            each = "phase" if batch.task.agent_kind == "junction" else "clearance"
+            raise InputError(f"action needs a {each} for each of the {rows} {batch.task.agent_kind}s, not {len(chosen)}")
         if self._last_observation is not None and chosen == self._actions[-1]:
             return self._last_observation  # the last step again, since the store was failing
         vector, reward, terminated, truncated, self._info = self._env.step(chosen)
@@ -230,15 +242,15 @@ class ServedEnvironment(Environment):  # type: ignore[misc]
         return {name: value for name, value in self._info.items() if name not in unknown}
 
     def _network(self) -> dict[str, Any]:
-        """What a street's state says of its junctions."""
+        """What the state says of a street's junctions or a sector's rows."""
         if self._env is None or self._env.network is None:
             return {}
-        network, config = self._env.network, self._env.config
-        return config.model_dump(include=set(ScenarioChoice.model_fields)) | {
-            "junctions": network.junctions,
-            "neighbours": network.neighbours,
-            "parts": {name: (part.start, part.stop) for name, part in network.parts.items()},
-        }
+        network, config, task = self._env.network, self._env.config, self._env.batch.task
+        known = config.model_dump(include=set(ScenarioChoice.model_fields))
+        known["parts"] = {name: (part.start, part.stop) for name, part in network.parts.items()}
+        if task is STREET:
+            return known | {"junctions": network.junctions, "neighbours": network.neighbours}
+        return known | {"clearances_by_number": task.action_names(config)}
 
     def _observe(self, vector: Array, reward: float, done: bool) -> Any:
         known = {**self._known_info(), **self.names, "vector": vector, "reward": reward, "done": done}

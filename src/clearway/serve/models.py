@@ -100,6 +100,33 @@ class StreetObservation(EpisodeObservation):
     longest_queue: int
 
 
+class SectorAction(Action):  # type: ignore[misc]
+    action: list[Annotated[int, Field(ge=0, le=14, strict=True)]] = Field(
+        description="A clearance for each row of the observation. 0 is none, and so is one that is masked"
+    )
+
+
+class SectorObservation(EpisodeObservation):
+    """Lists have an entry for each row. An aircraft keeps its row until it leaves."""
+
+    vector: list[list[float]] = Field(description="The state's `parts` says where each value of a row is")
+    action_mask: list[list[bool]] = Field(description="For each clearance, whether the pilot would take it")
+    flight_numbers: list[int] = Field(description="Of each row's flight, or -1 if it has none")
+    aircraft_rewards: list[float] = Field(description="The reward is their mean")
+    time: int = Field(description="Seconds since the start")
+    losses: int = Field(description="The pairs that have lost separation so far")
+    missed: int = Field(description="The flights that have missed their exits so far")
+
+
+class SectorState(EpisodeState):
+    scenario: str | None = None
+    max_steps: int | None = None
+    clearances_by_number: list[str] = Field(default_factory=list, description="What each action says")
+    parts: dict[str, tuple[int, int]] = Field(
+        default_factory=dict, description="Where each value of a row starts and stops"
+    )
+
+
 class StreetState(EpisodeState):
     scenario: str | None = None
     network_seed: int | None = None

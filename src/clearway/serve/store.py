@@ -14,6 +14,7 @@ from pydantic import BaseModel, Field
 from clearway.agents.loading import built_in_agents
 from clearway.core.errors import InputError
 from clearway.evaluate.recording import Recording
+from clearway.sector.task import SECTOR
 from clearway.street.task import STREET
 from clearway.tasks import TASKS
 
@@ -45,6 +46,7 @@ VALUES (NULL, :finished, :source, :episode_id, :task, :agent, :seed, :steps, :ou
 # What every query reads. A client's label is marked if it could be taken for one of the server's own agents.
 # A street's scenario is named in full, since episodes on different networks must never be averaged. Nor must
 # those of an earlier revision of the road simulator be averaged with today's.
+_SECTOR_HOUR = SECTOR.defaults.max_steps
 _LISTED = f"""
 WITH listed AS (
     SELECT id, finished, source, episode_id, task, seed, steps, outcome, recording, agent AS label,
@@ -56,6 +58,9 @@ WITH listed AS (
             || ' ' || json_extract(recording, '$.settings.network_seed')
             || ifnull(', ' || json_extract(recording, '$.settings.max_steps') || ' steps', '')
             || ifnull(', revision ' || nullif({_REVISION.format("recording")}, {STREET.revision}), '')
+        WHEN task = 'sector'
+        THEN json_extract(recording, '$.settings.scenario')
+            || ifnull(', ' || nullif(json_extract(recording, '$.settings.max_steps'), {_SECTOR_HOUR}) || ' steps', '')
         END AS scenario
     FROM episodes
 )"""

@@ -147,7 +147,8 @@ def _groups(arenas: Sequence[Arena]) -> Tensor:
     """For each row of a rollout, a number that it shares with that agent in its arena's other episodes."""
     numbers, first = [], 0
     for arena in arenas:
-        agents = arena.rows // arena.batch.size
+        is_anyones = bool(arena.batch.layout.occupied)  # where agents come and go, all rows are alike
+        agents = 1 if is_anyones else arena.rows // arena.batch.size
         numbers.append(first + torch.arange(arena.rows) % agents)
         first += agents
     return torch.cat(numbers)

@@ -42,14 +42,13 @@ class Arena(NamedTuple):
         batch, layout = self.batch, self.batch.layout
         agents = len(layout.agents) or 1
         live = batch.running.repeat(agents) & np.tile(layout.acting, batch.size)
+        was_there = batch.occupied().ravel()
         frame = batch.step(batch.choices.of_combinations(actions), restart=True)
-        rewards = frame.reward
+        rewards, terminated = frame.reward, frame.terminated.repeat(agents) | ~batch.occupied().ravel()
         if layout.agents:
             own = frame.details[:, layout.detail_columns()[layout.agent_rewards]]
             rewards = batch.rewards_per_agent(rewards, own)
-        return Transition(
-            frame.observation, rewards.astype(np.float32).ravel(), frame.terminated.repeat(agents), live
-        )
+        return Transition(frame.observation, rewards.astype(np.float32).ravel(), terminated, live & was_there)
 
 
 class Rollout(NamedTuple):
@@ -65,7 +64,8 @@ class Rollout(NamedTuple):
     rewards: Tensor
     terminated: Tensor
     live: Tensor
-    """False in the row after an ending. That row holds the last observation, and only resets the episode."""
+    """False in the row after an ending. That row holds the last observation, and only resets the episode.
+    It is false too while a row has no agent."""
 
 
 class _View(NamedTuple):

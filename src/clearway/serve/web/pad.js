@@ -17,8 +17,14 @@ export function actionPad(player, act) {
     await act(pick, step).finally(() => waiting--);
   });
 
-  function choose(panel) {
-    chosen = (panel + frame.panels.length) % frame.panels.length;
+  /** A sector's row has no choices while it has no aircraft, so this goes on to the next that has. */
+  function nextWithChoices(panel, by) {
+    const { length } = frame.panels, inTurn = frame.panels.map((_, k) => (((panel + k * by) % length) + length) % length);
+    return inTurn.find((k) => frame.panels[k].choices.length) ?? inTurn[0];
+  }
+
+  function choose(panel, by = 1) {
+    chosen = nextWithChoices(panel, by);
     show(frame);
   }
 
@@ -38,11 +44,13 @@ export function actionPad(player, act) {
 
   function show(shown) {
     frame = shown;
+    chosen = nextWithChoices(chosen, 1);
     const { panels } = frame, several = panels.length > 1, offered = [frame.wait, ...panels[chosen].choices];
     heading.textContent = headline();
     buttons(tabs, several ? panels.length : 0, (k) => () => choose(k)).forEach((button, k) => {
       const { name, urgent } = panels[k];
       Object.assign(button, { ariaLabel: name, ariaPressed: String(k === chosen), className: urgent ? "urgent" : "" });
+      button.hidden = !panels[k].choices.length;
       button.textContent = name.replace(/^\S+ /, "") + (urgent ? " !" : "");
     });
     status.replaceChildren(element("b", {}, `${panels[chosen].name}. `), panels[chosen].status);
@@ -57,6 +65,6 @@ export function actionPad(player, act) {
   }
 
   const digits = Array.from({ length: 10 }, (_, k) => [k, () => choices.children[k]?.click()]);
-  onKeys(node, { ...Object.fromEntries(digits), a: () => choose(chosen - 1), d: () => choose(chosen + 1) });
+  onKeys(node, { ...Object.fromEntries(digits), a: () => choose(chosen - 1, -1), d: () => choose(chosen + 1) });
   return { node, show };
 }

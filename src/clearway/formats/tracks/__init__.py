@@ -1,0 +1,1 @@
+"""Air traffic from files: ADS-B tracks, BlueSky scenarios and a sector's outline."""
