@@ -15,7 +15,7 @@ COPY --chown=clearway pyproject.toml constraints.txt openenv.yaml README.md LICE
 COPY --chown=clearway src src
 RUN pip install --user --no-cache-dir -c constraints.txt ".[serve,streets,train]"
 # Compile the kernels into the image.
-RUN for task in flight4d flight4d_busy basic_flow fair_easy street; do \
+RUN for task in flight4d flight4d_busy basic_flow fair_easy street sector; do \
         clearway score $task --agent rule-based --agent ppo --seeds 1 || exit 1; \
     done
 

@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: demo demo-air demo-junction test test-quick install lint bench fidelity fidelity-scenes fidelity-synchro corridors controllers papers-table sweep wheel-test llm-trial
+.PHONY: demo demo-air demo-junction test test-quick install lint bench fidelity fidelity-scenes fidelity-synchro fidelity-bluesky corridors controllers papers-table sweep wheel-test llm-trial
 
 demo: .venv/.base ## Play the built-in controllers on held-out traffic, and leave a clip in out/
 	@$(MAKE) --no-print-directory --jobs=2 demo-air demo-junction
@@ -50,6 +50,9 @@ TEMPE = $(BIN)/clearway fidelity --utdf $(UTDF)/tempe.csv --agent existing --no-
 fidelity-synchro: .venv/.all ## The same on half an hour of every signal in Tempe, and an hour of five corridors
 	$(TEMPE) --each-signal --max-steps 360
 	for nodes in $(CORRIDORS); do $(TEMPE) --nodes $$nodes || exit; done
+
+fidelity-bluesky: .venv/.all ## Set sector beside BlueSky, for tracks, losses and speed
+	$(BIN)/python scripts/bluesky_agreement.py
 
 RETIMED ?= 43,44,45,46,47,516,49 178,180,181,183,184,186 18,224,17,10,7,225,3 228,229,231,232 66,51,20,42,19,12 \
 	127,113,106,94,93,82,76,64 120,121,122,123,124,125 85,86,87,88,89 116,115,114 86,104,109,105,120

@@ -62,7 +62,9 @@ def test_minari_collects_every_task_with_its_infos(task):
     ],
     ids=lambda line: "-".join(line.split()[:3:2]),
 )
-def test_a_minari_dataset_replays_in_the_environment_that_it_names(cli, examples, datasets, monkeypatch, line):
+def test_a_minari_dataset_replays_in_the_environment_that_it_names(
+    cli, examples, datasets, monkeypatch, line
+):
     monkeypatch.chdir(examples)
     result = cli(f"dataset {line.format(examples='.')} --seeds 3 --minari mine/play-v0")
     monkeypatch.chdir(datasets)

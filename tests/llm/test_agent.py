@@ -9,7 +9,7 @@ import clearway
 from clearway.llm.answer import parse_action
 
 # On these, the rule plays eight steps with no crash, and each step is one request.
-ONE_AGENT = [name for name in clearway.TASKS if name not in ("street", "flight4d_busy", "flight4d_dense")]
+ONE_AGENT = sorted(clearway.TASKS.keys() - {"street", "sector", "flight4d_busy", "flight4d_dense"})
 
 
 @pytest.mark.parametrize(
@@ -196,3 +196,32 @@ def test_the_dashboard_scores_the_model_alone(endpoint, start_server, tmp_path, 
         endpoint.screen = lambda request: 402
         refused = client.post("arena", json=contest)
         assert (refused.is_client_error, "out of credit" in refused.text) == (True, True)
+
+
+HEAD_ON = """\
+00:00:00.00>CRE EAST A320 0,-0.5 90 FL370 0.8
+00:00:00.00>ADDWPT EAST 0,0.5
+00:00:00.00>CRE WEST A320 0,0.5 270 FL370 0.8
+00:00:00.00>ADDWPT WEST 0,-0.5
+00:00:00.00>CRE CLEAR A320 0,0.5 270 FL390 0.8
+00:00:00.00>ADDWPT CLEAR 0,-0.5
+"""
+
+
+@pytest.mark.parametrize("brief", [False, True])
+def test_in_a_sector_it_answers_in_phrases_and_is_asked_only_where_there_is_work(endpoint, tmp_path, brief):
+    def controller(prompt):
+        phrase = "no clearance"
+        if "CONFLICT" in prompt:
+            phrase = "Turn right 10 degrees."
+        elif re.search(r"exit is \d\d? NM (2[5-9]|[3-9]\d) degrees", prompt):
+            phrase = "proceed direct to exit"
+        return json.dumps({"action": phrase})
+
+    (tmp_path / "a.scn").write_text(HEAD_ON)
+    endpoint.script = controller
+    board = clearway.score("sector", ["llm", "noop"], 1, scn=tmp_path / "a.scn", max_steps=60, brief=brief)
+    row = board["llm"]
+    assert (row["losses_per_hour"], row["missed_exits"], row["fallback_share"]) == (0, 0, 0)
+    assert board["noop"]["losses_per_hour"] > 0
+    assert not any("CLEAR:" in messages[-1]["content"] for messages in endpoint.requests)

@@ -10,7 +10,8 @@ import pytest
 from playwright.sync_api import expect
 
 import clearway
-from clearway.client import StreetAction, StreetClient
+from clearway.client import SectorAction, SectorClient, StreetAction, StreetClient
+from clearway.sector import ProbingController
 
 LABEL = '=1+1<img src="x" onerror="document.title=1">'
 expect.set_options(timeout=90_000)  # a worker may have to compile
@@ -227,7 +228,7 @@ def test_the_agent_filter_holds_for_the_means(server, page):
 
 
 @pytest.mark.parametrize("size", [(390, 844), (1024, 700)])
-@pytest.mark.parametrize("task", ["flight4d", "flight4d_dense", "emergency_priority", "street"])
+@pytest.mark.parametrize("task", ["flight4d", "flight4d_dense", "emergency_priority", "street", "sector"])
 def test_a_game_fits_the_screen(server, page, task, size):
     page.set_viewport_size({"width": size[0], "height": size[1]})
     page.goto(f"{server}/web")
@@ -372,6 +373,47 @@ def test_a_street_over_openenv_is_the_local_one(server):
         assert (env.state().score["delay"], env.state().stored) == (info["delay"], True)
     refused = httpx.post(f"{server}/street/reset", json={"sumo": "city.sumocfg"})
     assert (refused.status_code, "sumo is not a field" in refused.json()["detail"]) == (422, True)
+
+
+def test_a_sector_over_openenv_is_the_local_one_and_is_stored(server):
+    local, rule = gym.make("clearway/Sector-v0", scenario="one-level", max_steps=20), ProbingController()
+    expected, _ = local.reset(seed=5)
+    with SectorClient(base_url=server).sync() as env:
+        result = env.reset(scenario="one-level", max_steps=20, seed=5)
+        with pytest.raises(RuntimeError, match="a clearance for each of the 45 rows, not 1"):
+            env.step(SectorAction(action=[0]))
+        while not result.done:
+            assert np.array_equal(result.observation.vector, expected)
+            action = rule.predict(expected)[0].tolist()
+            result, (expected, *_, info) = env.step(SectorAction(action=action)), local.step(action)
+        state = env.state()
+    assert state.score["clearances_per_flight"] == info["clearances"] / info["flights"] > 0
+    assert (state.stored, state.clearances_by_number[1]) == (True, "proceed direct to exit")
+    (group,) = httpx.get(f"{server}/api/summary?task=sector&source=client").json()
+    assert group["scenario"] == "one-level, 20 steps"
+    refused = httpx.post(f"{server}/sector/reset", json={"tracks": "day.csv"})
+    assert (refused.status_code, "tracks is not a field" in refused.json()["detail"]) == (422, True)
+
+
+def test_a_sector_is_played_by_hand_and_mvp_is_watched_and_ranked(server, page):
+    page.goto(f"{server}/web")
+    play = page.locator("#play")
+    play.get_by_label("Task").select_option("sector")
+    play.get_by_role("button", name="Turn right 10 degrees").click()
+    expect(play.locator("output")).to_have_text("step 1 of 360")
+    expect(play.locator(".pad")).to_contain_text("10 degrees to the left")
+    play.get_by_label("Driver").select_option("mvp")
+    play.get_by_role("button", name="Start").click()
+    play.get_by_role("button", name="Pause").click(timeout=90_000)
+    play.get_by_role("slider").fill("360")
+    expect(play.locator(".ending")).to_have_text("All 360 steps were played.")
+    page.get_by_role("link", name="Arena").click()
+    arena = page.locator("#arena")
+    arena.get_by_label("Task").select_option("sector")
+    arena.get_by_label("Seeds", exact=True).fill("2")
+    arena.get_by_label("mvp").check()
+    arena.get_by_role("button", name="Run").click()
+    expect(arena.locator(".board")).to_contain_text("mvp", timeout=90_000)
 
 
 @pytest.mark.parametrize("path", ["", "/fair"])

@@ -79,7 +79,8 @@ def test_failures_reach_the_loops_of_a_sumo_networks_own_program(engine):
 def test_failed_detectors_do_not_blind_lookahead():
     settings = {"grid": "1x1", "max_steps": 60, "seeds": 1}
     sound, faulty = (
-        clearway.score("street", "lookahead", detector_failures=share, **settings).rows[0] for share in (0, 0.5)
+        clearway.score("street", "lookahead", detector_failures=share, **settings).rows[0]
+        for share in (0, 0.5)
     )
     assert faulty["delay"] < 1.25 * sound["delay"]
 

@@ -86,7 +86,9 @@ def test_xlight_refuses_to_leave_a_movement_with_no_green(examples, tmp_path):
 
 
 def test_a_sources_own_control_is_said_to_keep_its_own_times(examples):
-    board = clearway.score("street", seeds=1, project=examples / "corridor/elm.toml", protocol="resco", max_steps=3)
+    board = clearway.score(
+        "street", seeds=1, project=examples / "corridor/elm.toml", protocol="resco", max_steps=3
+    )
     assert "existing" not in board.episodes
     assert "keeps its own times" in repr(board)
 

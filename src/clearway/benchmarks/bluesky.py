@@ -28,9 +28,9 @@ _CLEARANCES_EACH, _STEPS = 6, 120  # in 20 minutes
 
 
 def track_errors(aircraft: int, seed: int, tick: float = 1.0) -> tuple[Array, Array]:
-    """Each flight's greatest distance from BlueSky's track, in NM and in feet, over 20 minutes in a 60 kt wind.
+    """Each flight's greatest distance from BlueSky's track, in NM and in feet.
 
-    The flights are long enough to last that time, and each gets about six clearances at random.
+    The flights last 20 minutes in a 60 kt wind, and each gets about six clearances at random.
     """
     rng = np.random.default_rng(seed)
     with tempfile.TemporaryDirectory() as folder:
@@ -45,13 +45,18 @@ def track_errors(aircraft: int, seed: int, tick: float = 1.0) -> tuple[Array, Ar
         counted = ours.occupied()[0]
         for _ in range(_STEPS):
             drawn = rng.integers(1, len(Clearance), ours.actions.shape)
-            is_given = (rng.random(drawn.shape) < _CLEARANCES_EACH / _STEPS) & _mean_the_same(ours, theirs, drawn)
+            is_given = (rng.random(drawn.shape) < _CLEARANCES_EACH / _STEPS) & _mean_the_same(
+                ours, theirs, drawn
+            )
             for batch in ours, theirs:
                 batch.step(drawn * is_given)
             counted &= ours.occupied()[0] & theirs.occupied()[0]
             a, b = ours.arrays["fleet"][0], theirs.arrays["fleet"][0]
             apart = np.linalg.norm([a[name] - b[name] for name in _GLOBE], axis=0) * EARTH_RADIUS
-            distances, heights = np.maximum(distances, apart), np.maximum(heights, abs(a["altitude"] - b["altitude"]))
+            distances, heights = (
+                np.maximum(distances, apart),
+                np.maximum(heights, abs(a["altitude"] - b["altitude"])),
+            )
     return distances[counted], heights[counted]
 
 
@@ -96,8 +101,9 @@ def losses_with_no_action(settings: Mapping[str, Any], seeds: range) -> tuple[in
 def speeds(settings: Mapping[str, Any], seconds: float) -> dict[str, float]:
     """Aircraft-seconds a second: ours, batched on one thread with observations, and plain BlueSky's.
 
-    Ours replays the clearances of `rule-based`. BlueSky flies the aircraft that the first episode starts with,
-    in steps of 1 s and with its usual performance model, and with no detection of conflicts, clearance or observation.
+    Ours replays the clearances of `rule-based`. BlueSky flies the aircraft that the first episode starts
+    with, in steps of 1 s and with its usual performance model. It looks for no conflicts, and is given no
+    clearances.
     """
     config = SECTOR.configure(settings)
     envs = gym.make_vec(SECTOR.id, SECTOR.layout(config).usual_batch, **settings)

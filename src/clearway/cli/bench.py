@@ -18,7 +18,7 @@ def bench(
         str | None, typer.Argument(help="One task, which may be given settings; else all.")
     ] = None,
     n_envs: Annotated[
-        int | None, typer.Option(help="In each batch.  [default: 4096; fewer for street]")
+        int | None, typer.Option(help="In each batch.  [default: 4096; fewer for street and sector]")
     ] = None,
     threads: Annotated[int, typer.Option(help="Timed beside one thread.")] = 2,
     seconds: Annotated[float, typer.Option(help="Spent on each row.")] = 1.0,

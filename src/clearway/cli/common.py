@@ -37,7 +37,9 @@ HooksFile = Annotated[
 ]
 Seeds = Annotated[
     int | None,
-    typer.Option(help="How many episodes each agent plays.  [default: 100; street and sector 20, or 4 in SUMO or BlueSky]"),
+    typer.Option(
+        help="The episodes that each agent plays.  [default: 100; street, sector 20; 4 in SUMO or BlueSky]"
+    ),
 ]
 Effort = Annotated[float, typer.Option(help="Multiplies the work of planner and optimised.")]
 TrustCode = Annotated[bool, typer.Option("--trust-code", help="Run the code that a saved agent carries.")]

@@ -19,7 +19,9 @@ def render(
     task: TaskName,
     agents: AgentNames = None,
     seed: Annotated[int | None, typer.Option(help="[default: 900000, or a recording's own]")] = None,
-    ext: Annotated[str, typer.Option(help="gif, mp4, png for the last frame, or on sector scn for BlueSky.")] = "gif",
+    ext: Annotated[
+        str, typer.Option(help="gif, mp4, png for the last frame, or on sector scn for BlueSky.")
+    ] = "gif",
     fps: Annotated[float, typer.Option(help="Steps per second.")] = 5,
     out: Annotated[Path, typer.Option(help="The folder to write into.")] = Path("out"),
     side_by_side: Annotated[bool, typer.Option("--side-by-side", help="All the agents in one file.")] = False,

@@ -114,7 +114,9 @@ class Comparison:
             for method, entry in scenario.entries.items():
                 for run, outcomes in entry.runs.items():
                     for k, seed in enumerate(scenario.seeds.tolist()):
-                        figures = {each.name: float(outcomes[each.name][k]) for each in filter(entry.has, columns)}
+                        figures = {
+                            each.name: float(outcomes[each.name][k]) for each in filter(entry.has, columns)
+                        }
                         yield {"scenario": name, "method": method, "run": run, "seed": seed, **figures}
 
     def _rows(self, name: str) -> Iterator[dict[str, Any]]:

@@ -32,7 +32,9 @@ class ProcessEpisode(ABC):
     def start(self, world: World, _: int, episode: Record) -> bool: ...
 
     @abstractmethod
-    def step(self, world: World, _: int, episode: Record, actions: Array, masks: Array) -> tuple[float, int]: ...
+    def step(
+        self, world: World, _: int, episode: Record, actions: Array, masks: Array
+    ) -> tuple[float, int]: ...
 
     @abstractmethod
     def observe(self, world: World, _: int, episode: Record, *outputs: Array) -> None: ...
@@ -65,7 +67,9 @@ class ProcessEngine(Engine, Generic[E]):
     def run(self, command: int, buffers: Buffers, world: World) -> int:
         statuses = buffers[1]["status"]
         if len(statuses) > MAX_PROCESSES:
-            raise InputError(f"{self.simulator} takes a process per environment, and the most is {MAX_PROCESSES}")
+            raise InputError(
+                f"{self.simulator} takes a process per environment, and the most is {MAX_PROCESSES}"
+            )
         if not self.episodes:
             if (statuses != PENDING).any():
                 raise ResetNeededError(f"{self.simulator} has been closed: call reset() first")

@@ -13,7 +13,7 @@ def write_action(action: int, field: str, names: Sequence[str] = ()) -> str:
 
 
 def parse_action(reply: str, field: str, names: Sequence[str] = ()) -> int | None:
-    """The whole number, or one of the names, in the last JSON object that has `field`, outside any thinking."""
+    """The whole number or the name in the last JSON object that has `field`, outside any thinking."""
     values: list[object] = []
     for pairs in _json_objects(_without_thinking(reply)):
         values = [value for key, value in pairs if key == field] or values

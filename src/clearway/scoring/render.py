@@ -56,7 +56,10 @@ def _write_scenarios(lineup: Lineup, out: Path, extension: str, last_step: int |
         check_writable(_path(lineup, [name], out, extension))
 
     def write(name: str, agent: Controller) -> Path:
-        film, path = Film(lineup.task, lineup.config, agent, int(lineup.seeds[0])), _path(lineup, [name], out, extension)
+        film, path = (
+            Film(lineup.task, lineup.config, agent, int(lineup.seeds[0])),
+            _path(lineup, [name], out, extension),
+        )
         writer = lineup.task.scenario_writer(film.batch.config)
         assert writer
         for _ in islice(film, None if last_step is None else last_step + 1):

@@ -1,6 +1,5 @@
 """The engine `bluesky`: BlueSky flies the aircraft, and the rules of the task stay ours."""
 
-
 import numpy as np
 
 from clearway.core import engine
@@ -52,11 +51,15 @@ class _Episode(ProcessEpisode):
         self._unsent += self._commands.comings_and_goings(self._fleet, 0)
         return True
 
-    def step(self, world: engine.World, _: int, episode: Record, actions: Array, masks: Array) -> tuple[float, int]:
+    def step(
+        self, world: engine.World, _: int, episode: Record, actions: Array, masks: Array
+    ) -> tuple[float, int]:
         count = _give_clearances(world, self._b, self._records, actions, masks)
         self._fly(world, episode, self._unsent, PILOT_DELAY)
         _pilots_act(world, self._b, count)
-        self._fly(world, episode, list(self._commands.clearances(self._fleet, wind_of(episode))), STEP - PILOT_DELAY)
+        self._fly(
+            world, episode, list(self._commands.clearances(self._fleet, wind_of(episode))), STEP - PILOT_DELAY
+        )
         result: tuple[float, int] = _close_step(world, self._b, self._records, count)
         self._unsent = list(self._commands.comings_and_goings(self._fleet, episode.time))
         return result
@@ -68,7 +71,9 @@ class _Episode(ProcessEpisode):
         fleet, rows = self._fleet, np.flatnonzero(self._fleet["stage"] == FLYING)
         names, limits = [self._commands.name(fleet[row]) for row in rows], np.empty((len(rows), 3))
         _write_limits(world, self._b, self._records, rows, limits)
-        flown = self.process.call("fly", commands, dict(zip(names, (limits * NM).tolist(), strict=True)), seconds)
+        flown = self.process.call(
+            "fly", commands, dict(zip(names, (limits * NM).tolist(), strict=True)), seconds
+        )
         values = np.reshape([flown[name] for name in names], (-1, 7)).T
         latitude, longitude, heading = np.radians(values[[0, 1, 4]])
         taken = {
@@ -84,7 +89,9 @@ class _Episode(ProcessEpisode):
         }
         for name, column in taken.items():
             fleet[name][rows] = column
-        fleet["climb"][fleet["altitude"] == fleet["cleared_level"]] = 0  # BlueSky's runs down after it levels off
+        fleet["climb"][fleet["altitude"] == fleet["cleared_level"]] = (
+            0  # BlueSky's runs down after it levels off
+        )
 
 
 # Each of these kernels is a rule of our own engine, for Python to call on one episode.
@@ -121,5 +128,7 @@ def _close_step(world: engine.World, b: int, records: Array, count: int) -> tupl
 
 
 @kernel
-def _observe(world: engine.World, b: int, records: Array, observation: Array, masks: Array, details: Array) -> None:
+def _observe(
+    world: engine.World, b: int, records: Array, observation: Array, masks: Array, details: Array
+) -> None:
     shared.observe(world, b, records[0], observation, masks, details)

@@ -69,10 +69,12 @@ class Commands:
 
     def _creation(self, aircraft: Record) -> Iterator[str]:
         name, heading = self.name(aircraft), _degrees((aircraft.heading_east, aircraft.heading_north))
-        yield f"CRE {name} {_TYPE} {_position(place_of(aircraft))} {heading} {aircraft.altitude:.0f} {_mach(aircraft)}"
-        yield f"SPD {name} {_mach(aircraft)}"  # or else it would hold its calibrated airspeed
+        entry, altitude, mach = _position(place_of(aircraft)), round(aircraft.altitude), _mach(aircraft)
+        way_out = _position((aircraft.exit_globe_x, aircraft.exit_globe_y, aircraft.exit_globe_z))
+        yield f"CRE {name} {_TYPE} {entry} {heading} {altitude} {mach}"
+        yield f"SPD {name} {mach}"  # or else it would hold its calibrated airspeed
         yield f"BANK {name} {math.degrees(math.atan(aircraft.turn_acceleration * NM / GRAVITY)):.6f}"
-        yield f"ADDWPT {name} {_position((aircraft.exit_globe_x, aircraft.exit_globe_y, aircraft.exit_globe_z))}"
+        yield f"ADDWPT {name} {way_out}"
         yield f"DIRECT {name} {name}001"
         if aircraft.cleared_level != aircraft.altitude:
             yield self._level(aircraft)
@@ -108,7 +110,9 @@ class ScenarioWriter:
         yield f"PAN {_position(rules.up)}"
 
     def _add(self, time: int, commands: Iterator[str]) -> None:
-        self._lines += [f"{time // 3600:02d}:{time // 60 % 60:02d}:{time % 60:02d}.00>{each}\n" for each in commands]
+        self._lines += [
+            f"{time // 3600:02d}:{time // 60 % 60:02d}:{time % 60:02d}.00>{each}\n" for each in commands
+        ]
 
 
 def _position(place: Vector) -> str:

@@ -14,7 +14,7 @@ from clearway.sector.probe import Outlook, Values, look_ahead, read
 
 # What things cost, in seconds of delay. These were tuned on validation seeds.
 _RISK, _CLEARANCE, _HELD_FOR, _WIDE_OF_EXIT, _LEVEL_OFF, _LATE_FOR_LEVEL = 850, 2.5, 950, 60, 19, 80
-_SLOWER_STEP, _FASTER_STEP = 4, 1
+_SLOWER_STEP, _FASTER_STEP, _SLANT, _FREE_SLANT = 4, 1, 170, 0.6
 _RIVALS = 4  # the neighbours that an aircraft lets go first, if they have more to gain
 _MASKED = 1e6
 _IS_A_CLEARANCE = np.sign(np.arange(len(Clearance), dtype=np.float32))
@@ -30,6 +30,7 @@ def costs(xp: ModuleType, seen: SimpleNamespace, outlook: Outlook) -> Values:
         + _CLEARANCE * (xp.asarray(_IS_A_CLEARANCE) + 1.2 * (1 - outlook.is_direct + is_off_level))
         + _HELD_FOR * outlook.off_course
         + _WIDE_OF_EXIT * is_wide * xp.clip(2 - to_go / 15, 0, None)
+        + _SLANT * xp.clip(outlook.slant - _FREE_SLANT, 0, 1.5)
         + _LEVEL_OFF * outlook.levels_off
         + _LATE_FOR_LEVEL * is_off_level * xp.clip(1 - outlook.time_to_spare / 150, 0, 1)
         + xp.maximum(-_SLOWER_STEP * outlook.mach_steps, _FASTER_STEP * outlook.mach_steps)
@@ -70,4 +71,6 @@ class VoltagePotential(Preset):
         super().__init__(MappingProxyType({"control": "mvp"}))
 
     def summarise(self, notes: Any) -> dict[str, Any]:
-        return {"note": "Each aircraft steers itself every second, as no controller could. It gives no clearances."}
+        return {
+            "note": "Each aircraft steers itself every second, as no controller could, with no clearances."
+        }

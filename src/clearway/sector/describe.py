@@ -21,7 +21,9 @@ PHRASES = (
     "descend to the next level",
     "change to exit level",
 )
-BRIEF_RULES = "Keep this aircraft 5 NM or 1,000 ft from all others, and send it to its exit on its exit level."
+BRIEF_RULES = (
+    "Keep this aircraft 5 NM or 1,000 ft from all others, and send it to its exit on its exit level."
+)
 _TOLD_OF = 12.0  # NM: the closest approach of traffic that is worth a mention
 _MOST_TOLD_OF = 5
 
@@ -37,10 +39,10 @@ def rules(config: SectorConfig) -> str:
     return (
         "You are the controller of an en-route sector, and are asked about one aircraft at a time. Aircraft "
         f"must stay {SEPARATION:g} NM apart unless they are 1,000 ft apart in height. Each must pass within "
-        f"{EXIT_WIDTH:g} NM of its exit, on its exit level, and changes level only when you clear it to. Every "
-        f"{STEP} s you may give it one clearance. After a turn it holds that track until you send it direct. "
-        f"A change of speed is Mach {MACH_STEP:g}. The other aircraft of a conflict is asked about at the "
-        "same moment, so prefer turns to the right.\n"
+        f"{EXIT_WIDTH:g} NM of its exit, on its exit level, and changes level only when you clear it to. "
+        f"Every {STEP} s you may give it one clearance. After a turn it holds that track until you send it "
+        f"direct. A change of speed is Mach {MACH_STEP:g}. The other aircraft of a conflict is asked about "
+        "at the same moment, so prefer turns to the right.\n"
         f"Reward: -{config.w_loss:g} for a loss of separation, -{config.w_exit:g} for a missed exit, "
         f"-{config.w_time:g} for each second over the direct flight, and -{config.w_clearance:g} a clearance."
     )
@@ -74,7 +76,9 @@ def conflicts(batch: BatchView, row: int) -> list[list[Conflict]]:
 def needs_attention(batch: BatchView, row: int) -> Array:
     """Those that have a conflict, or that are not cleared as they filed and to their exit level."""
     fleet = batch.arrays["fleet"][row]
-    is_off_plan = ~fleet["is_direct"] | (fleet["cleared_level"] != fleet["exit_level"]) | (fleet["mach_steps"] < 0)
+    is_off_plan = (
+        ~fleet["is_direct"] | (fleet["cleared_level"] != fleet["exit_level"]) | (fleet["mach_steps"] < 0)
+    )
     needs: Array = (fleet["stage"] == FLYING) & (is_off_plan | list(map(bool, conflicts(batch, row))))
     return needs
 
@@ -83,10 +87,13 @@ def summary(batch: BatchView, row: int, agent: int) -> str:
     """Where an aircraft is going."""
     own, seen = batch.arrays["fleet"][row, agent], read(batch.plain_observation[row, agent, None])
     turn = math.degrees(math.atan2(seen.exit_right.item(), seen.exit_ahead.item()))
-    bearing = "ahead" if own.is_direct else f"{abs(turn):.0f} degrees to the {'right' if turn > 0 else 'left'}"
+    bearing = (
+        "ahead" if own.is_direct else f"{abs(turn):.0f} degrees to the {'right' if turn > 0 else 'left'}"
+    )
     return (
         f"{height_of(own)}, track {track_of(own)}, Mach {own.filed_mach + MACH_STEP * own.mach_steps:.2f}"
-        f"{', direct' if own.is_direct else ''}. Its exit is {own.to_go:.0f} NM {bearing}, at {level(own.exit_level)}."
+        f"{', direct' if own.is_direct else ''}. "
+        f"Its exit is {own.to_go:.0f} NM {bearing}, at {level(own.exit_level)}."
     )
 
 
@@ -109,5 +116,3 @@ def state(batch: BatchView, row: int, agent: int, brief: bool) -> str:
         )
         lines.append(f"{line} CONFLICT in {seconds[place]:.0f} s." if closest[place] < SEPARATION else line)
     return "\n".join(lines)
-
-

@@ -81,10 +81,14 @@ class RadarPainter(Painter):
 
     def _pixel(self, x: float, y: float) -> Point:
         across, down = (x - self._middle[0]) * self._scale, (self._middle[1] - y) * self._scale
-        return float((_SCREEN.left + _SCREEN.right) / 2 + across), float((_SCREEN.top + _SCREEN.bottom) / 2 + down)
+        return float((_SCREEN.left + _SCREEN.right) / 2 + across), float(
+            (_SCREEN.top + _SCREEN.bottom) / 2 + down
+        )
 
     def _place(self, aircraft: Record, later: float = 0) -> Point:
-        return _SCREEN.nearest_to(self._pixel(aircraft.x + aircraft.vx * later, aircraft.y + aircraft.vy * later))
+        return _SCREEN.nearest_to(
+            self._pixel(aircraft.x + aircraft.vx * later, aircraft.y + aircraft.vy * later)
+        )
 
     def _draw_sector(self) -> Picture:
         picture = Picture()

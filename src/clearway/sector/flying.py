@@ -76,7 +76,11 @@ def fly(aircraft: Record, track: Pair, airspeed: float, wind: Pair, seconds: flo
     eastward, northward = mean_heading[0] * mean_speed + wind[0], mean_heading[1] * mean_speed + wind[1]
     place = mix(place_of(aircraft), 1.0, mix(east, eastward, north, northward), seconds / EARTH_RADIUS)
     scale = 1 / math.sqrt(dot(place, place))
-    aircraft.globe_x, aircraft.globe_y, aircraft.globe_z = place[0] * scale, place[1] * scale, place[2] * scale
+    aircraft.globe_x, aircraft.globe_y, aircraft.globe_z = (
+        place[0] * scale,
+        place[1] * scale,
+        place[2] * scale,
+    )
 
 
 @rule

@@ -31,14 +31,14 @@ class SectorGuide(Guide):
 
     def aim(self) -> str:
         return (
-            f"Keep aircraft {SEPARATION:g} NM or 1,000 ft apart, and send each out within {EXIT_WIDTH:g} NM of "
-            f"its exit, on its exit level. Every {STEP} s you can give one aircraft a clearance."
+            f"Keep aircraft {SEPARATION:g} NM or 1,000 ft apart, and send each out within {EXIT_WIDTH:g} NM "
+            f"of its exit, on its exit level. Every {STEP} s you can give one aircraft a clearance."
         )
 
     def rules(self) -> Sequence[str]:
         return [
             "A label has the callsign, and the level in hundreds of feet: 350 is 35,000 ft.",
-            "An arrow leads to the level that it is cleared to. x and a level means that it must leave there.",
+            "An arrow leads to its cleared level. A level after an x is the one to leave on.",
             "An aircraft changes level only when it is cleared to.",
             "After a turn it holds that track until you send it direct to its exit.",
             "A pilot takes 5 s to act, and a turn of 20 degrees takes about as many seconds.",
@@ -73,7 +73,9 @@ def _warning(conflict: Conflict, other: str) -> str:
 def _refusal(aircraft: Record, clearance: Clearance) -> str:
     """Why the mask forbids a clearance."""
     if clearance in (Clearance.CLIMB, Clearance.DESCEND):
-        is_on_its_way = (aircraft.cleared_level - aircraft.altitude) * (1 if clearance == Clearance.CLIMB else -1) > 0
+        is_on_its_way = (aircraft.cleared_level - aircraft.altitude) * (
+            1 if clearance == Clearance.CLIMB else -1
+        ) > 0
         return "It is cleared there" if is_on_its_way else "It has no such level"
     return {
         Clearance.DIRECT: "It is direct",

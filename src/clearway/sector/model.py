@@ -69,7 +69,9 @@ def sector_of(config: SectorConfig) -> Sector:
 def _stamps(config: SectorConfig) -> tuple[object, ...]:
     """So that an edited file is read again."""
     try:
-        return tuple((path.resolve(), path.stat().st_mtime_ns, path.stat().st_size) for path in files_of(config))
+        return tuple(
+            (path.resolve(), path.stat().st_mtime_ns, path.stat().st_size) for path in files_of(config)
+        )
     except OSError as error:
         raise InputError(f"cannot read {error.filename!r}: {error.strerror}") from None
 
@@ -78,7 +80,9 @@ def _stamps(config: SectorConfig) -> tuple[object, ...]:
 def _build(config: SectorConfig, stamps: tuple[object, ...]) -> Sector:
     if config.source:
         seconds = config.max_steps * STEP
-        airspace = _read(config.tracks, config.scn, config.boundary, config.start, config.floor, seconds, stamps)
+        airspace = _read(
+            config.tracks, config.scn, config.boundary, config.start, config.floor, seconds, stamps
+        )
     else:
         outline = RADIUS * np.column_stack([np.sin(_CIRCLE), np.cos(_CIRCLE)])
         airspace = Airspace(_GENERATED_CENTRE, [outline], [], [], [])
@@ -183,7 +187,10 @@ def _unique(callsigns: list[str]) -> tuple[str, ...]:
 
 def allocate(config: SectorConfig, size: int) -> dict[str, Array]:
     sector = sector_of(config)
-    capacity, plans = sector.capacity, 0 if config.source else math.ceil(2 * _most_at_once(config, sector.listed) + 20)
+    capacity, plans = (
+        sector.capacity,
+        0 if config.source else math.ceil(2 * _most_at_once(config, sector.listed) + 20),
+    )
     arrays = (
         np.zeros(size, state.RUN),
         np.zeros((size, capacity), state.AIRCRAFT),

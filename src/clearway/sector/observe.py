@@ -19,7 +19,7 @@ from clearway.sector.state import FLYING, Sky, list_flying
 OWN = (
     *("is_flying", "x", "y", "ahead_x", "ahead_y", "altitude", "climb"),
     *("speed_ahead", "speed_right", "cleared_airspeed", "wind_ahead", "wind_right"),
-    *("is_direct", "exit_ahead", "exit_right", "mach_steps", "knots_per_step"),
+    *("is_direct", "exit_ahead", "exit_right", "route_ahead", "route_right", "mach_steps", "knots_per_step"),
     *("cleared_above", "exit_above", "next_above", "next_below", "turn_rate", "climb_rate"),
 )
 NEIGHBOUR = (
@@ -72,12 +72,27 @@ def _write_own(sky: Sky, wind: Pair, k: int, out: Array, mask: Array) -> None:
     ahead = direction(on_radar[0], on_radar[1])
     velocity = seen_along(track, own.ground_east, own.ground_north)
     way_out = seen_along(ahead, own.exit_x - own.x, own.exit_y - own.y)
+    route = seen_along(ahead, own.route_x, own.route_y)
     wind_along, turn_rate = seen_along(track, wind[0], wind[1]), own.turn_acceleration / own.airspeed
     per_step = airspeed / (own.filed_mach + MACH_STEP * own.mach_steps) * MACH_STEP
     values = (
         *(1.0, own.x, own.y, ahead[0], ahead[1], own.altitude, own.climb * 60),
-        *(velocity[0] * 3600, velocity[1] * 3600, airspeed * 3600, wind_along[0] * 3600, wind_along[1] * 3600),
-        *(1.0 * own.is_direct, way_out[0], way_out[1], float(own.mach_steps), per_step * 3600),
+        *(
+            velocity[0] * 3600,
+            velocity[1] * 3600,
+            airspeed * 3600,
+            wind_along[0] * 3600,
+            wind_along[1] * 3600,
+        ),
+        *(
+            1.0 * own.is_direct,
+            way_out[0],
+            way_out[1],
+            route[0],
+            route[1],
+            float(own.mach_steps),
+            per_step * 3600,
+        ),
         *(own.cleared_level - own.altitude, own.exit_level - own.altitude),
         *(level_above(own) - own.altitude, level_below(own) - own.altitude),
         *(math.degrees(turn_rate), own.climb_rate * 60),
@@ -93,7 +108,11 @@ def _write_own(sky: Sky, wind: Pair, k: int, out: Array, mask: Array) -> None:
     half_way = length(own.vx - vx, own.vy - vy) / own.turn_acceleration / 2
     radar[_X, k], radar[_Y, k] = own.x + (own.vx - vx) * half_way, own.y + (own.vy - vy) * half_way
     radar[_VX, k], radar[_VY, k], radar[_AHEAD_X, k], radar[_AHEAD_Y, k] = vx, vy, ahead[0], ahead[1]
-    radar[_ALTITUDE, k], radar[_CLEARED, k], radar[_CLIMB_RATE, k] = own.altitude, own.cleared_level, own.climb_rate
+    radar[_ALTITUDE, k], radar[_CLEARED, k], radar[_CLIMB_RATE, k] = (
+        own.altitude,
+        own.cleared_level,
+        own.climb_rate,
+    )
     radar[_LEAVES_IN, k] = max(own.to_go / speed, 1.0)
     radar[_LOW, k] = min(own.altitude, own.cleared_level, own.exit_level)
     radar[_HIGH, k] = max(own.altitude, own.cleared_level, own.exit_level)
@@ -140,7 +159,12 @@ def _speed_needed(apart: tuple[f32, f32], velocity: tuple[f32, f32], height: f32
 def _write_neighbours(sky: Sky, k: int, count: int, out: Array) -> None:
     """In the order of `NEIGHBOUR`, with all the neighbours' values of one kind side by side."""
     radar, own = sky.radar, sky.fleet[sky.rows[k]]
-    way, x, y, altitude = (radar[_AHEAD_X, k], radar[_AHEAD_Y, k]), f32(own.x), f32(own.y), radar[_ALTITUDE, k]
+    way, x, y, altitude = (
+        (radar[_AHEAD_X, k], radar[_AHEAD_Y, k]),
+        f32(own.x),
+        f32(own.y),
+        radar[_ALTITUDE, k],
+    )
     for place in range(count):
         other = np.uint32(sky.ranks[place, k] & (2**_PLACE_BITS - 1))
         where = seen_along(way, radar[_X, other] - x, radar[_Y, other] - y)
@@ -160,5 +184,7 @@ def parts() -> dict[str, slice]:
     """Where each value is in a row of the observation."""
     own = {name: slice(k, k + 1) for k, name in enumerate(OWN)}
     starts = range(N_OWN, MASK_OFFSET, NEIGHBOURS)
-    others = {f"neighbour_{name}": slice(k, k + NEIGHBOURS) for name, k in zip(NEIGHBOUR, starts, strict=True)}
+    others = {
+        f"neighbour_{name}": slice(k, k + NEIGHBOURS) for name, k in zip(NEIGHBOUR, starts, strict=True)
+    }
     return own | others | {"mask": slice(MASK_OFFSET, LENGTH)}

@@ -41,7 +41,9 @@ class SectorParallelEnv(ParallelEnv):  # type: ignore[misc]
     def action_space(self, agent: str) -> spaces.Space[Any]:
         return self._action_space
 
-    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[dict[str, Any], ...]:
+    def reset(
+        self, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[dict[str, Any], ...]:
         """PettingZoo asks that unknown options be ignored, and there are no others."""
         self._observation, self._info = self._env.reset(seed=seed)
         self._rows = self._next_flights()
@@ -56,7 +58,9 @@ class SectorParallelEnv(ParallelEnv):  # type: ignore[misc]
         self._observation, reward, _, is_over, self._info = self._env.step(chosen)
         own = self._env.batch.rewards_per_agent(np.array([reward]), self._info["aircraft_rewards"][None])[0]
         rewards = {agent: float(own[row]) for agent, row in self._rows.items()}
-        terminations = {agent: bool(self._info["flight_numbers"][row] < 0) for agent, row in self._rows.items()}
+        terminations = {
+            agent: bool(self._info["flight_numbers"][row] < 0) for agent, row in self._rows.items()
+        }
         truncations = {agent: is_over and not has_left for agent, has_left in terminations.items()}
         observations, infos = self._seen_by(self._rows)
         self._rows = self._next_flights()

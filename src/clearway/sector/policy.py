@@ -14,7 +14,7 @@ from clearway.sector.controllers import costs, rivals_gain
 from clearway.sector.observe import LENGTH, N_ACTIONS
 from clearway.sector.probe import look_ahead, read
 
-_WIDTH, _PER_CLEARANCE, _PER_AIRCRAFT = 11, 24, 64  # features of a row, and hidden units
+_WIDTH, _PER_CLEARANCE, _PER_AIRCRAFT = 12, 24, 64  # features of a row, and hidden units
 _REGRET, _IS_FLYING = 0, 0  # places in a clearance's row, and in the aircraft's
 _TRUST = 8.0  # times the feature of the rule's regret is taken from a logit, so that training starts near it
 _TOO_CLOSE = 5.2  # NM, within which training charges for each step
@@ -27,10 +27,15 @@ class SectorPolicy(Policy):
     def __init__(self, config: SectorConfig) -> None:
         super().__init__()
         self.overview = layer((N_ACTIONS + 1) * _WIDTH, _PER_AIRCRAFT, 1.0)
-        self.clearance, self.setting = layer(_WIDTH, _PER_CLEARANCE), layer(_PER_AIRCRAFT, _PER_CLEARANCE, 1.0)
+        self.clearance, self.setting = (
+            layer(_WIDTH, _PER_CLEARANCE),
+            layer(_PER_AIRCRAFT, _PER_CLEARANCE, 1.0),
+        )
         self.kinds = nn.Parameter(torch.zeros(N_ACTIONS, _PER_CLEARANCE))
         self.actor, self.preference = layer(_PER_CLEARANCE, 1, 0.01), layer(_PER_AIRCRAFT, N_ACTIONS, 0.01)
-        self.critic = nn.Sequential(layer(_PER_AIRCRAFT, _PER_CLEARANCE), nn.ReLU(), layer(_PER_CLEARANCE, 1, 0.1))
+        self.critic = nn.Sequential(
+            layer(_PER_AIRCRAFT, _PER_CLEARANCE), nn.ReLU(), layer(_PER_CLEARANCE, 1, 0.1)
+        )
 
     def tensor_features(self, observation: Tensor) -> Tensor:
         """[episode and row, each clearance and then the aircraft itself, feature]"""
@@ -71,6 +76,7 @@ def _features(rows: Tensor, chosen: Tensor, capacity: int) -> Tensor:
         ((SEPARATION - outlook.closest) / 2).clamp(-1.5, 1),
         (2 * outlook.off_course.clamp(min=0) + 1e-4).sqrt() * 2,
         (outlook.passes_at / EXIT_WIDTH).clamp(max=3) / 2,
+        outlook.slant,
         outlook.is_direct,
         outlook.mach_steps / 2,
         outlook.levels_off.clamp(max=4) / 2,
@@ -84,6 +90,9 @@ def _features(rows: Tensor, chosen: Tensor, capacity: int) -> Tensor:
         seen.is_flying.flatten(),
         (to_go / 50).clamp(max=2),
         (1 - to_go / 25).clamp(min=0),
+        (1 - (seen.exit_ahead * seen.route_ahead + seen.exit_right * seen.route_right).flatten() / 20).clamp(
+            min=0
+        ),
         gain.log1p() / 3,
         rival.log1p() / 3,
         waits,

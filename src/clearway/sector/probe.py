@@ -1,7 +1,7 @@
 """What each clearance would lead to, worked out from the observation.
 
 `rule-based` calls this with NumPy, and the neural network with PyTorch, as `xp`. So it keeps to the functions
-that the two libraries share. Arrays are [aircraft, clearance, neighbour], with 1 for an axis that is not used.
+that the two libraries share. Arrays are [aircraft, clearance, neighbour], with 1 for an unused axis.
 """
 
 from types import ModuleType, SimpleNamespace
@@ -32,7 +32,9 @@ _URGENT = 90.0  # s to a conflict at which it counts half as much as one that ha
 _PARTS = parts()
 _TURNS = np.zeros((1, len(Clearance), 1), np.float32)
 _TURNS[0, FIRST_TURN:SLOWER, 0] = np.radians(TURNS)
-_FIRST_EFFECTS = np.where(np.arange(len(Clearance)) < Clearance.CLIMB, _SETTLED, 0).astype(np.float32)[:, None]
+_FIRST_EFFECTS = np.where(np.arange(len(Clearance)) < Clearance.CLIMB, _SETTLED, 0).astype(np.float32)[
+    :, None
+]
 
 
 class Outlook(NamedTuple):
@@ -48,6 +50,9 @@ class Outlook(NamedTuple):
     """One less the cosine of the angle between its track and the way to its exit."""
     passes_at: Values
     """The NM from its exit at which it would pass."""
+    slant: Values
+    """The tangent of the angle to its route at which it would come to its exit, if sent direct a minute later.
+    One that comes in too far from the side is abeam its exit before it is near."""
     is_direct: Values
     mach_steps: Values
     levels_off: Values
@@ -87,6 +92,7 @@ def look_ahead(xp: ModuleType, seen: SimpleNamespace) -> Outlook:
         closest=xp.amin(closest, -1),
         off_course=(1 - alignment)[..., 0],
         passes_at=xp.where(alignment > 0, beside, to_go)[..., 0],
+        slant=_slant(xp, seen, (ahead, right), xp.minimum(speed / 60, to_go / 2))[..., 0],
         is_direct=xp.clip(seen.is_direct * (1 - is_turned) + is_sent_direct, 0, 1)[..., 0],
         mach_steps=(seen.mach_steps + faster)[..., 0],
         levels_off=abs(seen.exit_above - level)[..., 0] / 1000,
@@ -95,14 +101,24 @@ def look_ahead(xp: ModuleType, seen: SimpleNamespace) -> Outlook:
 
 
 def encounters(seen: SimpleNamespace, on_any_level: bool = False) -> tuple[Array, Array]:
-    """[aircraft, neighbour], with no clearance: how near each comes, and the seconds until it is within 5 NM."""
+    """[aircraft, neighbour], with no clearance: how near each comes, and how soon it is within 5 NM."""
     speed = _ground_speed(np, seen, 1.0, 0.0, seen.cleared_airspeed)
     begins, ends = _times_on_one_level(np, seen, seen.cleared_above)
     if on_any_level:
         begins, ends = 0.0, LOOKAHEAD
-    leaves_in = np.minimum(np.hypot(seen.exit_ahead, seen.exit_right) / speed * 3600, seen.neighbour_leaves_in)
+    leaves_in = np.minimum(
+        np.hypot(seen.exit_ahead, seen.exit_right) / speed * 3600, seen.neighbour_leaves_in
+    )
     closest, seconds = _closest(np, seen, (speed, 0.0), (begins, np.minimum(ends, leaves_in)), SEPARATION)
     return closest[:, 0], seconds[:, 0]
+
+
+def _slant(xp: ModuleType, seen: SimpleNamespace, track: Pair, miles: Values) -> Values:
+    """After some miles on a track."""
+    ahead, right = seen.exit_ahead - track[0] * miles, seen.exit_right - track[1] * miles
+    along = ahead * seen.route_ahead + right * seen.route_right
+    across = ahead * seen.route_right - right * seen.route_ahead
+    return xp.clip(abs(across) / xp.clip(along, HANDED_OFF_AT, None), 0, 3)
 
 
 def _is(xp: ModuleType, clearance: Clearance) -> Values:
@@ -114,7 +130,9 @@ def _by_clearance(xp: ModuleType, by_level: Values) -> Values:
     return xp.concatenate([by_level[:, :1]] * Clearance.CLIMB + [by_level[:, 1:]], 1)
 
 
-def _ground_speed(xp: ModuleType, seen: SimpleNamespace, ahead: Values, right: Values, knots: Values) -> Values:
+def _ground_speed(
+    xp: ModuleType, seen: SimpleNamespace, ahead: Values, right: Values, knots: Values
+) -> Values:
     across = seen.wind_right * ahead - seen.wind_ahead * right
     return seen.wind_ahead * ahead + seen.wind_right * right + xp.sqrt(xp.clip(knots**2 - across**2, 1, None))
 
@@ -122,7 +140,7 @@ def _ground_speed(xp: ModuleType, seen: SimpleNamespace, ahead: Values, right: V
 def _times_on_one_level(xp: ModuleType, seen: SimpleNamespace, levels: Values) -> tuple[Values, Values]:
     """The first and the last time at which it is not vertically clear of each neighbour, on each level.
 
-    The gap changes steadily until the first of the two levels off, then until the second does, and then stays.
+    The gap changes steadily until one of the two levels off, then until the other does, and then stays.
     """
     to_change = seen.neighbour_cleared_above - seen.neighbour_above
     own_time = abs(levels) / xp.clip(seen.climb_rate, 1, None) * 60 + 1e-3
@@ -170,5 +188,3 @@ def _closest(
     closest = xp.where(begins < ends, xp.clip(xp.sqrt(miss_squared + closing * wait**2), 0, 20), 20.0)
     inside_for = xp.sqrt(xp.clip(radius**2 - miss_squared, 0, None) / closing)
     return closest, xp.maximum(closest_in - inside_for, begins)
-
-

@@ -63,7 +63,9 @@ def _vary(sky: Sky) -> None:
     levels = 1 if unit(run.key, 0, _LEVELS) < 0.5 else between(run.key, 1, _LEVELS, 2, 10)
     run.lowest_level = MIDDLE_LEVEL - LEVEL * ((levels - 1) // 2)
     run.highest_level = run.lowest_level + LEVEL * (levels - 1)
-    aircraft = min(_ON_ONE_LEVEL + 3 * (levels - 1), _ON_MANY) * _drawn_from(sky, 0, _LOAD, (0.7, MOST_VARIED))
+    aircraft = min(_ON_ONE_LEVEL + 3 * (levels - 1), _ON_MANY) * _drawn_from(
+        sky, 0, _LOAD, (0.7, MOST_VARIED)
+    )
     run.rate = aircraft * sky.rules.demand_scale / MEAN_CROSSING
     run.fixes = between(run.key, 0, _FIXES, 8, 24) if unit(run.key, 1, _FIXES) < 0.25 else 0
     run.most_level_changes = between(run.key, 0, _CHANGES, 3, 8)
@@ -104,13 +106,17 @@ def file_next(sky: Sky, aircraft: Record, wind: Pair) -> bool:
     is_listed = due < run.next_due
     number = aircraft.flight = run.next_listed if is_listed else len(sky.listed) + run.next_drawn
     skip_next(sky)
-    aircraft.turn_acceleration = GRAVITY / NM * math.tan(math.radians(_drawn_from(sky, number, _BANK, _BANKS)))
+    aircraft.turn_acceleration = (
+        GRAVITY / NM * math.tan(math.radians(_drawn_from(sky, number, _BANK, _BANKS)))
+    )
     aircraft.acceleration = _drawn_from(sky, number, _ACCELERATION, _ACCELERATIONS) / NM
     aircraft.climb_rate = _drawn_from(sky, number, _CLIMB, _CLIMB_RATES) / 60
     if sky.rules.is_generated:
         _generate_clear_of_plans(sky, aircraft, number, due, wind)
     else:
-        _copy(sky, aircraft, number if is_listed else between(run.key, number, _COPIED, 0, len(sky.listed) - 1))
+        _copy(
+            sky, aircraft, number if is_listed else between(run.key, number, _COPIED, 0, len(sky.listed) - 1)
+        )
     route = aircraft.exit_x - aircraft.x, aircraft.exit_y - aircraft.y
     aircraft.route_x, aircraft.route_y = direction(route[0], route[1])
     airspeed = aircraft.filed_mach * speed_of_sound(aircraft.altitude) / 3600
@@ -150,7 +156,12 @@ def _generate_clear_of_plans(sky: Sky, aircraft: Record, number: int, due: float
         way = direction(route[0], route[1])
         speed = ground_speed(way, aircraft.filed_mach * speed_of_sound(aircraft.altitude) / 3600, wind)
         enters_at = STEP * math.ceil(due / STEP)
-        plan.vx, plan.vy, plan.altitude, plan.leaves_at = way[0] * speed, way[1] * speed, aircraft.altitude, -math.inf
+        plan.vx, plan.vy, plan.altitude, plan.leaves_at = (
+            way[0] * speed,
+            way[1] * speed,
+            aircraft.altitude,
+            -math.inf,
+        )
         plan.x, plan.y = aircraft.x - plan.vx * enters_at, aircraft.y - plan.vy * enters_at
         is_clear = _is_clear_of_plans(sky.plans, plan, enters_at)
         plan.leaves_at = enters_at + length(route[0], route[1]) / speed

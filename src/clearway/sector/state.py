@@ -14,7 +14,7 @@ from clearway.formats.tracks.description import Flight
 
 TERMS = ("losses", "exits", "time", "clearances")
 LOSSES, EXITS, TIME, CLEARANCES = range(len(TERMS))
-# A row's stages. One that has been left stays so for a step, so that a flight's end can be told from the next.
+# A row's stages. It is LEFT for a whole step, to tell a flight's end from the next's start.
 FREE, WAITING, FLYING, LEFT = range(4)
 GENERATED = -1  # in place of a row of the file's flights
 SIDES = 32  # of the convex outline, beyond which a flight has strayed
@@ -103,7 +103,9 @@ STATE_NAMES = "_run", "fleet", "_pairs", "_plans", "_trails", "_rows", "_radar",
 @template  # since Numba cannot return a record in a tuple
 def unpack(world: World, b: int) -> Sky:
     rules, listed, runs, fleets, pairs, plans, trails, rows, radar, ranks = world
-    return Sky(rules[0], listed, runs[b], fleets[b], pairs[b], plans[b], trails[b], rows[b], radar[b], ranks[b])
+    return Sky(
+        rules[0], listed, runs[b], fleets[b], pairs[b], plans[b], trails[b], rows[b], radar[b], ranks[b]
+    )
 
 
 @rule

@@ -41,7 +41,9 @@ class SectorTask(Task[SectorConfig]):
     def layout(self, config: SectorConfig) -> Layout:
         rows, in_bluesky = sector_of(config).capacity, config.engine == "bluesky"
         return Layout(
-            observation_space=spaces.Box(-observe.LARGEST, observe.LARGEST, (rows, observe.LENGTH), np.float32),
+            observation_space=spaces.Box(
+                -observe.LARGEST, observe.LARGEST, (rows, observe.LENGTH), np.float32
+            ),
             n_actions=observe.N_ACTIONS,
             horizon=config.max_steps,
             mask_offset=observe.MASK_OFFSET,

@@ -164,7 +164,9 @@ def dashboard(store: Store, writer: Writer, allow_llm: bool) -> APIRouter:
     @router.get("/api/episodes.csv")
     def export(wanted: Annotated[Filter, Query()]) -> Response:
         """Every episode that matches, whatever the limit."""
-        shown = [task for name, task in TASKS.items() if wanted.task == name or is_shown_unasked(name, wanted)]
+        shown = [
+            task for name, task in TASKS.items() if wanted.task == name or is_shown_unasked(name, wanted)
+        ]
         names = (column.name for task in shown for column in task.columns_for(task.defaults))
         has_scenarios = any(task.name in SCENARIOS for task in shown)
         columns, last = list(dict.fromkeys(names)), ["scenario"] if has_scenarios else []

@@ -176,7 +176,9 @@ class ServedEnvironment(Environment):  # type: ignore[misc]
         chosen = getattr(action, batch.task.action_field)
         if (rows := len(batch.layout.agents)) and len(chosen) != rows:
             each = "phase" if batch.task.agent_kind == "junction" else "clearance"
-            raise InputError(f"action needs a {each} for each of the {rows} {batch.task.agent_kind}s, not {len(chosen)}")
+            raise InputError(
+                f"action needs a {each} for each of the {rows} {batch.task.agent_kind}s, not {len(chosen)}"
+            )
         if self._last_observation is not None and chosen == self._actions[-1]:
             return self._last_observation  # the last step again, since the store was failing
         vector, reward, terminated, truncated, self._info = self._env.step(chosen)

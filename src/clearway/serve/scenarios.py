@@ -31,7 +31,9 @@ class ScenarioChoice(BaseModel):
         chosen = self.model_dump(include=set(ScenarioChoice.model_fields), exclude_none=True)
         if task not in SCENARIOS:
             if chosen:
-                raise InputError(f"{next(iter(chosen))} is for street or sector; {task} runs at its default settings")
+                raise InputError(
+                    f"{next(iter(chosen))} is for street or sector; {task} runs at its default settings"
+                )
             return {}
         if task != STREET.name and "network_seed" in chosen:
             raise InputError(f"network_seed is for street; the seed draws all the traffic of {task}")

@@ -43,10 +43,10 @@ WHERE task = :task AND agent = :agent AND seed = :seed AND episode_id IS :episod
 _INSERT = """
 INSERT INTO episodes
 VALUES (NULL, :finished, :source, :episode_id, :task, :agent, :seed, :steps, :outcome, :recording)"""
+_SECTOR_HOUR = SECTOR.defaults.max_steps
 # What every query reads. A client's label is marked if it could be taken for one of the server's own agents.
 # A street's scenario is named in full, since episodes on different networks must never be averaged. Nor must
 # those of an earlier revision of the road simulator be averaged with today's.
-_SECTOR_HOUR = SECTOR.defaults.max_steps
 _LISTED = f"""
 WITH listed AS (
     SELECT id, finished, source, episode_id, task, seed, steps, outcome, recording, agent AS label,
@@ -60,7 +60,8 @@ WITH listed AS (
             || ifnull(', revision ' || nullif({_REVISION.format("recording")}, {STREET.revision}), '')
         WHEN task = 'sector'
         THEN json_extract(recording, '$.settings.scenario')
-            || ifnull(', ' || nullif(json_extract(recording, '$.settings.max_steps'), {_SECTOR_HOUR}) || ' steps', '')
+            || ifnull(', ' || nullif(json_extract(recording, '$.settings.max_steps'), {_SECTOR_HOUR})
+                || ' steps', '')
         END AS scenario
     FROM episodes
 )"""

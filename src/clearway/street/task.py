@@ -174,7 +174,9 @@ class StreetTask(Task[StreetConfig]):
                 "so these results do not carry over to a real street."
             )
         if config.protocol and any(signal.existing for signal in model.network.signals):
-            caveats.append("A signal that runs its existing control keeps its own times, and not the protocol's.")
+            caveats.append(
+                "A signal that runs its existing control keeps its own times, and not the protocol's."
+            )
         return caveats
 
     def outcome(self, state: StateView) -> Mapping[str, Array]:

@@ -180,8 +180,6 @@ def run(trainer: Trainer, folder: Path, report: Callable[[Trainer], None]) -> bo
     return trainer.progress == 1
 
 
-
-
 def _changed(options: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
     """A new limit replaces both of the old ones."""
     lifted = dict.fromkeys(_LIMITS) if _LIMITS & changes.keys() else {}

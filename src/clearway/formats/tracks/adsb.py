@@ -59,7 +59,9 @@ def _start_of(path: Path, start: str | None) -> float:
     return first - first % _DAY + int(clock[1]) * 3600 + int(clock[2]) * 60 + int(clock[3] or 0)
 
 
-def _points_in(path: Path, begins: float, seconds: int, radar: Radar | None) -> tuple[pd.DataFrame, list[str]]:
+def _points_in(
+    path: Path, begins: float, seconds: int, radar: Radar | None
+) -> tuple[pd.DataFrame, list[str]]:
     kept, count, unnamed, first, last = [], 0, 0, np.inf, -np.inf
     for part in read_points(path):
         first, last = np.fmin(first, part["time"].min()), np.fmax(last, part["time"].max())
@@ -68,16 +70,21 @@ def _points_in(path: Path, begins: float, seconds: int, radar: Radar | None) -> 
         if radar and len(part):
             part = part[radar.distances(part["latitude"], part["longitude"]) < radar.radius + _AROUND]
         unnamed += part["aircraft"].isna().sum()
-        kept.append(part)
+        if len(part) or not kept:
+            kept.append(part)
         if (count := count + len(part)) > MOST_POINTS:
             raise InputError(f"{path.name} has over {MOST_POINTS:,} points for this episode; give a boundary")
     if first > last:
         raise InputError(f"{path.name} has no points")
     if not first - seconds < begins < last:
-        raise InputError(f"{path.name} runs from {_text(first)} to {_text(last)} UTC, and start is {_text(begins)}")
+        raise InputError(
+            f"{path.name} runs from {_text(first)} to {_text(last)} UTC, and start is {_text(begins)}"
+        )
     notes = [f"{unnamed:,} points name no aircraft, and are left out."] if unnamed else []
     if last < begins + seconds - LONGEST_GAP:
-        notes.append(f"{path.name} ends {(last - begins) / 60:.0f} minutes after the start, before the episode does.")
+        notes.append(
+            f"{path.name} ends {(last - begins) / 60:.0f} minutes after the start, before the episode does."
+        )
     return pd.concat(kept), notes
 
 
@@ -87,7 +94,9 @@ def _text(time: float) -> str:
 
 def _cleaned(track: Track) -> Track | None:
     """Without repeated points, lone wrong positions and wrong altitudes. None if too much is wrong."""
-    has_moved = (np.diff(track.latitude, prepend=np.nan) != 0) | (np.diff(track.longitude, prepend=np.nan) != 0)
+    has_moved = (np.diff(track.latitude, prepend=np.nan) != 0) | (
+        np.diff(track.longitude, prepend=np.nan) != 0
+    )
     track = _only(track, has_moved)
     if len(track.seconds) < 3:
         return track

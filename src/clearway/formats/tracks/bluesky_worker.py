@@ -11,7 +11,8 @@ from typing import Any
 
 import numpy as np
 
-# The compiled geometry turns half of the bearings by 180 degrees. The usual plugins would log, and delete flights.
+# The compiled geometry turns half of the bearings by 180 degrees.
+# The usual plugins would log, and delete flights.
 _SETTINGS = "prefer_compiled = False\nenabled_plugins = []\n"
 
 
@@ -57,7 +58,15 @@ class Worker:
         for _ in range(round(seconds / self._tick)):
             self._bluesky.sim.step()
             self._lost |= traffic.cd.lospairs_unique
-        values = traffic.lat, traffic.lon, traffic.alt, traffic.vs, traffic.hdg, traffic.tas, traffic.cr.active
+        values = (
+            traffic.lat,
+            traffic.lon,
+            traffic.alt,
+            traffic.vs,
+            traffic.hdg,
+            traffic.tas,
+            traffic.cr.active,
+        )
         return dict(zip(traffic.id, np.column_stack(values).tolist(), strict=True))
 
     def losses(self) -> int:
@@ -65,7 +74,7 @@ class Worker:
         return len(self._lost)
 
     def locate(self, names: Sequence[tuple[str, float, float]]) -> list[tuple[float, float] | None]:
-        """Airports and waypoints. Of several with one name, it takes the nearest to the place that is given."""
+        """Airports and waypoints. Of several with one name, it takes the nearest to the given place."""
         from bluesky.tools.position import txt2pos
 
         found = (txt2pos(*each) for each in names)

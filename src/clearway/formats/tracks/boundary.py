@@ -45,9 +45,10 @@ def area_of(path: Path, lines: Sequence[Line]) -> shapely.Geometry | None:
                 shapes[line.word(1)] = _shape(command, values[1:])
             elif is_latitude(line.word(1)) and len(values) > 1:
                 chosen = _shape("BOX", values)
+            elif line.word(1) in shapes:
+                chosen = shapes[line.word(1)]
             elif line.word(1) not in ("", "ON", "OFF"):
-                if (chosen := shapes.get(values[0])) is None:
-                    raise ValueError(f"names {values[0]}, which is no shape of this file")
+                raise ValueError(f"names {values[0]}, which is no shape of this file")
     return chosen or _polygons(shapely.GeometryCollection(list(shapes.values())))
 
 

@@ -26,14 +26,21 @@ _DETAIL = 0.002  # of the sector's radius, below which its outline is smoothed
 
 
 def read_airspace(
-    tracks: Path | None, scn: Path | None, boundary: Path | None, start: str | None, floor: float, seconds: int
+    tracks: Path | None,
+    scn: Path | None,
+    boundary: Path | None,
+    start: str | None,
+    floor: float,
+    seconds: int,
 ) -> Airspace:
-    """One of `tracks` and `scn` is given. With no boundary, the sector is just large enough for its flights."""
+    """One of `tracks` and `scn` is given. With no boundary, the sector just holds its flights."""
     source = tracks or scn
     assert source
     lines = read_lines(scn) if scn else []
     area = read_boundary(boundary) if boundary else area_of(source, lines)
-    radar = area and Radar(*shapely.get_coordinates(area).T[::-1], f"the outline in {(boundary or source).name}")
+    radar = area and Radar(
+        *shapely.get_coordinates(area).T[::-1], f"the outline in {(boundary or source).name}"
+    )
     traffic = read_scenario(scn, lines, start, seconds) if scn else read_tracks(source, start, seconds, radar)
     radar = radar or _radar_for(traffic, floor, seconds, source)
     sector = _Sector(radar, area and radar.plot_area(area), floor, seconds)
@@ -42,13 +49,15 @@ def read_airspace(
         raise InputError(" ".join([_no_flight(source, floor), *sector.notes(source)]))
     flights.sort(key=lambda each: (each[1].due, each[0], each[1]))
     callsigns, plans = [name for name, _ in flights], [plan for _, plan in flights]
-    return Airspace(radar.centre, sector.outlines(plans), plans, callsigns, traffic.notes + sector.notes(source))
+    return Airspace(
+        radar.centre, sector.outlines(plans), plans, callsigns, traffic.notes + sector.notes(source)
+    )
 
 
 def _no_flight(source: Path, floor: float) -> str:
     return (
-        f"no flight of {source.name} crosses the sector above {floor:,.0f} ft in the episode's time; check the "
-        "boundary, the start and the floor, and that a column named altitude is in feet."
+        f"no flight of {source.name} crosses the sector above {floor:,.0f} ft in the episode's time; check "
+        "the boundary, the start and the floor, and that a column named altitude is in feet."
     )
 
 
@@ -102,13 +111,17 @@ class _Sector:
             return None
         times = np.unique(np.arange(first // _EVERY * _EVERY, last + _EVERY, _EVERY).clip(first, last))
         longitudes = np.unwrap(track.longitude, period=360)
-        north, east, feet = (np.interp(times, track.seconds, each) for each in (track.latitude, longitudes, track.altitude))
+        north, east, feet = (
+            np.interp(times, track.seconds, each) for each in (track.latitude, longitudes, track.altitude)
+        )
         points = self._radar.plot(north, east)
         is_inside = (feet >= self._floor) & (self._area is None or shapely.intersects_xy(self._area, points))
         inside = np.flatnonzero(is_inside)
         if not len(inside) or times[inside[0]] >= self._seconds:
             return None
-        return Track(track.callsign, *(each[inside[0] : inside[-1] + 1] for each in (times, north, east, feet)))
+        return Track(
+            track.callsign, *(each[inside[0] : inside[-1] + 1] for each in (times, north, east, feet))
+        )
 
     def _plan(self, track: Track) -> Flight | str:
         """Or else why it cannot be flown."""

@@ -51,11 +51,15 @@ def read_points(path: Path) -> Iterator[pd.DataFrame]:
         table = _find_headings(file, path)
         file.seek(0)
         options = {"header": None, "dtype": str, "skip_blank_lines": False, "skipinitialspace": True}
-        parts = pd.read_csv(file, sep=table.separator, skiprows=table.line - 1, chunksize=_ROWS_AT_ONCE, **options)
+        parts = pd.read_csv(
+            file, sep=table.separator, skiprows=table.line - 1, chunksize=_ROWS_AT_ONCE, **options
+        )
         for part in parts:
             part.index += table.line
             cells = pd.DataFrame({name: part[place].str.strip() for name, place in table.places.items()})
-            is_heading = cells["latitude"].str.lower().isin(_HEADINGS["latitude"])  # as where files were joined
+            is_heading = (
+                cells["latitude"].str.lower().isin(_HEADINGS["latitude"])
+            )  # as where files were joined
             yield _read_cells(cells[~is_heading].replace("", None), table, path)
 
 
@@ -75,16 +79,22 @@ def _opened(path: Path) -> Iterator[IO[str]]:
 
 def _find_headings(file: IO[str], path: Path) -> _Table:
     missing = list(_HEADINGS)
-    for line, text in enumerate(islice(iter(lambda: file.readline(_LONGEST_LINE), ""), _LINES_BEFORE_HEADINGS), 1):
+    for line, text in enumerate(
+        islice(iter(lambda: file.readline(_LONGEST_LINE), ""), _LINES_BEFORE_HEADINGS), 1
+    ):
         for separator in ",;\t":
             cells = next(csv.reader([text.strip("\r\n")], delimiter=separator, skipinitialspace=True), [])
             headings = [each.strip().lower() for each in cells]
-            found = {name: next(filter(headings.__contains__, known), None) for name, known in _HEADINGS.items()}
+            found = {
+                name: next(filter(headings.__contains__, known), None) for name, known in _HEADINGS.items()
+            }
             missing = min(missing, [name for name in found if not found[name]], key=len)
             if not missing:
                 places = {name: headings.index(heading or "") for name, heading in found.items()}
                 return _Table(separator, line, places, found["altitude"] in _IN_METRES)
-    raise InputError(f"{path.name} is not a CSV file of tracks: it has no column {' or '.join(_HEADINGS[missing[0]])}")
+    raise InputError(
+        f"{path.name} is not a CSV file of tracks: it has no column {' or '.join(_HEADINGS[missing[0]])}"
+    )
 
 
 def _read_cells(cells: pd.DataFrame, table: _Table, path: Path) -> pd.DataFrame:
@@ -95,12 +105,16 @@ def _read_cells(cells: pd.DataFrame, table: _Table, path: Path) -> pd.DataFrame:
     def refuse(name: str, is_wrong: pd.Series, wanted: str) -> None:
         if (is_wrong := is_wrong & cells[name].notna()).any():
             line = is_wrong.idxmax()
-            raise InputError(f"in {path.name}, line {line} has the {name} {cells[name][line][:40]!r}; {wanted}")
+            raise InputError(
+                f"in {path.name}, line {line} has the {name} {cells[name][line][:40]!r}; {wanted}"
+            )
 
     points = cells[["aircraft", "callsign"]].copy()
     for name, limit in _LIMITS.items():
         points[name] = numbers(name)
-        wanted = f"it should be a number from -{limit} to {limit}" if limit < np.inf else "it should be a number"
+        wanted = (
+            f"it should be a number from -{limit} to {limit}" if limit < np.inf else "it should be a number"
+        )
         refuse(name, ~(np.isfinite(points[name]) & (points[name].abs() <= limit)), wanted)
     points["altitude"] /= FOOT if table.in_metres else 1
     seconds = numbers("time")

@@ -48,11 +48,13 @@ class Radar:
         self.radius = float(self.distances(latitudes, longitudes).max())
         if self.radius > MOST_RADIUS:
             raise InputError(
-                f"{of_what} reaches {self.radius:,.0f} NM from its centre, and a sector may reach {MOST_RADIUS}; "
-                "give a boundary within that"
+                f"{of_what} reaches {self.radius:,.0f} NM from its centre, and a sector may reach "
+                f"{MOST_RADIUS}; give a boundary within that"
             )
         if abs(self.centre[0]) > _MOST_LATITUDE:
-            raise InputError(f"{of_what} is beyond {_MOST_LATITUDE} degrees of latitude, where no track can be held")
+            raise InputError(
+                f"{of_what} is beyond {_MOST_LATITUDE} degrees of latitude, where no track can be held"
+            )
 
     def distances(self, latitudes: Array, longitudes: Array) -> Array:
         """From the centre."""

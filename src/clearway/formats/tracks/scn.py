@@ -85,7 +85,9 @@ def _follow(path: Path, lines: Sequence[Line]) -> tuple[list[_Aircraft], Counter
 
 def _create(line: Line) -> _Aircraft:
     if len(line.words) < 8:
-        raise ValueError("needs a callsign, a type, a latitude, a longitude, a heading, an altitude and a speed")
+        raise ValueError(
+            "needs a callsign, a type, a latitude, a longitude, a heading, an altitude and a speed"
+        )
     _, name, _, latitude, longitude, heading, altitude, speed, *_ = line.words
     place, feet = values.position(latitude, longitude), values.altitude(altitude)
     degrees = values.number(heading.removesuffix("T"), "heading", -360, 720)
@@ -93,9 +95,13 @@ def _create(line: Line) -> _Aircraft:
 
 
 def _obey(aircraft: _Aircraft, line: Line, defined: dict[str, _Place]) -> bool:
-    """Returns whether it is a part of the flight's plan. Later headings and speeds are its avoiding action."""
+    """Returns whether it is part of the flight's plan. Later headings and speeds are avoiding action."""
     command, first = line.words[0], line.word(2)
-    if command in ("ADDWPT", "DEST") and first and not first.startswith(("FLYBY", "FLYOVER", "FLYTURN", "TURN")):
+    if (
+        command in ("ADDWPT", "DEST")
+        and first
+        and not first.startswith(("FLYBY", "FLYOVER", "FLYTURN", "TURN"))
+    ):
         is_position = values.is_latitude(first)
         place = values.position(first, line.word(3)) if is_position else defined.get(first, first)
         if command == "DEST":
@@ -117,7 +123,7 @@ def _obey(aircraft: _Aircraft, line: Line, defined: dict[str, _Place]) -> bool:
 
 
 def _routes(aircraft: Sequence[_Aircraft]) -> list[list[tuple[float, float] | None]]:
-    """The places that each flies through. BlueSky looks up the names, and None is one that it does not know."""
+    """The places that each flies through. BlueSky looks up the names, and an unknown one is None."""
     routes = [[*each.waypoints, *each.destination] for each in aircraft]
     names = [
         (place, *each.place)
@@ -145,16 +151,22 @@ def _fly(aircraft: _Aircraft, route: Sequence[tuple[float, float]], begins: floa
     if route:
         starts = np.cumsum([0, *legs[:-1]])
         leg = np.searchsorted(starts, times * speed, side="right") - 1
-        east, north, _ = GLOBE.fwd(longitudes[leg], latitudes[leg], bearings[leg], times * speed - starts[leg])
+        east, north, _ = GLOBE.fwd(
+            longitudes[leg], latitudes[leg], bearings[leg], times * speed - starts[leg]
+        )
     else:
         north, east = _on_heading(aircraft, times * speed)
-    return Track(aircraft.callsign, aircraft.created + times - begins, north, east, _altitudes(aircraft, times))
+    return Track(
+        aircraft.callsign, aircraft.created + times - begins, north, east, _altitudes(aircraft, times)
+    )
 
 
 def _on_heading(aircraft: _Aircraft, metres: Array) -> tuple[Array, Array]:
     heading, degrees = np.radians(aircraft.heading), np.degrees(metres / GLOBE.a)
     north = np.clip(aircraft.place[0] + degrees * np.cos(heading), -89, 89)
-    east = aircraft.place[1] + cumulative_trapezoid(np.sin(heading) / np.cos(np.radians(north)), degrees, initial=0)
+    east = aircraft.place[1] + cumulative_trapezoid(
+        np.sin(heading) / np.cos(np.radians(north)), degrees, initial=0
+    )
     return north, (east + 180) % 360 - 180
 
 

@@ -37,7 +37,9 @@ def read_lines(path: Path) -> list[Line]:
             unfinished.append(text.removesuffix("\\"))
         elif whole := " ".join([*unfinished, text]).strip():
             if not (found := _STAMPED.fullmatch(whole)):
-                raise InputError(f"in {path.name}, line {number} does not start with a time, as in 00:00:00.00>")
+                raise InputError(
+                    f"in {path.name}, line {number} does not start with a time, as in 00:00:00.00>"
+                )
             time = int(found[1]) * 3600 + int(found[2]) * 60 + float(found[3])
             if command := found[4].strip(", \t").upper():
                 lines.append(Line(number - len(unfinished), time, _BETWEEN_WORDS.split(command)))

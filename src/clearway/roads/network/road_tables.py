@@ -124,10 +124,15 @@ class RoadTableMaker:
 
     def _mark_whole_roads(self, junctions: Sequence[Junction], exits: int) -> None:
         roads = WholeRoads(self._network)
-        numbers = {link: j * exits + k for j, each in enumerate(junctions) for k, link in enumerate(each.exits)}
+        numbers = {
+            link: j * exits + k for j, each in enumerate(junctions) for k, link in enumerate(each.exits)
+        }
         incoming, outgoing = roads.incoming(), roads.outgoing(numbers)
         for each, row in self.row_of.items():
-            self._lanes[row] |= {"approaches": incoming.get(each, NONE), "exit_road": outgoing.get(each, NONE)}
+            self._lanes[row] |= {
+                "approaches": incoming.get(each, NONE),
+                "exit_road": outgoing.get(each, NONE),
+            }
 
     def _assign_zones(self, junctions: Sequence[Junction], width: int, exits: int) -> None:
         """A zone runs back from a stop line through junctions with no signal.

@@ -34,7 +34,9 @@ class WholeRoads:
 
     def outgoing(self, exits: Mapping[Link, int]) -> dict[Lane | Movement, int]:
         """For each lane and path of a road that starts as one of these links, that link's number."""
-        return {way: k for first, k in exits.items() for link in self._from(first) for way in self._ways_of(link)}
+        return {
+            way: k for first, k in exits.items() for link in self._from(first) for way in self._ways_of(link)
+        }
 
     def _from(self, first: Link) -> list[Link]:
         links = [first]

@@ -15,7 +15,7 @@ _PAIRS = 4
 def paired_stages(signal: Signal, stages: list[Stage]) -> list[Stage]:
     """Those that serve two approaches' through traffic alone, or their lefts alone.
 
-    Ties go to the first, so they are in the papers' order: through east-west, north-south, and then the lefts.
+    Ties go to the first, so they are in the papers' order: through east-west, north-south, then the lefts.
     Turns on the kerb side may have any light. The changes between the stages are left to be worked out.
     """
     counted = "through", turn_across(signal.drives_on_left)
