@@ -51,7 +51,7 @@ class Outlook(NamedTuple):
     passes_at: Values
     """The NM from its exit at which it would pass."""
     slant: Values
-    """The tangent of the angle to its route at which it would come to its exit, if sent direct a minute later.
+    """The tangent of its angle to its route, if it is sent direct to its exit a minute later.
     One that comes in too far from the side is abeam its exit before it is near."""
     is_direct: Values
     mach_steps: Values

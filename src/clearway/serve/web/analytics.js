@@ -1,6 +1,7 @@
 // The stored episodes: filter, chart, replay and export.
 
-import { api, element, fill, guarded, inTurn, latestOnly, number, recall, remember, svg, table, words } from "./common.js";
+import { api, element, fill, guarded, inTurn, latestOnly, number, svg, table, words } from "./common.js";
+import { recall, remember } from "./state.js";
 import { Film, Player } from "./player.js";
 
 const PAGE = 200;

@@ -1,6 +1,7 @@
 // Built-in agents on the same seeds.
 
-import { api, element, fill, guarded, inTurn, latestOnly, recall, remember, table, words } from "./common.js";
+import { api, element, fill, guarded, inTurn, latestOnly, table, words } from "./common.js";
+import { recall, remember } from "./state.js";
 import { Film, Player } from "./player.js";
 import { longRun } from "./runs.js";
 import { chosenTask, offerScenarios, taskName } from "./scenario.js";

@@ -61,10 +61,6 @@ export async function api(path, body, { onreply, ...options } = {}) {
   return JSON.parse(text, text.includes('"seed') ? readSeed : undefined);  // frames are long, and have no seed
 }
 
-/** Keeps a value through a reload, for this browser tab alone. */
-export const remember = (name, value) => sessionStorage.setItem(name, JSON.stringify(value));
-export const recall = (name) => JSON.parse(sessionStorage.getItem(name));
-
 let watching = null;
 
 /** Shows an error at the top. One about a stopped server goes once the server answers again. */

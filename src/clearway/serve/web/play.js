@@ -1,6 +1,7 @@
 // Drive a task yourself, or watch an agent.
 
-import { api, element, fill, guarded, inTurn, latestOnly, recall, remember } from "./common.js";
+import { api, element, fill, guarded, inTurn, latestOnly } from "./common.js";
+import { recall, remember } from "./state.js";
 import { actionPad } from "./pad.js";
 import { Film, Player } from "./player.js";
 import { chosenTask, offerScenarios, taskName } from "./scenario.js";

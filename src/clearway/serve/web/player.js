@@ -84,8 +84,8 @@ class Screen {
 }
 
 export class Player {
-  constructor(stage, { closable = false } = {}) {
-    this.stage = stage;
+  constructor(stage, { closable = false, showsReward = true } = {}) {
+    Object.assign(this, { stage, showsReward });
     this.toggle = element("button", { title: "Key: P", onclick: () => this.playOrPause() }, "Play");
     this.slider = element("input", { type: "range", min: 0, ariaLabel: "Step", oninput: () => this.seek(+this.slider.value) });
     this.speed = element("select", { ariaLabel: "Speed", onchange: () => this.playing && this.play() },
@@ -104,6 +104,7 @@ export class Player {
     this.stopTimer();
     this.films = films;
     this.screens = films.map((film) => new Screen(film, films.length > 1 ? {} : task, extra));
+    for (const screen of this.screens) screen.terms.hidden = !this.showsReward;
     const className = films.length > 1 ? "screens several" : "screens";
     this.stage.replaceChildren(this.transport, element("div", { className }, ...this.screens.map((screen) => screen.node)));
     return this.show(0);

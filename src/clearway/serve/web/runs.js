@@ -1,61 +1,77 @@
 // A long job on the server, with its progress and a way to cancel it. It lasts through a reload.
 
-import { api, element, guarded, Offline, recall, remember, report } from "./common.js";
+import { api, element, guarded, Offline, report } from "./common.js";
+import { isDuplicate, State } from "./state.js";
 
 const POLL = 400;  // milliseconds
 
 /**
- * `name` is the first part of its routes. `show(result)` is called with null when a run starts or is given up.
- * With `keptHere`, `show` keeps the result, and it is not fetched again after a reload.
+ * `name` is the first part of its routes. `button` starts a run, and is disabled while one is under way.
+ * `onresult(result, run)` is called only when a run has ended well, so a failure leaves the last result alone.
+ * That `run` has the `about` that it was started with, and `resultOf(run)` fetches its result again.
  */
-export function longRun(name, node, show, { keptHere = false } = {}) {
-  const label = element("span"), bar = element("progress", { ariaLabel: "Progress" });
-  let run = recall(`${name} run`);
-  const call = (own, path = "", method = "GET") =>
-    api(`${name}/runs/${own.id}${path}`, null, { method, headers: { "X-Run-Token": own.token } });
+export function longRun(name, node, button, onresult) {
+  const label = element("span", { role: "status" }), bar = element("progress", { ariaLabel: "Progress" });
+  const stop = element("button", { type: "button", onclick: guarded(node, cancel) });
+  const call = (run, path = "", method = "GET") =>
+    api(`${name}/runs/${run.id}${path}`, null, { method, headers: { "X-Run-Token": run.token } });
+  const resultOf = (run) => call(run, "/result");
 
-  function keep(next) {
-    remember(`${name} run`, (run = next));
-    node.hidden = !run;
+  const state = new State(`${name} run`, { run: null, failure: "" }, ({ run, failure }) => {
+    node.hidden = !run && !failure;
+    node.classList.toggle("failed", Boolean(failure));
+    bar.hidden = !run;
+    bar.removeAttribute("value");
+    label.textContent = failure || "Starting";
+    stop.textContent = run ? "Cancel" : "Dismiss";
+    button.ariaDisabled = String(Boolean(run));
+  });
+
+  async function cancel() {
+    const { run } = state.now;
+    if (run) await call(run, "", "DELETE").catch((error) => error instanceof Offline && Promise.reject(error));
+    state.update({ run: null, failure: "" });
   }
 
-  async function discard() {
-    const old = run;
-    keep(null);
-    show(null);
-    if (old) await call(old, "", "DELETE").catch(() => {});  // the server may have forgotten it already
-  }
-
-  async function follow(own) {
-    while (run === own) {
+  async function follow(run) {
+    const isCurrent = () => state.now.run === run && node.ariaBusy !== "true";  // it is busy while it cancels
+    while (state.now.run === run) {
       try {
-        const { state, detail, ...progress } = await call(own);
-        const result = state === "done" && (await call(own, "/result"));
-        if (run !== own) return;
-        if (state === "failed") throw new Error(detail);
-        node.hidden = Boolean(result);
-        if (result && keptHere) keep(null);
-        if (result) return show(result);
-        label.textContent = `${Math.round(progress.seconds)} s: ${progress.label}`;
-        if (progress.share === null) bar.removeAttribute("value");
-        else bar.value = progress.share;
+        const { state: stage, detail, ...progress } = await call(run);
+        if (stage === "failed") throw new Error(detail);
+        const result = stage === "done" && (await resultOf(run));
+        if (result && isCurrent()) {
+          state.update({ run: null });
+          return await guarded(node, () => onresult(result, run))();
+        }
+        if (stage === "running" && isCurrent()) showProgress(progress);
       } catch (error) {
-        if (run !== own) return;
-        report(error);
-        if (!(error instanceof Offline)) return keep(null);
+        if (error instanceof Offline) report(error);
+        else if (isCurrent()) state.update({ run: null, failure: `The run has no result, because ${error.message}.` });
       }
       await new Promise((wake) => setTimeout(wake, POLL));
     }
   }
 
-  node.replaceChildren(bar, label, element("button", { type: "button", onclick: guarded(node, discard) }, "Cancel"));
-  if (run) follow(run);
+  function showProgress({ seconds, label: doing, share }) {
+    label.textContent = `${Math.round(seconds)} s: ${doing}`;
+    if (share === null) bar.removeAttribute("value");
+    else bar.value = share;
+  }
+
+  node.replaceChildren(bar, label, stop);
+  state.update(isDuplicate ? { run: null } : {});  // the run is the other tab's, to follow and to cancel
+  if (state.now.run) follow(state.now.run);
+  let isStarting = false;
   return {
-    discard,
-    async start(order) {
-      await discard();
-      keep(await api(`${name}/runs`, order));
-      follow(run);
+    resultOf,
+    async start(order, about = null) {
+      if (isStarting) return;
+      if (state.now.run) throw new Error("A run is under way. Wait for it, or cancel it");
+      isStarting = true;
+      const started = await api(`${name}/runs`, order).finally(() => (isStarting = false));
+      state.update({ run: { ...started, about }, failure: "" });
+      follow(state.now.run);
     },
   };
 }

@@ -1,6 +1,7 @@
 // From a count, UTDF or project file to a report and a timing plan.
 
-import { api, element, guarded, inTurn, latestOnly, recall, remember } from "./common.js";
+import { api, element, guarded, inTurn, latestOnly } from "./common.js";
+import { recall, remember } from "./state.js";
 import { Film, Player } from "./player.js";
 import { projectForm } from "./project.js";
 import { longRun } from "./runs.js";
