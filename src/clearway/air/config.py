@@ -45,18 +45,19 @@ class FlightConfig(Config):
     weights = ("w_safe", "w_clearance", "collision_rate")
 
     n_flights: int = Field(5, ge=1, le=MAX_FLIGHTS)
-    """Aircraft in the sector."""
+    """The number of aircraft in the sector."""
     n_range: Range[Annotated[int, Field(ge=0, le=MAX_FLIGHTS)]] = (2, 4)
-    """The fewest and the most that start on a collision course, cut to n_flights."""
+    """The fewest and the most aircraft that start on a collision course. Neither counts above n_flights."""
     max_steps: int = Field(50, ge=1, le=10_000)
-    """The horizon, in steps of 2 s."""
+    """The most steps in an episode. A step is 2 seconds."""
     hold_steps: int = Field(5, ge=1, le=10_000)
-    """The timer of a two-level clearance, and each half of a speed pulse, in steps."""
+    """The steps before a temporary two-level climb or descent is undone. A temporary change of speed lasts
+    this long too, and is then made up over as many steps."""
     max_clearances: int = Field(40, ge=1, le=10_000)
-    """The budget. Spending it ends the episode."""
+    """The most clearances that an episode allows. It ends when the last one is given."""
     w_safe: Weight = 3.0
-    """The weight of predicted conflicts and of deviation from plan."""
+    """Reward: the weight of the penalties for predicted conflicts and for being off the flight plan."""
     w_clearance: Weight = 0.15
-    """The cost of a clearance."""
+    """Reward: the penalty for each clearance."""
     collision_rate: Weight = 3.0
-    """The cost of a mid-air per step left, in units of w_safe."""
+    """Reward: a mid-air collision costs this, times w_safe, for each step that was left in the episode."""

@@ -17,71 +17,74 @@ class SourceSettings(Config):
     """One source gives the network: `scenario`, `counts`, `project`, `utdf`, `sumo`, `cityflow` or `grid`."""
 
     grid: str = "4x4"
-    """Rows x columns of junctions, up to 32x32."""
+    """A grid of junctions, as ROWSxCOLUMNS, up to 32x32. It is used unless you give a scenario or a file."""
     block: float = Field(200, ge=50, le=2000)
-    """Grid: the distance between junctions."""
+    """For a grid: the distance between junctions, in metres."""
     demand: float = Field(300, ge=0, le=3600)
-    """Grid: the flow at each entry."""
+    """For a grid: the vehicles that arrive at each entry in an hour."""
     turning: tuple[Annotated[float, Field(ge=0, le=0.4)], Annotated[float, Field(ge=0, le=0.4)]] = (0.1, 0.1)
-    """Grid: the shares that turn left and right at each junction."""
+    """For a grid: the share of vehicles that turn left at each junction, and the share that turn right."""
 
     scenario: str | None = None
-    """A generated network: easy, arterial, town, rush-hour, saturated, or varied for any of those kinds."""
+    """A kind of generated network: easy, arterial, town, rush-hour, saturated, varied or mixed."""
     network_seed: int = Field(0, ge=0, lt=2**32)
-    """Scenario: which network of that kind. An episode's own seed only draws the day's traffic."""
+    """For a scenario: which network of that kind to generate. An episode's seed changes only the traffic."""
 
     counts: Path | None = None
     """A file of turning counts, for one junction."""
     site: str | None = None
-    """Counts: which site, if the file has several."""
+    """For counts: which site to use, if the file has several."""
     day: str | None = None
-    """Counts: which day, or all for the busiest."""
+    """For counts: which day to use. With `all`, the busiest day is used."""
     start: str | None = None
-    """Counts: the hour from this time, as HH:MM, in place of the peak hour."""
+    """For counts: use the hour that starts at this time, as HH:MM. By default, the peak hour."""
     date_order: Literal["dmy", "mdy"] | None = None
-    """Counts: how to read a date such as 03/04/2025."""
+    """For counts: whether a date such as 03/04/2025 has the day first (dmy) or the month first (mdy)."""
     add_repeats: bool = False
-    """Counts: add up rows that repeat a time and a movement."""
+    """For counts: add up rows that have the same time and movement."""
     lanes: tuple[Lanes, Lanes] = (2, 2)
-    """Counts: through lanes on each north-south and each east-west approach."""
+    """For counts: the through lanes on each north-south approach, and on each east-west approach."""
     left_lanes: bool = True
-    """Counts: left turns have a lane of their own."""
+    """For counts: whether left turns have a lane of their own."""
     right_lanes: bool = False
-    """Counts: right turns have a lane of their own."""
+    """For counts: whether right turns have a lane of their own."""
     left_turns: Literal["auto", "permissive", "protected", "protected-permissive"] = "auto"
-    """Counts: auto is protected-permissive on an axis with heavy, opposed lefts, and otherwise permissive."""
+    """For counts: permissive, protected, protected-permissive or auto. With auto, a street's left turns are
+    protected-permissive if they are heavy and opposed, and otherwise permissive."""
     drives_on: Literal["right", "left"] = "right"
-    """Counts: the side that traffic keeps to. With left, the last three settings swap left and right."""
+    """For counts: the side of the road that traffic keeps to, right or left. With left, the settings
+    left_lanes, right_lanes and left_turns swap left and right."""
 
     project: Path | None = None
-    """A project file, for a junction or a corridor."""
+    """A project file, which describes a junction or a corridor."""
     period: str | None = None
-    """Project and counts: which period, such as AM or PM."""
+    """For a project or counts: which period of the day to use, such as AM or PM."""
     alternative: str | None = None
-    """Project: take it as this alternative has it."""
+    """For a project: the name of one of its alternatives, whose changes are then applied."""
     time_of_day: bool = False
-    """Project and counts: the periods are the parts of a long count that each need their own plan."""
+    """For a project or counts: divide a long count into the periods that each need their own timing plan."""
     utdf: Path | None = None
-    """Synchro's combined UTDF export."""
+    """A Synchro model, exported as one combined UTDF file."""
     nodes: str | None = None
-    """UTDF: the part of the model to take, as node numbers such as 94,93,82, or as a street's name."""
+    """For UTDF: the signals to use, as node numbers such as 94,93,82, or as a street's name."""
     neighbours: bool = False
-    """UTDF: also simulate the signals around `nodes`, on their own timing, as a study does unless told."""
+    """For UTDF: also simulate the signals next to `nodes`, on their existing timing. A study does this unless
+    you give --no-neighbours."""
 
     cityflow: tuple[Path, ...] = ()
-    """CityFlow's roadnet file and its flow file."""
+    """Two CityFlow files: the roadnet, and then the flow."""
     duration: int = Field(3600, ge=1, le=MAX_SECONDS)
-    """CityFlow: how long a run lasts."""
+    """For CityFlow: the length of an episode, in seconds."""
 
     sumo: Path | None = None
-    """A .sumocfg file, or a SUMO network to go with `routes`."""
+    """A SUMO configuration (.sumocfg), or a SUMO network (.net.xml) if you also give `routes`."""
     routes: tuple[Path, ...] = ()
-    """SUMO: the files of demand, in place of those that a configuration names."""
+    """For SUMO: the route files. They replace any that the configuration names."""
 
     speed: float = Field(50, ge=10, le=120)
-    """Grid and counts: the speed limit in km/h."""
+    """For a grid or counts: the speed limit, in km/h."""
     pedestrians: float = Field(0, ge=0, le=3600)
-    """Grid, scenario and counts: the pedestrians on each crossing in an hour."""
+    """For a grid, a scenario or counts: the pedestrians who use each crossing in an hour."""
 
     @field_validator("grid")
     @classmethod

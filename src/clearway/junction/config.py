@@ -21,4 +21,4 @@ Positive = Annotated[float, Field(ge=1e-6, le=1e6)]
 
 class JunctionConfig(Config):
     max_steps: Steps = 100
-    """The horizon."""
+    """The most steps in an episode."""

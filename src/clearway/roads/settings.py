@@ -30,52 +30,63 @@ class SimulationSettings(Config):
     """How signals are timed and traffic is moved, whatever the source."""
 
     engine: Literal["model", "sumo"] = "model"
-    """What moves the traffic: our own engine, or SUMO."""
+    """The simulator that moves the traffic: model (Clearway's own) or sumo."""
     sumo_output: Path | None = Field(None, exclude=True)  # no result depends on it, so none stores it
-    """With engine=sumo, a folder that keeps SUMO's own outputs for each agent and seed."""
+    """With engine=sumo, a folder in which to keep SUMO's own output files for each agent and seed."""
 
     cycle: Annotated[int, Field(ge=10, le=300)] = 90
-    """The cycle of fixed-time: split equally on grids and counts, and by flow in a scenario."""
+    """The cycle length of `fixed-time`, in seconds. On a grid or counts the phases share it equally, and in a
+    scenario they share it by their traffic."""
     max_cycle: Annotated[int, Field(ge=20, le=600)] = 120
-    """The longest cycle that webster and optimised may choose, unless the source's own is longer."""
+    """The longest cycle that `webster` and `optimised` may choose, in seconds. If the existing timing has a
+    longer cycle, that is the limit."""
     cycle_range: tuple[Annotated[int, Field(ge=20, le=600)], ...] = ()
-    """The shortest and the longest cycle for those two, in place of max_cycle. A study tabulates them."""
+    """The shortest and the longest cycle that `webster` and `optimised` may choose, in seconds. It replaces
+    max_cycle, and a study then compares the cycles in this range."""
     favour: Literal["NB", "NE", "EB", "SE", "SB", "SW", "WB", "NW"] | None = None
-    """The direction, such as NB, whose progression weighs more when optimised searches."""
+    """A direction of travel, such as NB, whose progression `optimised` gives more weight."""
     min_green: Annotated[float, Field(ge=1, le=120)] | None = None
-    """The minimum green, in place of the source's own. Grids and counts have 7."""
+    """The minimum green at every signal, in seconds. By default the network's own, or 7 on grids and
+    counts."""
     yellow: Annotated[float, Field(ge=1, le=10)] | None = None
-    """The yellow, in place of the source's own. Grids and counts work theirs out from the speed."""
+    """The yellow at every signal, in seconds. By default the network's own, which on grids and counts is
+    worked out from the speed limit."""
     all_red: Annotated[float, Field(ge=0, le=10)] | None = None
-    """The red clearance, in place of the source's own. Grids and counts have 2, or more if they need it."""
+    """The red clearance after every yellow, in seconds. By default the network's own, which on grids and
+    counts is 2, or more at a junction that takes longer to clear."""
     walk: Annotated[int, Field(ge=1, le=60)] = 7
-    """Pedestrians may start for this long, then get time to cross at 1.07 m/s."""
+    """The seconds for which pedestrians may start to cross. They then get time to finish at 1.07 m/s."""
     longest_wait: Annotated[int, Field(ge=10, le=3600)] | None = None
-    """Anyone with a call gets a green within this. By default 120, or more where a cycle needs that."""
+    """The most seconds that a detected vehicle or a pedestrian waits before the signal overrules the agent
+    and serves them. By default 120, or more at a signal whose cycle needs it."""
 
     saturation_flow: Annotated[float, Field(ge=300, le=3600)] | None = None
-    """Of cars, per lane and hour of green: the source's own, or 1800. SUMO and CityFlow keep theirs."""
+    """The cars that one lane passes in an hour of green. By default the network's own, or else 1800. It does
+    not apply to SUMO or CityFlow files."""
     lost_time: float = Field(2.0, ge=0, le=10)
-    """The seconds that a queue loses in starting. SUMO and CityFlow keep theirs."""
+    """The seconds of green that a queue loses in starting. It does not apply to SUMO or CityFlow files."""
     critical_gap: float = Field(4.5, ge=0, le=15)
-    """The gap in opposing traffic that a permissive left turn needs. SUMO and CityFlow keep theirs."""
+    """The gap in opposing traffic that a permissive left turn needs, in seconds. It does not apply to SUMO or
+    CityFlow files."""
     demand_scale: float = Field(1.0, ge=0.1, le=2)
-    """Multiplies the demand of any source, as growth would."""
+    """Multiply all the traffic by this. For example, 1.2 is 20% more."""
     emergencies: float = Field(0, ge=0, le=3600)
-    """The emergency vehicles among each hour's trips, on average."""
+    """How many of an hour's trips are emergency vehicles, on average."""
     detector_range: float = Field(100, ge=10, le=1000)
-    """How far back from the stop line detectors see."""
+    """How far back from the stop line detectors see, in metres."""
 
     protocol: ProtocolName | None = None
-    """Fix the phases, the decisions, the clearances and the detectors as a line of papers does."""
+    """Use the phases, decision interval, clearances and detector range of published work: xlight or resco."""
     decision_interval: Annotated[int, Field(ge=1, le=60)] = 5
-    """The seconds in a step."""
+    """The seconds between an agent's decisions, which is the length of a step."""
     max_steps: Annotated[int, Field(ge=1, le=MAX_SECONDS)] | None = None
-    """The horizon, if shorter than the source's span, which for a grid or counts is an hour."""
+    """End each episode after this many steps. By default it lasts as long as the network's traffic does,
+    which is an hour for a grid, a scenario or counts."""
     controlled: tuple[str, ...] = ()
-    """The ids of the signals that are controlled, if not all. The rest keep existing, or else fixed-time."""
+    """The ids of the signals that the agent controls. By default, all. The others run their existing timing,
+    or `fixed-time` if they have none."""
     lock: tuple[str, ...] = ()
-    """The ids of signals that keep their existing timing, under every plan and controller."""
+    """The ids of signals that must keep their existing timing, under every plan and controller."""
 
     @property
     def longest_cycle(self) -> int:

@@ -28,45 +28,50 @@ class StreetConfig(NetworkSettings):
     )
 
     randomise: bool = False
-    """Vary the demand, the drivers and the times of fixed trips from episode to episode, as training does."""
+    """Vary the demand, the drivers and the times of listed trips between episodes. Training turns this on."""
     v2x: Share = 0
-    """The share of vehicles that are connected. Above 0, the observation has their forecast."""
+    """The share of vehicles that report where they are (V2X). Above 0, the observation forecasts arrivals."""
     v2x_noise: float = Field(2.0, ge=0, le=30)
-    """The standard deviation of each forecast arrival."""
+    """The standard deviation of the error in each forecast arrival time, in seconds."""
     detector_noise: Share = 0
     """The share of vehicles that a junction's detectors miss or count twice."""
     detector_failures: Share = 0
-    """The share of detectors that are dead or stuck for the whole run."""
+    """The share of detectors that are dead or stuck for the whole episode."""
     incidents: float = Field(0, ge=0, le=600)
-    """How many times in an hour a lane at some signal is blocked, for 3 to 10 minutes."""
+    """How many times in an hour, in the whole network, a lane at a signal is blocked for 3 to 10 minutes."""
 
     control: Literal["agent", "existing", "fixed-time", "webster", "actuated", "plan"] = "agent"
-    """Other than agent, the signals run themselves second by second, and ignore the actions."""
+    """What runs the signals in an environment: agent (your actions), existing, fixed-time, webster, actuated
+    or plan. Any but agent ignores the actions. On the command line, use --agent instead."""
     plan: tuple[Retiming, ...] = ()
-    """With control=plan, each signal's times, as optimised finds them."""
+    """Each signal's offset and green times, for control=plan. The agent `optimised` sets this for itself."""
     each_second: bool = False
-    """Make a step one second. max_steps is still counted in decision intervals."""
+    """Make each step one second long. An episode still lasts max_steps times decision_interval seconds."""
     phase_pairs: bool = False
-    """At a ring controller, offer every pair of phases that may run together, and not just its stages."""
+    """At a ring-and-barrier controller, let the agent choose any pair of phases that may run together.
+    Otherwise it chooses among the stages of the timing plan."""
     durations: Annotated[tuple[Annotated[int, Field(ge=1, le=600)], ...], Field(max_length=32)] = ()
-    """Make an action a phase and the length of its green, from this list."""
+    """Lengths of green, in seconds. If any are given, an action chooses both a phase and one of these."""
     approaches: bool = False
-    """Add to the observation where each lane's vehicles are, and the platoons that neighbours have sent."""
+    """Add finer readings of each lane to the observation, such as the vehicles about to reach the stop line
+    and those on their way from other signals."""
     whole_lanes: bool = False
     """Add to the observation the stopped and the moving vehicles on the whole of each lane and exit."""
     cells: int = Field(0, ge=0, le=200)
-    """Cut each lane's detector range into this many cells, and add their vehicles to the observation."""
+    """Cut each lane's detector range into this many cells, and add each cell's vehicles to the
+    observation."""
     vehicles: bool = False
     """Show each vehicle's lane, position and speed to hooks and to controllers."""
     widths: tuple[Width, Width, Width] = (0, 0, 0)
-    """The lanes, exits and phases to pad each junction to, so that networks match. 0 is the network's own."""
+    """Pad each junction's observation to this many lanes, exits and phases, so that one policy fits several
+    networks. 0 means the most that any junction of this network has."""
 
     w_vehicles: Weight = 1.0
-    """Paid per vehicle-second lost."""
+    """Reward: the penalty for each second that a vehicle loses."""
     w_pedestrians: Weight = 1.0
-    """Paid per pedestrian-second waited."""
+    """Reward: the penalty for each second that a pedestrian waits."""
     w_emergency: Weight = 20.0
-    """Paid per second that an emergency vehicle loses, on top of the first."""
+    """Reward: the penalty for each second that an emergency vehicle loses, on top of w_vehicles."""
 
     @property
     def step_seconds(self) -> int:

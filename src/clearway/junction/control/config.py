@@ -19,57 +19,59 @@ class ControlConfig(JunctionConfig):
     """The settings of `basic_flow`, `emergency_priority` and `dynamic_scenarios`."""
 
     max_steps: Steps = 200
-    """The horizon."""
+    """The most steps in an episode."""
     arrival_rate: float = Field(0.4, ge=0, le=10)
-    """Regular vehicles per approach per step, on average."""
+    """The regular vehicles that arrive on each approach in a step, on average."""
     wave_amplitude: Share = 0.15
-    """How far the rate swings, as a share of itself."""
+    """How far the arrival rate rises and falls around its average, as a share of the average."""
     wave_period: Positive = 40
-    """The steps in one swing."""
+    """The steps that the arrival rate takes to rise, fall and come back to its average."""
     bias: tuple[Bias, Bias] = (1.2, 0.8)
-    """What the rate is multiplied by on NS and on EW."""
+    """What the arrival rate is multiplied by on the north-south road, and on the east-west road."""
     emergency_chance: Share = 0.0
-    """Per approach per step."""
+    """The chance that an emergency vehicle arrives, on each approach in each step."""
     urgency_range: Range[Annotated[int, Field(ge=1, le=MAX_URGENCY)]] = (7, 10)
-    """An emergency vehicle's urgency on arrival, uniform and inclusive."""
+    """The lowest and the highest urgency with which an emergency vehicle arrives."""
     surge_chance: Share = 0.0
-    """Per step."""
+    """The chance, in each step, that a surge of about nine vehicles arrives on one approach."""
 
     w_throughput: Weight = 0.30
-    """Earned per regular vehicle passed."""
+    """Reward: earned for each regular vehicle that passes."""
     w_emergency: Weight = 12.0
-    """Earned per emergency vehicle passed."""
+    """Reward: earned for each emergency vehicle that passes."""
     w_queue: Weight = 0.08
-    """Paid per waiting vehicle."""
+    """Reward: the penalty for each waiting vehicle, in each step."""
     w_urgency: Weight = 0.5
-    """Paid per waiting emergency vehicle, times its urgency to the next setting's power."""
+    """Reward: in each step, a waiting emergency vehicle costs this times urgency ** w_urgency_power."""
     w_urgency_power: float = Field(1.5, ge=0, le=10)
-    """The power of the urgency."""
+    """Reward: the power to which a waiting emergency vehicle's urgency is raised in its penalty."""
     w_switch: Weight = 0.5
-    """Paid per change."""
+    """Reward: the penalty for each change of phase."""
     w_switch_away: Weight = 1.5
-    """Paid per change, times the share of waiting vehicles not on the axis asked for."""
+    """Reward: a further penalty for each change of phase. It is multiplied by the share of waiting vehicles
+    that the new phase does not serve."""
     w_stability: Weight = 0.05
-    """Earned for a step with no change in which a regular vehicle passed."""
+    """Reward: earned for each step in which the phase does not change and a regular vehicle passes."""
     w_collision: Weight = 200.0
-    """Paid for a collision."""
+    """Reward: the penalty for a collision."""
 
     grade_weights: tuple[Weight, Weight, Weight, Weight, Weight, Weight] = (0.6, 0.4, 0, 0, 1, 0)
-    """Of throughput, efficiency, em_rate, delay, stability and adaptability."""
+    """Grade: the weights of its six parts: throughput, efficiency, em_rate, delay, stability,
+    adaptability."""
     grade_target_flow: Positive = 1.8
-    """The regular vehicles per step that earn full throughput."""
+    """Grade: the regular vehicles that must pass in each step for full marks in throughput."""
     grade_wait_scale: Weight = 0.1
-    """What a mean queue of one vehicle adds to efficiency's divisor."""
+    """Grade: efficiency is 1 / (1 + this * the mean number of waiting vehicles)."""
     grade_emergency_scale: Weight = 20.0
-    """Multiplies the emergency vehicles passed per step, for em_rate."""
+    """Grade: em_rate is this times the emergency vehicles passed per step, up to 1."""
     grade_delay_limit: Positive = 12.0
-    """The mean emergency delay that earns nothing."""
+    """Grade: the mean delay of emergency vehicles, in steps, at which the delay part falls to 0."""
     grade_stability_bonus: Weight = 0.05
-    """Stability with no change at all."""
+    """Grade: the value of stability if the phase never changes."""
     grade_stability_scale: Weight = 4.0
-    """Multiplies the changes per step, for stability."""
+    """Grade: stability falls to 0 when this times the changes of phase per step reaches 1."""
     grade_adaptability_scale: Weight = 0.5
-    """What a change per step adds to adaptability's divisor."""
+    """Grade: adaptability is 1 / (1 + this * the changes of phase per step)."""
 
     def urgency_costs(self) -> list[float]:
         """What a waiting emergency vehicle costs per step, by urgency. Urgency 0 is no vehicle."""

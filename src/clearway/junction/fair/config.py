@@ -17,40 +17,40 @@ class FairConfig(JunctionConfig):
     """The settings of `fair_easy`, `fair_medium` and `fair_hard`. Rates are for the whole junction."""
 
     arrivals: Range[Vehicles] = (1, 3)
-    """Vehicles per step, uniform and inclusive."""
+    """The fewest and the most vehicles that arrive at the junction in a step."""
     discharge: Range[Vehicles] = (3, 5)
-    """What the green axis can pass per step, uniform and inclusive."""
+    """The fewest and the most vehicles that the road with the green can pass in a step."""
     burst_chance: Share = 0.10
-    """Per step."""
+    """The chance, in each step, that 3 to 6 extra vehicles arrive on one approach."""
     emergency_chance: Share = 0.05
-    """Per step."""
+    """The chance, in each step, that an emergency vehicle arrives."""
     golden_window: Steps = 5
-    """The steps within which an emergency vehicle should clear."""
+    """The steps within which an emergency vehicle should get through the junction."""
     starvation_limit: Steps = 15
-    """An approach is starved while its red time exceeds this."""
+    """An approach counts as starved once it has had a red for more than this many steps."""
     lane_capacity: Annotated[int, Field(ge=1, le=10**6)] = 40
-    """Nominal: it scales the reward and the congestion score, and caps nothing."""
+    """The queue that counts as a full lane in the reward and the congestion score. Queues can grow longer."""
 
     w_throughput: Weight = 0.20
-    """Earned per vehicle cleared."""
+    """Reward: earned for each vehicle that passes."""
     w_density: Weight = 0.40
-    """Paid when all four lanes are at capacity, and in proportion below."""
+    """Reward: the penalty for a step in which all four lanes are full. Fewer vehicles cost in proportion."""
     w_bottleneck: Weight = 0.15
-    """Paid when the longest queue is at capacity, and in proportion below."""
+    """Reward: the penalty for a step in which the longest queue fills its lane. Less costs in proportion."""
     w_switch: Weight = 0.20
-    """Paid per switch."""
+    """Reward: the penalty for each switch of the green."""
     w_fairness: Weight = 0.10
-    """Earned when no approach is starved."""
+    """Reward: earned for each step in which no approach is starved."""
     w_starved: Weight = 0.30
-    """Paid per starved approach."""
+    """Reward: the penalty for each starved approach, in each step."""
     w_golden_window: Weight = 0.25
-    """Earned per emergency vehicle cleared within the window."""
+    """Reward: earned for each emergency vehicle that gets through within golden_window steps."""
     w_delay: Weight = 0.05
-    """Paid per emergency vehicle present, in its step of arrival."""
+    """Reward: the penalty for a waiting emergency vehicle in its first step. It then grows with each step."""
     w_delay_growth: float = Field(4.0, ge=1, le=1e6)
-    """What that is multiplied by over each golden window of waiting."""
+    """Reward: an emergency vehicle's penalty is multiplied by this for each golden_window that it waits."""
     w_delay_cap: Weight = 1.0
-    """The most that one emergency vehicle costs per step."""
+    """Reward: the largest penalty for one emergency vehicle in one step."""
 
     @property
     def overloaded(self) -> bool:
