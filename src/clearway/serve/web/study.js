@@ -1,6 +1,6 @@
 // From a count, UTDF or project file to a report and a timing plan.
 
-import { api, element, guarded, inTurn, latestOnly } from "./common.js";
+import { api, element, guarded, latestOnly } from "./common.js";
 import { recall, remember } from "./state.js";
 import { Film, Player } from "./player.js";
 import { projectForm } from "./project.js";
@@ -34,16 +34,16 @@ const list = (texts, className) => element("ul", { className }, ...texts.map((te
 
 export function setUpStudy(section) {
   const part = (name) => section.querySelector(`.${name}`), [source, order] = section.querySelectorAll("form.source, form.order");
-  const player = new Player(part("stage"));
+  const player = new Player(part("stage"), { showsReward: false });
   // The `upload` is kept until the project is edited, since a Synchro model is then studied as it is.
-  let { project = null, described = null, upload = null } = recall("study") ?? {};
+  let { project = null, described = null, upload = null, lastRun = null } = recall("study") ?? {};
   let files = upload?.files ?? [];
 
   function keep() {
     try {
-      remember("study", { project, described, upload });
+      remember("study", { project, described, lastRun, upload });
     } catch {  // the browser has no room for the files
-      remember("study", { project, described });
+      remember("study", { project, described, lastRun });
     }
   }
 
@@ -60,7 +60,12 @@ export function setUpStudy(section) {
     part("result").scrollIntoView();
   }
 
-  const run = longRun("study", part("progress"), showResult), start = inTurn(run.start);
+  const run = longRun("study", part("progress"), order.elements.run, (result, ended) => {
+    lastRun = ended;
+    keep();
+    showResult(result);
+  });
+  if (lastRun) run.resultOf(lastRun).then(showResult, () => {});
 
   function showChecks() {
     const { fault, doubts, assumptions, text } = described;
@@ -92,8 +97,9 @@ export function setUpStudy(section) {
   const read = latestOnly((sent) => api("study/read", sent), async (reply, sent) => {
     ({ project, ...described } = reply);
     upload = sent;
+    lastRun = null;
     keep();
-    await run.discard();
+    showResult(null);
     showProject();
   });
 
@@ -122,7 +128,7 @@ export function setUpStudy(section) {
   source.onsubmit = guarded(source, readFiles);
   order.onsubmit = guarded(order, () => {
     part("stale").hidden = true;
-    return start({ project, upload, effort: +order.elements.effort.value });
+    return run.start({ project, upload, effort: +order.elements.effort.value });
   });
   showProject();
 }
