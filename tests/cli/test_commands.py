@@ -50,6 +50,8 @@ def test_a_users_agent_loads_and_its_printing_stays_out_of_the_result(cli, tmp_p
         ("score flight5d", "flight4d"),
         ("score flight4d --agent best", "rule-based"),
         ("score flight4d --agent nowhere.py:Agent", "no file"),
+        ("score flight4d --agent agent.py", "as in agent.py:Agent"),
+        ("score flight4d --agent json:JSONDecoder", "JSONDecoder has none; write `def predict(self, "),
         ("score flight4d --agent nowhere:Agent", "No module"),
         ("score flight4d --agent json:Agent", "defines no"),
         ("score flight4d --agent json:loads", "predict()"),

@@ -1,4 +1,5 @@
 import csv
+import html
 import io
 
 import numpy as np
@@ -7,10 +8,12 @@ from scipy import stats
 
 import clearway
 from clearway import Board, InputError
+from clearway.contest.page import leaderboard_page
 from clearway.core.batch import Batch
 from clearway.core.task import Column
 from clearway.evaluate.fingerprint import FINGERPRINT, Fingerprints
 from clearway.evaluate.statistics import interval, paired_p_value
+from clearway.roads.protocols import PROTOCOLS
 
 FLIGHT = clearway.TASKS["flight4d"]
 
@@ -52,8 +55,65 @@ def test_ranking_goes_column_by_column():
         (4, "crashes"),
     ]
     tests = [[row["versus_next"][key] for key in ("column", "differs", "ahead")] for row in rows[:-1]]
-    # One crash in ten is within chance. The congestion is not, and there the lower row is the better.
-    assert tests == [[None, False, False], ["clearances", True, True], ["congestion", True, False]]
+    assert tests == [[None, False, False], ["clearances", True, True], ["failed", False, False]]
+
+
+def test_a_winner_by_luck_is_unclear_and_the_board_says_where_it_is_worse():
+    """One crash in ten is within chance. The congestion is not, and there the lower row is the better."""
+    episodes = {"careful": outcomes(congestion=1), "bold": outcomes(failed=np.arange(10) == 0)}
+    board = Board(FLIGHT, FLIGHT.defaults, np.arange(10), episodes)
+    assert board["careful"]["rank"] == 1
+    assert board["careful"]["versus_next"] == {
+        "agent": "bold",
+        "column": "failed",
+        "p_value": 1,
+        "differs": False,
+        "ahead": False,
+        "worse_in": "congestion",
+    }
+    for text in str(board), leaderboard_page(board, {"careful": [], "bold": []}):
+        assert "unclear, p=1.000" in text
+        assert "lead in failed, which could be luck. bold is clearly better in congestion." in text
+
+
+def test_no_row_clearly_differs_from_the_next_unless_it_is_ahead():
+    rng = np.random.default_rng(0)
+    episodes = {
+        k: outcomes(failed=rng.random(10) < 0.3, congestion=rng.poisson(rng.uniform(1, 90), 10))
+        for k in range(30)
+    }
+    tests = [row["versus_next"] for row in Board(FLIGHT, FLIGHT.defaults, np.arange(10), episodes).rows[:-1]]
+    assert all(test["differs"] == test["ahead"] for test in tests)
+    assert any("worse_in" in test for test in tests) and any(test["ahead"] for test in tests)
+
+
+def blank_board(task, **settings):
+    config = task.configure(settings)
+    zeros = {column.name: np.zeros(2) for column in task.columns_for(config)}
+    return Board(task, config, np.arange(2), {"mine": zeros})
+
+
+def test_every_column_is_explained_in_the_json_the_table_and_the_page(task):
+    board = blank_board(task, **({"engine": "sumo"} if task.name == "street" else {}))
+    meanings = board.to_dict()["meanings"]
+    assert list(meanings) == [*(column.name for column in task.columns), "versus_next"]
+    page = html.unescape(leaderboard_page(board, {"mine": []}))
+    for meaning in meanings.values():
+        assert meaning in str(board) and meaning in page
+
+
+def test_the_board_says_how_it_ranks():
+    assert (
+        "Ranked by the lowest failed. A tie goes to the lowest congestion, "
+        "then the lowest exit_miss (to 2 decimals), then"
+    ) in str(blank_board(FLIGHT))
+    assert "Ranked by the highest return.\n" in str(blank_board(clearway.TASKS["fair_easy"]))
+
+
+def test_the_page_has_the_caveats_that_the_table_has():
+    board = blank_board(clearway.TASKS["street"], protocol=next(iter(PROTOCOLS)))
+    caveat = "do not carry over to a real street"
+    assert caveat in str(board) and caveat in leaderboard_page(board, {"mine": []})
 
 
 def versus_next(*agents):

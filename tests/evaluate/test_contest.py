@@ -125,6 +125,8 @@ def test_the_page_needs_nothing_else_and_replays(held, browser_page, width):
     page.goto(address)
     expect(page.locator(".card > table td.text")).to_have_text([row["agent"] for row in board["rows"]])
     expect(page.locator("#rejected p")).to_have_count(8)
+    expect(page.locator("dt")).to_have_text(page.locator(".card > table th").all_inner_texts()[2:])
+    expect(page.locator("dd")).to_have_text(list(board["meanings"].values()))
     page.locator("[name=second]").select_option(MARKUP)
     page.get_by_role("slider").fill("50")
     expect(page.locator(".ending").last).to_contain_text("Failed: aircraft")

@@ -146,6 +146,8 @@ def load_agent(task: Task[Any], config: Config, agent: object, options: AgentOpt
         return ExportedAgent(task, config, Path(agent))
     if ":" in str(agent):
         return _guard(task, *_import_agent(str(agent)), options)
+    if Path(agent).suffix == ".py":
+        raise JobError(f"name the agent's class after its file, as in {agent}:Agent")
     built_in = built_in_agents(task, options)
     try:
         if agent not in built_in:
@@ -228,7 +230,7 @@ def _import_agent(reference: str) -> tuple[object, UserCode]:
     source, _, name = reference.rpartition(":")
     module, code = load_module(source)
     if not hasattr(module, name):
-        raise InputError(f"{source!r} defines no {name!r}")
+        raise InputError(f"{source!r} defines no {name!r}; it needs a class or function of that name")
     found = getattr(module, name)
     if not callable(found) or (isinstance(found, Agent | Controller) and not isinstance(found, type)):
         return found, code

@@ -20,29 +20,54 @@ from clearway.tasks import get_task
 def contest(
     context: typer.Context,
     task: TaskName,
-    folder: Annotated[Path, typer.Argument(help="It has a subfolder for each entry, or is one entry.")],
+    folder: Annotated[
+        Path,
+        typer.Argument(help="A folder with a subfolder for each entry, or the folder of a single entry."),
+    ],
     one_entry: Annotated[
-        bool, typer.Option("--one-entry", help="The folder is one entry, whatever its subfolders hold.")
+        bool,
+        typer.Option(
+            "--one-entry", help="Play FOLDER as a single entry, even if its subfolders hold agents."
+        ),
     ] = False,
     secret: Annotated[
         str | None,
-        typer.Option(help="Any text; the seeds follow from it.  [default: a new one, printed after]"),
+        typer.Option(
+            help="Any text. It picks the seeds, so the same secret gives the same traffic again.  "
+            "[default: a random one, which is printed at the end]"
+        ),
     ] = None,
     seeds: Seeds = None,
-    seconds: Annotated[float, typer.Option(help="Each entry's time, to load and play every episode.")] = 300,
-    memory: Annotated[float, typer.Option(help="Each entry's memory, in MB.")] = 2048,
+    seconds: Annotated[
+        float,
+        typer.Option(help="The seconds that each entry may take in all, to load and to play every episode."),
+    ] = 300,
+    memory: Annotated[float, typer.Option(help="The memory that each entry may use, in MB.")] = 2048,
     baselines: Annotated[
-        list[str] | None, typer.Option("--agent", help="Add a row such as rule-based. Repeatable.")
+        list[str] | None,
+        typer.Option("--agent", help="Add a row to compare with, such as rule-based. Give it once for each."),
     ] = None,
-    out: Annotated[Path, typer.Option(help="The leaderboard's file.")] = Path("leaderboard.html"),
-    replays: Annotated[int, typer.Option(min=0, help="How many of the seeds the page can replay.")] = 3,
-    record: Annotated[Path | None, typer.Option(help="Save each episode's recording in this folder.")] = None,
+    out: Annotated[Path, typer.Option(help="The HTML file to write the leaderboard to.")] = Path(
+        "leaderboard.html"
+    ),
+    replays: Annotated[
+        int, typer.Option(min=0, help="The number of seeds for which the leaderboard has replays.")
+    ] = 3,
+    record: Annotated[
+        Path | None,
+        typer.Option(help="Save every episode in this folder, so that clearway score can check the board."),
+    ] = None,
     as_json: AsJson = False,
-    csv: Annotated[Path | None, typer.Option(help="Also write each episode's figures to this file.")] = None,
+    csv: Annotated[
+        Path | None, typer.Option(help="Also write a CSV file, with a line for each entry and seed.")
+    ] = None,
 ) -> None:
-    """Rank a folder of entries on secret seeds, each in its own process, and write a leaderboard page.
+    """Rank a class's agents on secret seeds, and write a leaderboard page.
 
-    It stops mistakes and easy cheats. It is no sandbox against hostile code: for that, run it in a container.
+    An entry is a folder that holds agent.py with a class Agent, a run of clearway train, or a
+    Stable-Baselines3 zip. Each entry runs in a process of its own, so one that fails does not stop the rest.
+
+    Entries can read and change your files. If you do not trust them, run the contest in a container.
     """
     found, drawn = get_task(task), secrets.token_hex(12)
     with redirect_stdout(sys.stderr):

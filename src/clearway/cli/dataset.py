@@ -19,23 +19,33 @@ def dataset(
     context: typer.Context,
     task: TaskName,
     out: Annotated[
-        Path | None, typer.Option(help="A file for a language model, with a line of JSON for each example.")
+        Path | None,
+        typer.Option(help="Write examples for a language model to this file, one JSON object to a line."),
     ] = None,
     minari: Annotated[
-        str | None, typer.Option(metavar="ID", help="A new Minari dataset's id, such as mine/rules-v0.")
+        str | None,
+        typer.Option(metavar="ID", help="Write a new Minari dataset with this id, such as mine/rules-v0."),
     ] = None,
-    agent: Annotated[str, typer.Option(help="The teacher: any agent that score takes.")] = "rule-based",
+    agent: Annotated[
+        str, typer.Option(help="The agent whose play is saved. It can be any that clearway score takes.")
+    ] = "rule-based",
     seeds: Seeds = None,
-    seed0: Annotated[int | None, typer.Option(help="The first seed.  [default: 0]")] = None,
+    seed0: Annotated[
+        int | None, typer.Option(help="The seed of the first episode. The others follow it.  [default: 0]")
+    ] = None,
     hooks: HooksFile = None,
     effort: Effort = 1.0,
     trust_code: TrustCode = False,
     timeout: Timeout = TIMEOUT,
 ) -> None:
-    """Write an agent's play as a dataset: for offline learning with --minari, or for fine-tuning with --out.
+    """Save an agent's play as a dataset to learn from.
 
-    The second has what the agent would answer to each of llm's prompts, as chat messages. --brief, --hint
-    and --prompt shape the prompts, so give the same ones when you score the model.
+    With --minari, it saves observations, actions and rewards, for offline reinforcement learning.
+
+    With --out, it saves chat examples for fine-tuning a language model. Each has the prompt that the llm
+    agent would get, and this agent's action as the answer. You can shape the prompts with --brief (a short
+    prompt), --hint (add what rule-based recommends) and --prompt FILE (your own instructions). Give the same
+    options when you score the tuned model.
     """
     if (out is None) == (minari is None):
         raise InputError("give either --out FILE, for a language model's examples, or --minari ID")

@@ -12,15 +12,27 @@ from clearway.core.seeds import HELD_OUT
 
 
 def infer(
-    seed: Annotated[int, typer.Option(help="Of each task's episode.")] = HELD_OUT.start,
+    seed: Annotated[
+        int, typer.Option(help="The seed, which picks the traffic in each task.")
+    ] = HELD_OUT.start,
     time_budget: Annotated[
         float | None,
-        typer.Option(min=0, envvar="TIME_BUDGET", help="Seconds, after which rule-based takes over."),
+        typer.Option(
+            min=0,
+            envvar="TIME_BUDGET",
+            help="The seconds that the model has for all three tasks. Then rule-based plays the rest.",
+        ),
     ] = None,
     hint: Hint = True,
 ) -> None:
-    """Let a language model play the three control tasks against SERVER_URL, in the OpenEnv hackathon's
-    format.
+    """Run a language model as the OpenEnv hackathon asks.
+
+    The model plays one episode each of basic_flow, emergency_priority and dynamic_scenarios, and the results
+    are printed in the hackathon's format. When a reply cannot be used, rule-based acts in its place.
+
+    Set API_BASE_URL and MODEL_NAME to name the model, and API_KEY if it needs a key. The tasks are played on
+    the Clearway server at SERVER_URL. If that is not set, it tries http://localhost:7860, and if nothing
+    answers there it starts a server of its own.
     """
     require("llm", "infer")
     require("serve", "infer")

@@ -8,14 +8,15 @@ from clearway.core.errors import InputError
 
 AGENT, RUN, HOOKS = "agent.py", "run.json", "hooks.py"
 _DEEPEST = 4  # folders below an entry's own, as unzipping or `runs/NAME/seed-0` adds them
-_EXPECTED = f"an {AGENT} that defines Agent, a run folder or a Stable-Baselines3 zip"
+_EXPECTED = f"a file {AGENT} with a class Agent, a folder from clearway train, or a Stable-Baselines3 zip"
 _LEFT_BY_TOOLS = ("__pycache__", "__MACOSX", "__init__.py")
 
 
 def find_entries(folder: Path, *, one_entry: bool = False, taken: Collection[str] = ()) -> dict[str, Path]:
     """Each entry's folder or zip, by its name. `taken` has the names of the board's other rows."""
     if not folder.is_dir():
-        raise InputError(f"there is no folder {str(folder)!r}")
+        hint = "; give the folder that holds it" if folder.is_file() else ""
+        raise InputError(f"there is no folder {str(folder)!r}{hint}")
     if one_entry or _is_an_entry(folder):
         named = [(folder.resolve().name, folder)]
     else:
@@ -35,7 +36,7 @@ def find_agent(entry: Path) -> Path:
     """The entry's `agent.py`, `run.json` or zip: the nearest, and in one folder the first of those."""
     if entry.is_file():
         if entry.suffix != ".zip":
-            raise InputError(f"a file by itself is no entry; move it to {entry.stem}/{AGENT}")
+            raise InputError(f"an entry must be a folder; move it to {entry.stem}/{AGENT}")
         return entry
     nearest = next(_agents_by_rank(entry), None)
     if nearest is None:

@@ -13,7 +13,7 @@ from clearway.evaluate.board import Board
 from clearway.evaluate.film import Film
 from clearway.evaluate.frames import compact_json, frames_of
 from clearway.evaluate.recording import Recording, Replay
-from clearway.evaluate.table import figure, ranking_note, title, verdict
+from clearway.evaluate.table import figure, legend, notes_on_rows, ranking_note, title, verdict
 
 _MOST_FRAMES = 150  # of a replay. A longer episode shows every second step, or fewer
 
@@ -35,6 +35,8 @@ def leaderboard_page(board: Board, recordings: Mapping[str, Sequence[Recording]]
         board=board,
         title=title(board.task, board.config, board.seeds),
         ranking_note=ranking_note(board.columns),
+        legend=legend(board.task, board.config),
+        notes=[*board.task.caveats(board.config), *notes_on_rows(board.rows)],
         style=(dashboard / "style.css").read_text("utf-8"),
         replays=replays,
         script=re.sub(r"^import .*$", "", script, flags=re.MULTILINE),  # the modules become one

@@ -107,11 +107,11 @@ class EntryProcess(Controller):
         try:
             answer = self._child.call(_read_answer, method, arguments, seconds=seconds)
         except TimeoutError:
-            raise InputError(f"it took over its time limit of {limits.seconds:g} s (--seconds)") from None
+            raise InputError(f"it went over its time limit of {limits.seconds:g} s (--seconds)") from None
         except MemoryError:
-            raise InputError(f"it took over its memory limit of {limits.megabytes:g} MB (--memory)") from None
+            raise InputError(f"it went over its memory limit of {limits.megabytes:g} MB (--memory)") from None
         except ChildProcessError as status:
-            raise InputError(f"its process ended, with status {status}") from None
+            raise InputError(f"its process ended, with status {status}, before it had answered") from None
         if answer.error is not None:
             raise InputError("".join(filter(str.isprintable, answer.error[:_LONGEST_REASON])))
         return answer

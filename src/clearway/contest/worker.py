@@ -39,7 +39,10 @@ class Worker:
         source = sources.get(self._path.name, self._path.name)
         self._agent = load_agent(self._task, self._config, source, options)
         if self._agent.access == "batch":
-            raise InputError("an entry is not handed the batch; give Agent a predict(), and no Controller")
+            raise InputError(
+                "an entry is not handed the batch, so its Agent cannot be a clearway.Controller; "
+                "write a plain class with a predict() method"
+            )
         overrides = self._config.choosable(self._agent.overrides)
         self._config = self._config.replace(overrides)
         return Answer(episodes_at_once=self._agent.episodes_at_once, overrides=overrides)

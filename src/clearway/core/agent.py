@@ -15,6 +15,7 @@ from clearway.core.errors import InputError
 from clearway.core.noise import AGENT, noise_key, unit
 
 Access = Literal["batch", "state"]
+_PREDICT = "def predict(self, observation, deterministic=True)"
 
 
 @runtime_checkable
@@ -115,7 +116,7 @@ class Predictor(Controller):
             self._takes_masks = "action_masks" in signature.parameters
             signature.bind(None, deterministic=True, **({"action_masks": None} if self._takes_masks else {}))
         except TypeError:
-            raise InputError("an agent's method must be predict(observation, deterministic=True)") from None
+            raise InputError(f"write the agent's method as `{_PREDICT}`") from None
         self.agent = agent
         self.batched = bool(getattr(agent, "batched", False))
         if not self.batched:
@@ -135,7 +136,10 @@ class Predictor(Controller):
         masks = {"action_masks": batch.action_masks()[rows]} if self._takes_masks else {}
         answer = self.agent.predict(observation[rows], deterministic=True, **masks)
         if not isinstance(answer, tuple) or len(answer) != 2:
-            raise InputError(f"predict() must return (action, state), not {type(answer).__name__}")
+            raise InputError(
+                f"predict() must return (action, state), not {type(answer).__name__}; "
+                "write `return action, None`"
+            )
         action, shape = np.asarray(answer[0]), batch.choices.shape
         if self.batched:
             return action
@@ -147,4 +151,8 @@ def as_controller(agent: object) -> Controller:
         return agent
     if isinstance(agent, Agent) and not isinstance(agent, type):
         return Predictor(agent)
-    raise InputError(f"an agent is an object with predict(observation, deterministic=True), not {agent!r}")
+    if isinstance(agent, type):
+        raise InputError(f"an agent is an object with predict(), not a class; write {agent.__name__}()")
+    raise InputError(
+        f"an agent is an object with predict(), and {type(agent).__name__} has none; write `{_PREDICT}`"
+    )

@@ -17,16 +17,16 @@ from clearway.evaluate.fingerprint import FINGERPRINT, distinct
 from clearway.evaluate.play import Outcomes
 from clearway.evaluate.regret import regret
 from clearway.evaluate.statistics import SIGNIFICANCE, interval, paired_p_value, summarise
-from clearway.evaluate.table import Row, as_text, draw_board
+from clearway.evaluate.table import Row, as_text, draw_board, meanings
 
 ROW_KEYS = ("rank", "agent", "intervals", "versus_next", "regret", "distinct", "access", "hooked", "replayed")
 """Besides the columns, the keys of a row that no user's agent may fill in."""
 
 _ACCESS_NOTES = {
-    "batch": "It was handed the batch, from which an agent can work out the future.",
-    "state": "Its hooks read the state, seeds included.",
+    "batch": "It was handed the batch, the simulator's whole state, from which it could work out the future.",
+    "state": "Its hooks can read the simulator's state, and the seeds with it.",
 }
-_HOOKED_NOTE = "It played through hooks, and the rows that are not marked did not."
+_HOOKED_NOTE = "It played through hooks, which can change what it sees and does. Unmarked rows did not."
 
 
 class Board:
@@ -87,6 +87,7 @@ class Board:
             **self.task.provenance(self.config),
             **seeds,
             **({"caveats": caveats} if (caveats := self.task.caveats(self.config)) else {}),
+            "meanings": meanings(self.task, self.config),
             "rows": self.rows,
             "rejected": self.rejected,
         }
@@ -123,8 +124,8 @@ class Board:
             row["distinct"] = len(evidence)
             _add_note(
                 row,
-                f"Identical episodes count once as evidence, which leaves {len(evidence)} "
-                f"of its {len(self.seeds)}.",
+                f"Identical episodes count once in intervals and tests, so its {len(self.seeds)} episodes "
+                f"count as {len(evidence)}.",
             )
         return row
 
@@ -132,8 +133,10 @@ class Board:
         return [_rank_key(column, row) for column in self._ranking]
 
     def _compare(self, row: Row, below: Row, tests: int) -> dict[str, Any]:
-        """The first ranking column on which two rows clearly differ, or else the one that orders them.
+        """Whether a row's lead over the next is more than chance.
 
+        It is if the first ranking column in which they clearly differ favours this row. Otherwise the answer
+        is the test of the column that orders them, and `worse_in` names a clear difference the other way.
         Each p-value is multiplied by the number of `tests` that the board can make (Bonferroni).
         """
         ours, theirs = self.outcomes[row["agent"]], self.outcomes[below["agent"]]
@@ -154,6 +157,8 @@ class Board:
         if not verdicts:  # they tie in every column
             return {"agent": below["agent"], "column": None, "p_value": 1.0, "differs": False, "ahead": False}
         first_clear = next((verdict for verdict in verdicts if verdict["differs"]), verdicts[0])
+        if first_clear["differs"] and not first_clear["ahead"]:
+            return {"agent": below["agent"], **verdicts[0], "worse_in": first_clear["column"]}
         return {"agent": below["agent"], **first_clear}
 
 

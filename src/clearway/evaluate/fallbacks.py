@@ -37,8 +37,9 @@ def assistance_of(agent: Controller, row: int) -> Assistance:
 
 
 def fallback_note(unusable: int, steps: int, hint: bool | None, fallback: bool | None) -> str:
-    stand_in = "The rule-based controller" if fallback else "Holding or idling"
-    note = f"{stand_in} took {unusable / max(steps, 1):.1%} of {steps} steps, for want of a usable reply."
+    stand_in = "The rule-based controller" if fallback else "The action that changes nothing"
+    share = unusable / max(steps, 1)
+    note = f"{stand_in} took {share:.1%} of {steps} steps: those in which the model gave no usable reply."
     if hint is not None:
         note += f" The model was {'' if hint else 'not '}shown what rule-based recommends."
     return note

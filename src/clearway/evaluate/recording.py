@@ -208,7 +208,7 @@ class StoredResult(Recorded):
 
     def summarise(self, notes: Mapping[str, Array]) -> dict[str, Any]:
         rules = self._task.rules_of(self._first)
-        note = f"This is its stored result under {rules}: not replayed, and not ranked."
+        note = f"This is its stored result under the older rules of {rules}: not replayed, and not ranked."
         return {"replayed": False, "recorded_on": rules, "note": note}
 
 
@@ -316,7 +316,9 @@ def load_replays(task: Task[Any], source: Path) -> Sequence[Recorded]:
         recording = read_model(path, Recording, "recording")
         by_agent.setdefault((recording.agent, recording.id, recording.revision), {})[path] = recording
     if not by_agent:
-        raise InputError(f"{str(source)!r} holds no recordings")
+        raise InputError(
+            f"{str(source)!r} holds no recordings; for an agent in a Python file, write FILE.py:CLASS"
+        )
     return [
         StoredResult(task, own) if all(map(task.is_earlier, own.values())) else Replay(task, own)
         for own in by_agent.values()

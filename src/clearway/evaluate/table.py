@@ -15,8 +15,17 @@ from clearway.core.config import Config
 from clearway.core.seeds import HELD_OUT, VALIDATION
 from clearway.core.task import Column, Task
 from clearway.evaluate.regret import gap_columns
+from clearway.evaluate.statistics import SIGNIFICANCE
 
 Row = Mapping[str, Any]
+
+_VERDICT_HEADING = "ahead of next?"
+_VERDICT_MEANING = (
+    f'"yes" if its lead over the row below is too large to be luck (p < {SIGNIFICANCE}) in the column named. '
+    '"unclear" if it could be luck; more seeds may settle it.'
+)
+_ADDED_UP = "Added up over the episodes."
+_OVER_EPISODES = {"count": _ADDED_UP, "total": _ADDED_UP, "mean": "Averaged over the episodes."}
 
 
 def plain_table(*headings: str, left: Sequence[int] = (0,)) -> Table:
@@ -38,23 +47,23 @@ def draw_board(
 ) -> RenderableType:
     columns = task.columns_for(config)
     headings = [_heading(column) for column in columns]
-    table = plain_table("#", "agent", *headings, "ahead of next?", left=(1, len(headings) + 2))
+    table = plain_table("#", "agent", *headings, _VERDICT_HEADING, left=(1, len(headings) + 2))
     for row in rows:
         figures = [figure(column, row[column.name], row["intervals"][column.name]) for column in columns]
         table.add_row(str(row["rank"] or "*"), _name(row), *figures, verdict(row["versus_next"]))
-    remarks = [Text(f"{row['agent']}: {row['note']}") for row in rows if "note" in row]
-    remarks += [Text(f"{each['agent']} failed, and has no row: {each['reason']}") for each in rejected]
     parts: list[RenderableType] = [
         Text(title(task, config, seeds), "bold"),
         table,
         Text(ranking_note(columns), "dim"),
+        *(Text(f"  {heading}: {meaning}", "dim") for heading, meaning in legend(task, config).items()),
         *map(Text, task.caveats(config)),
-        *remarks,
+        *map(Text, notes_on_rows(rows)),
+        *(Text(f"{each['agent']} failed, and has no row: {each['reason']}") for each in rejected),
     ]
-    if behind := [row for row in rows if "regret" in row]:
+    if measured := [row for row in rows if "regret" in row]:
         parts += [
-            Text("\nRegret: how much worse than the planner's plans", "bold"),
-            _draw_regret(gap_columns(columns), behind),
+            Text("\nRegret: how much worse each agent did than the planner, on the same seeds", "bold"),
+            _draw_regret(gap_columns(columns), measured),
         ]
     return Group(*parts)
 
@@ -64,11 +73,51 @@ def _name(row: Row) -> Text:
 
 
 def ranking_note(columns: Sequence[Column]) -> str:
-    order = ", ".join(column.name for column in columns if column.better)
+    first, *later = (_ranked_as(column) for column in columns if column.better)
+    ties = f" A tie goes to the {', then the '.join(later)}." if later else ""
     return (
-        f"Ranked by {order}.\nUnder each figure, its 95% interval. "
-        "Each row meets the next in paired tests, corrected for their number."
+        f"Ranked by the {first}.{ties}\n"
+        "Under each figure is its 95% interval, which shows how much the figure depends on the seeds played."
     )
+
+
+def _ranked_as(column: Column) -> str:
+    """Such as "lowest exit_miss (to 2 decimals)"."""
+    rounded = "" if column.rank_decimals is None else f" (to {column.rank_decimals} decimals)"
+    return f"{'lowest' if column.better == 'lower' else 'highest'} {column.name}{rounded}"
+
+
+def meanings(task: Task[Any], config: Config) -> dict[str, str]:
+    """What each column means, under its key in a row. The task's guide says it of one episode."""
+    of_episode = task.guide(config).meanings
+    of_board = {
+        column.name: f"{of_episode[column.name]}. {_OVER_EPISODES[column.kind]}"
+        for column in task.columns_for(config)
+        if column.name in of_episode
+    }
+    return of_board | {"versus_next": _VERDICT_MEANING}
+
+
+def legend(task: Task[Any], config: Config) -> dict[str, str]:
+    """`meanings`, under the table's headings."""
+    return {
+        _VERDICT_HEADING if key == "versus_next" else key: meaning
+        for key, meaning in meanings(task, config).items()
+    }
+
+
+def notes_on_rows(rows: Sequence[Row]) -> list[str]:
+    """What a reader must know about single rows, each under its agent's name."""
+    notes = []
+    for row in rows:
+        if "note" in row:
+            notes.append(f"{row['agent']}: {row['note']}")
+        if "worse_in" in (test := row["versus_next"] or {}):
+            notes.append(
+                f"{row['agent']}: It ranks above {test['agent']} by its lead in {test['column']}, "
+                f"which could be luck. {test['agent']} is clearly better in {test['worse_in']}."
+            )
+    return notes
 
 
 def _draw_regret(columns: Sequence[Column], rows: Sequence[Row]) -> Table:
@@ -123,7 +172,7 @@ def verdict(test: Row | None) -> Text:
     if test["column"] is None:
         return Text("tied")
     p_value = "p<0.001" if test["p_value"] < 0.001 else f"p={test['p_value']:.3f}"
-    answer = "yes" if test["ahead"] else "behind" if test["differs"] else "unclear"
+    answer = "yes" if test["ahead"] else "unclear"
     return Text.assemble(f"{answer}, {p_value}", (f"\n{test['column']}", "dim"))
 
 

@@ -17,8 +17,8 @@ from clearway.street.topology import Topology
 
 class StreetGuide(Guide):
     meanings: ClassVar = {
-        "delay": "Seconds lost per vehicle. Agents are ranked by it, lowest first",
-        "delay_p95": "The delay that 95% of trips are within. Known only at the end",
+        "delay": "Seconds lost per vehicle, against driving on an empty road with green lights",
+        "delay_p95": "95% of trips lose no more seconds than this. It is known only at the end",
         "travel_time": "Seconds per trip",
         "junction_travel_time": "Seconds per trip on the roads that lead to signals, as papers count it",
         "stops": "Stops per vehicle",
@@ -27,6 +27,7 @@ class StreetGuide(Guide):
         "gridlocked": "1 if a vehicle has stood still for minutes",
         "pedestrian_delay": "Seconds waited per pedestrian",
         "emergency_delay": "Seconds lost per emergency vehicle",
+        "co2": "Kilograms of carbon dioxide from all vehicles, by SUMO's model",
     }
     term_meanings: ClassVar = {
         "vehicles": "Seconds that vehicles lost, per junction",

@@ -26,8 +26,8 @@ _PHASES = (
 
 class ControlGuide(Guide):
     meanings: ClassVar = {
-        "return": "The rewards, added up. Agents are ranked by it, highest first",
-        "grade": "From 0 to 1, made from its parts. 0 after a collision",
+        "return": "The sum of the rewards of all steps; higher is better",
+        "grade": "A mark from 0 to 1 for passing traffic with little waiting; 0 after a collision",
         "emergency_delay": "Steps waited per ambulance",
         "collisions": "1 if gridlock ended in a collision",
         "grade: throughput": "Cars passed per step, against a target",

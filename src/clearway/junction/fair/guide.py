@@ -12,14 +12,14 @@ _AXES = ("North-south", "East-west")
 
 class FairGuide(Guide):
     meanings: ClassVar = {
-        "return": "The rewards, added up. Agents are ranked by it, highest first",
+        "return": "The sum of the rewards of all steps; higher is better",
         "total_cleared": "Vehicles that have crossed",
         "avg_waiting_time": "Steps waited per vehicle",
-        "max_queue_length": "The longest queue so far",
+        "max_queue_length": "The most vehicles that have queued on one approach",
         "signal_switch_count": "Switches of the green",
-        "congestion_score": "How full the junction is, from 0 to 1",
-        "avg_ev_clear_time": "Steps that an ambulance takes to cross",
-        "fairness_score": "1 if all four approaches wait equally long",
+        "congestion_score": "How full the junction is after the latest step, from 0 to 1",
+        "avg_ev_clear_time": "Steps from an ambulance's arrival until it crosses",
+        "fairness_score": "1 if all four approaches wait equally long, and less if they do not",
         "total_ev_penalty": "Reward lost to waiting ambulances",
     }
     term_meanings: ClassVar = {
