@@ -24,8 +24,8 @@ _VERDICT_MEANING = (
     f'"yes" if its lead over the row below is too large to be luck (p < {SIGNIFICANCE}) in the column named. '
     '"unclear" if it could be luck; more seeds may settle it.'
 )
-_ADDED_UP = "Added up over the episodes."
-_OVER_EPISODES = {"count": _ADDED_UP, "total": _ADDED_UP, "mean": "Averaged over the episodes."}
+_TOTAL = "The board shows the total of all episodes."
+_OVER_EPISODES = {"count": _TOTAL, "total": _TOTAL, "mean": "The board shows the mean of all episodes."}
 
 
 def plain_table(*headings: str, left: Sequence[int] = (0,)) -> Table:
