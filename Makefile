@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: demo demo-air demo-junction test test-quick install lint bench fidelity fidelity-scenes fidelity-synchro fidelity-bluesky corridors controllers papers-table sweep wheel-test llm-trial
+.PHONY: demo demo-air demo-junction test test-quick install lint docs bench fidelity fidelity-scenes fidelity-synchro fidelity-bluesky corridors controllers papers-table sweep wheel-test llm-trial
 
 demo: .venv/.base ## Play the built-in controllers on held-out traffic, and leave a clip in out/
 	@$(MAKE) --no-print-directory --jobs=2 demo-air demo-junction
@@ -28,6 +28,9 @@ lint: .venv/.all ## Check style, types and the layers
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/.all ## Build the manual as a site in site/, and fail on a broken link
+	$(BIN)/mkdocs build
 
 bench: .venv/.base ## Measure speed beside CartPole
 	$(BIN)/clearway bench
