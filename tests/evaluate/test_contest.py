@@ -151,6 +151,7 @@ def test_a_student_whose_entry_fails_gets_the_cause(cli, tmp_path):
     result = cli("contest fair_easy", tmp_path / "mine", "--out", tmp_path / "page.html")
     assert result.status == 1
     assert "No module named 'absent' (agent.py, line 1)" in result.err
+    assert "Ranked by" not in result.out  # no empty board buries it
 
 
 def test_what_an_entry_is_sent_has_no_trace_of_the_seed(task):
