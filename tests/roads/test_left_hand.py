@@ -183,7 +183,7 @@ def test_every_shape_is_mirrored(pair, tmp_path):
 
 def test_a_picture_widens_lanes_towards_their_own_kerb(pair):
     right, left = (
-        np.concatenate(StreetPainter(each)._shapes) for each in pair("shared controller and signs")
+        np.concatenate(StreetPainter(each).map.shapes) for each in pair("shared controller and signs")
     )
     assert left[:, 0] == pytest.approx(right[:, 0])
     assert np.ptp(left[:, 1] + right[:, 1]) < 1e-6

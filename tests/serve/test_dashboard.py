@@ -315,12 +315,13 @@ def test_a_long_run_shows_progress_lasts_through_a_reload_and_can_be_cancelled(s
     arena.get_by_label("planner").check()
     arena.get_by_role("button", name="Run").click()
     expect(arena.locator(".progress")).to_contain_text("playing")
-    expect(arena.locator(".board")).to_be_hidden()
+    expect(arena.locator(".board h2")).to_contain_text("fair_easy")
     page.reload()
     expect(arena.locator(".progress")).to_contain_text("playing")
     with page.expect_response(lambda response: response.request.method == "DELETE"):
         arena.get_by_role("button", name="Cancel").click()
     expect(arena.locator(".progress")).to_be_hidden()
+    expect(arena.locator(".board h2")).to_contain_text("fair_easy")
 
     arena.get_by_label("Task").select_option("street")
     arena.get_by_label("Seeds", exact=True).fill("2")

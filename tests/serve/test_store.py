@@ -183,9 +183,30 @@ def test_a_repeated_run_or_last_move_is_stored_once(own_server):
     post(url, "play", task="fair_medium", seed=900_000, agent="random")
     for last in 0, 0, 1:
         post(url, "play", task="fair_medium", seed=5, actions=[0] * 99 + [last])
-    assert [each["agent"] for each in get(url, "episodes", task="fair_medium")] == ["you"] * 2 + [
-        "random"
-    ] * 3
+    listed = [(each["agent"], each["source"]) for each in get(url, "episodes", task="fair_medium")]
+    assert listed == [("you", "play")] * 2 + [("random", "play")] + [("random", "arena")] * 3
+    (group,) = get(url, "summary", task="fair_medium", agent="random")
+    assert group["episodes"] == 3
+
+
+def test_the_arenas_means_are_the_boards_though_an_episode_was_first_watched(own_server):
+    url, *_ = own_server
+    post(url, "play", task="fair_hard", seed=900_001, agent="random")
+    (row,) = post(url, "arena", task="fair_hard", agents=["random"], seeds=3)["rows"]
+    (group,) = get(url, "summary", task="fair_hard", source="arena")
+    assert (group["episodes"], group["means"]["return"]) == (3, pytest.approx(row["return"]))
+
+
+def test_no_exported_column_has_both_steps_and_seconds(own_server):
+    url, *_ = own_server
+    for task, more in ("emergency_priority", {}), ("street", {"max_steps": 200}):
+        post(url, "arena", task=task, agents=["random"], seeds=1, **more)
+    street, control = (each["outcome"]["emergency_delay"] for each in get(url, "episodes", limit=2))
+    exported = list(csv.DictReader(httpx.get(f"{url}/api/episodes.csv").text.splitlines()))[:2]
+    assert [(row["emergency_delay"], row["street_emergency_delay"]) for row in exported] == [
+        ("", str(street)),
+        (str(control), ""),
+    ]
 
 
 def test_a_clients_repeats_count_once_in_the_means(own_server):
@@ -229,20 +250,20 @@ def test_another_file_is_left_alone(tmp_path):
 
 
 def test_a_street_of_an_earlier_revision_is_kept_apart_and_not_replayed(tmp_path):
-    _, today = work.watch("street", {"scenario": "easy", "max_steps": 5}, "actuated", 1, range(1))
+    _, today = work.watch("street", {"scenario": "easy", "max_steps": 5}, "actuated", 1, work.Wanted(range(1)))
     entry = entry_of(today, "play")
     earlier = entry._replace(recording=today.model_dump_json(exclude={"revision"}))
     with closing(Store(tmp_path / "episodes.db")) as store:
         assert store.add([earlier, entry, entry]) == [1, 2, 2]  # though their actions are the same
         groups = {group["scenario"]: group["episodes"] for group in store.summary(Filter())}
         assert groups == {"easy 0, 5 steps": 1, "easy 0, 5 steps, revision 1": 1}
-        assert work.replay(store.recording(2), range(1))
+        assert work.replay(store.recording(2), work.Wanted(range(1)))
         with pytest.raises(InputError, match=r"revision 1, which .* cannot play again"):
-            work.replay(store.recording(1), range(1))
+            work.replay(store.recording(1), work.Wanted(range(1)))
 
 
 def test_a_recording_that_names_no_revision_is_of_the_first(tmp_path):
-    _, recording = work.watch("fair_easy", {}, "noop", 1, range(1))
+    _, recording = work.watch("fair_easy", {}, "noop", 1, work.Wanted(range(1)))
     entry = entry_of(recording, "play")
     unnamed = entry._replace(recording=recording.model_dump_json(exclude={"revision"}))
     with closing(Store(tmp_path / "episodes.db")) as store:

@@ -53,7 +53,7 @@ def brief_state(batch: BatchView, row: int) -> str:
     lines = _aircraft(batch, row)
     for pair in _close_pairs(batch, row):
         if pair.in_conflict:
-            lines.append(f"Conflict: {pair.first} and {pair.second} in {pair.steps:.1f} steps.")
+            lines.append(f"Conflict: {pair.first} and {pair.second}, closest in {pair.steps:.1f} steps.")
     return "\n".join(lines) or "Every aircraft has left."
 
 

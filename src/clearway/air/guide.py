@@ -1,5 +1,6 @@
 """`flight4d` for a person who plays it by hand."""
 
+import math
 from collections.abc import Sequence
 from itertools import combinations
 from typing import ClassVar
@@ -18,6 +19,7 @@ from clearway.air.config import (
     FlightConfig,
 )
 from clearway.air.demonstrations import SCRIPTS
+from clearway.air.geometry import closest_approach, distance_squared
 from clearway.air.rules import action_for, in_play, met, predicted_conflict
 from clearway.air.score import failed
 from clearway.core.compile import Array, Record
@@ -102,16 +104,28 @@ class FlightGuide(Guide):
             )
         return f"All {step} steps were flown with no collision."
 
-    def _conflicts(self, fleet: Array, i: int, step: int) -> dict[int, float]:
-        """The aircraft that aircraft `i` will come too close to, and the steps until each is closest."""
+    def _conflicts(self, fleet: Array, i: int, step: int) -> list[str]:
+        """A warning for each aircraft that aircraft `i` is or will be too close to, the soonest first."""
         now, horizon = step * TICK, self._config.max_steps * TICK
-        found = {}
+        found = []
         for j in range(len(fleet)):
             if j != i and fleet[i].severity:
-                severity, seconds = predicted_conflict(fleet[i], fleet[j], now, horizon)
+                severity, closest_in = predicted_conflict(fleet[i], fleet[j], now, horizon)
                 if severity:
-                    found[j] = seconds / TICK
-        return found
+                    found.append((_steps_until_too_close(fleet[i], fleet[j]), round(closest_in / TICK), j))
+        return [
+            f"Too close to aircraft {j} {_in_steps(begins)}, and closest {_in_steps(max(closest, begins))}."
+            for begins, closest, j in sorted(found)
+        ]
+
+
+def _steps_until_too_close(a: Record, b: Record) -> int:
+    """For a pair whose tracks bring them within the separation. The step in which they come within it."""
+    if distance_squared(a, b) <= SEPARATION**2:
+        return 0
+    seconds, miss_squared = closest_approach(a, b, 0.0, math.inf)
+    share_inside = math.sqrt((SEPARATION**2 - miss_squared) / (distance_squared(a, b) - miss_squared))
+    return math.ceil(seconds * (1 - share_inside) / TICK)
 
 
 def flight_level(level: int) -> int:
@@ -124,7 +138,7 @@ def collisions(fleet: Array) -> list[tuple[int, int]]:
     return [(i, j) for i, j in pairs if in_play(fleet[i], fleet[j]) and met(fleet[i], fleet[j])]
 
 
-def _status(aircraft: Record, conflicts: dict[int, float]) -> str:
+def _status(aircraft: Record, conflicts: list[str]) -> str:
     status = f"At FL{flight_level(aircraft.level)}, "
     if aircraft.level == aircraft.plan_level:
         status += "as planned."
@@ -132,10 +146,7 @@ def _status(aircraft: Record, conflicts: dict[int, float]) -> str:
         status += f"but planned for FL{flight_level(aircraft.plan_level)}."
     if not aircraft.active:
         return f"{status} It has left the sector."
-    if conflicts:
-        others = ", ".join(map(str, conflicts))
-        return f"{status} Too close to aircraft {others} {_in_steps(round(min(conflicts.values())))}."
-    return f"{status} No conflict ahead."
+    return " ".join([status, *(conflicts or ["No conflict ahead."])])
 
 
 def _in_steps(count: int) -> str:

@@ -17,6 +17,8 @@ class Choice:
     """As the task takes it: a number, or a list with one for each of its agents."""
     refusal: str = ""
     """Why it cannot be taken now, if it cannot."""
+    note: str = ""
+    """What helps to choose it, such as the traffic that waits for it."""
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Literal
 
+from clearway.core.errors import InputError
 from clearway.core.view import BatchView
 
 Point = tuple[float, float]  # pixels from the top left
@@ -93,6 +94,10 @@ class Painter(ABC):
     def places(self) -> Sequence[Point]:
         """Where each aircraft or junction is, if a person has several to choose from."""
         return ()
+
+    def close_up(self, place: int) -> Picture:
+        """Like `scene`, around one of those places."""
+        raise InputError("close_up is for street; this task's picture shows everything large enough")
 
 
 def blend(first: str, second: str, share: float) -> str:

@@ -16,15 +16,25 @@ MOST_SHAPES = 150_000  # at once, which is about 7 MB of JSON. Only a street's h
 
 
 def frames_of(
-    film: Film, wanted: Container[int], stop_at: int | None = None, by_hand: bool = False
+    film: Film,
+    wanted: Container[int],
+    stop_at: int | None = None,
+    by_hand: bool = False,
+    close_up: int | None = None,
 ) -> list[Any]:
-    """Play the film to its end, or to the step `stop_at`, and draw the steps that are wanted."""
+    """Play the film to its end, or to the step `stop_at`, and draw the steps that are wanted.
+
+    `close_up` is the number of a junction that is also drawn large.
+    """
     batch, frames, shapes = film.batch, [], 0
     guide = batch.task.guide(batch.config)
     for step, painter in enumerate(film):
         if step in wanted and shapes < MOST_SHAPES:
             frames.append(_frame(film, painter, guide) | (_choices(batch, guide) if by_hand else {}))
             shapes += len(frames[-1]["shapes"])
+            if close_up is not None:
+                frames[-1]["close_up"] = {"place": close_up, "shapes": painter.close_up(close_up).shapes}
+                shapes += len(frames[-1]["close_up"]["shapes"])
         if step == stop_at and batch.running[0]:
             break
     return frames

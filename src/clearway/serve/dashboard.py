@@ -46,10 +46,13 @@ class Steps(BaseModel):
 
     first_step: Integer | None = None
     count: int = Field(1000, ge=1, le=1000)
+    close_up: Integer | None = Field(
+        None, description="For street: a junction's number, to show it large too"
+    )
 
-    def wanted(self, usual_first: int = 0) -> range:
+    def wanted(self, usual_first: int = 0) -> work.Wanted:
         first = usual_first if self.first_step is None else self.first_step
-        return range(first, first + self.count)
+        return work.Wanted(range(first, first + self.count), self.close_up)
 
 
 class Play(Steps, ScenarioChoice):
@@ -167,20 +170,23 @@ def dashboard(store: Store, writer: Writer, allow_llm: bool) -> APIRouter:
         shown = [
             task for name, task in TASKS.items() if wanted.task == name or is_shown_unasked(name, wanted)
         ]
-        names = (column.name for task in shown for column in task.columns_for(task.defaults))
-        has_scenarios = any(task.name in SCENARIOS for task in shown)
-        columns, last = list(dict.fromkeys(names)), ["scenario"] if has_scenarios else []
+        headings = _headings(shown)
+        columns = list(dict.fromkeys(each for own in headings.values() for each in own.values()))
+        columns += ["scenario"] if any(task.name in SCENARIOS for task in shown) else []
+
+        def cells(row: dict[str, Any]) -> Iterator[Any]:
+            outcome = {
+                heading: row["outcome"].get(name) for name, heading in headings.get(row["task"], {}).items()
+            }
+            return map((row | outcome).get, [*FIELDS, *columns])
 
         pages = store.pages(wanted)
         first = next(pages, [])  # now, so that a store that cannot be read is an error and not an empty file
 
         def lines() -> Iterator[str | bytes]:
-            yield csv_file(csv_text([[*FIELDS, *columns, *last]]))
+            yield csv_file(csv_text([[*FIELDS, *columns]]))
             for page in chain([first], pages):
-                yield csv_text(
-                    [*map(row.get, FIELDS), *map(row["outcome"].get, columns), *map(row.get, last)]
-                    for row in page
-                )
+                yield csv_text(list(cells(row)) for row in page)
 
         headers = {"Content-Disposition": 'attachment; filename="episodes.csv"'}
         return StreamingResponse(lines(), media_type="text/csv", headers=headers)
@@ -196,6 +202,21 @@ def dashboard(store: Store, writer: Writer, allow_llm: bool) -> APIRouter:
         return Response(shown, media_type="application/json")
 
     return router
+
+
+def _headings(tasks: list[Task[Any]]) -> dict[str, dict[str, str]]:
+    """For each task, the heading of each of its columns in a file that they share.
+
+    A column whose name an earlier task has used with another meaning gets its task's name in front.
+    """
+    first_meanings: dict[str, str | None] = {}
+    headings: dict[str, dict[str, str]] = {task.name: {} for task in tasks}
+    for task in tasks:
+        meanings = task.guide(task.defaults).meanings
+        for name in (column.name for column in task.columns_for(task.defaults)):
+            is_same = first_meanings.setdefault(name, meanings.get(name)) == meanings.get(name)
+            headings[task.name][name] = name if is_same else f"{task.name}_{name}"
+    return headings
 
 
 def _searching(task: Task[Any]) -> list[str]:

@@ -38,7 +38,7 @@ _REVISION = "ifnull(json_extract({0}, '$.revision'), 1)"  # of a recording, whic
 _COURSE = f"json_extract({{0}}, '$.id', '$.settings', '$.actions') || {_REVISION}"
 _FIND = f"""
 SELECT id FROM episodes
-WHERE task = :task AND agent = :agent AND seed = :seed AND episode_id IS :episode_id
+WHERE task = :task AND agent = :agent AND seed = :seed AND episode_id IS :episode_id AND source = :source
     AND {_COURSE.format("recording")} = {_COURSE.format(":recording")}"""
 _INSERT = """
 INSERT INTO episodes
@@ -155,7 +155,10 @@ class Store:
         self._writer = None
 
     def add(self, entries: Iterable[Entry]) -> list[int]:
-        """Put the episodes on the disk, all or none, and return their ids. A repeat gets the first's id."""
+        """Put the episodes on the disk, all or none, and return their ids.
+
+        A repeat from the same source gets the first's id.
+        """
         try:
             if not self.path.exists() or self.path.stat().st_ino != self._inode:
                 self.close()  # or SQLite would go on writing to a file that has been removed

@@ -2,7 +2,7 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -26,6 +26,13 @@ from clearway.serve.workers import report, reported_bar
 from clearway.tasks import get_task
 
 Settings = dict[str, Any]
+
+
+class Wanted(NamedTuple):
+    """The frames to draw, and the junction to show large in them, if any."""
+
+    steps: range
+    close_up: int | None = None
 
 
 def arena(
@@ -64,34 +71,35 @@ def _figures(board: Board, row: dict[str, Any]) -> dict[str, list[str]]:
 
 
 def watch(
-    name: str, settings: Settings, agent: str, seed: int, wanted: range
+    name: str, settings: Settings, agent: str, seed: int, wanted: Wanted
 ) -> tuple[str, Recording | None]:
     """Some of an episode's frames as JSON, and its recording."""
     task = get_task(name)
     config = task.configure(settings)
     film = Film(task, config, _built_in(task, config, agent), seed)
-    frames = frames_of(film, wanted)
+    frames = frames_of(film, wanted.steps, close_up=wanted.close_up)
     recording = film.tape.recording(0, agent)
     return as_json(frames, film.shown_as(len(recording.actions))), recording
 
 
 def drive(
-    name: str, settings: Settings, actions: list[Any], seed: int, wanted: range
+    name: str, settings: Settings, actions: list[Any], seed: int, wanted: Wanted
 ) -> tuple[str, Recording | None]:
     """The same for a person's game. It has a recording if its last action ends the episode."""
     task = get_task(name)
     film = Film(task, task.configure(settings), _Script(actions), seed)
-    frames = frames_of(film, wanted, stop_at=len(actions), by_hand=True)
+    frames = frames_of(film, wanted.steps, stop_at=len(actions), by_hand=True, close_up=wanted.close_up)
     if (steps := film.batch.state.step[0]) < len(actions):
         raise InputError(f"the episode ended after {steps} actions, but {len(actions)} were given")
     return as_json(frames, len(actions)), None if film.batch.running[0] else film.tape.recording(0, PERSON)
 
 
-def replay(recording: Recording, wanted: range) -> str:
+def replay(recording: Recording, wanted: Wanted) -> str:
     task = get_task(recording.task)
     agent = Replay(task, {Path("the stored episode"): recording})
     film = Film(task, task.configure(agent.settings), agent, recording.seed)
-    return as_json(frames_of(film, wanted, stop_at=wanted[-1]), film.shown_as(len(recording.actions)))
+    frames = frames_of(film, wanted.steps, stop_at=wanted.steps[-1], close_up=wanted.close_up)
+    return as_json(frames, film.shown_as(len(recording.actions)))
 
 
 def as_json(frames: list[Any], last_step: int) -> str:

@@ -61,6 +61,11 @@ def phase_in_words(turns: Iterable[Turn], phase: int) -> str:
     return in_words(turn for turn in turns if phase in turn.phases) or "pedestrians only"
 
 
+def approach_of(turn: Turn) -> str:
+    """Such as "northbound"."""
+    return _approach_and_turn(turn)[0]
+
+
 def _approach_and_turn(turn: Turn) -> tuple[str, str]:
     found = _NAME.fullmatch(turn.name)
     assert found, turn.name

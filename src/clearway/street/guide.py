@@ -54,6 +54,8 @@ class StreetGuide(Guide):
         )
         return [
             "A phase is a set of movements that have a green together. Northbound traffic is heading up.",
+            f"A vehicle is waiting if it has stopped within {self._config.detector_range:g} m of the line. "
+            "One in a lane that two phases serve counts for both.",
             "The signals put in the yellow and the all-red themselves, so that no change is unsafe.",
             "A left turn that shares its green with oncoming traffic waits for a gap.",
             *([] if self._config.protocol else [forces]),
@@ -72,10 +74,11 @@ class StreetGuide(Guide):
         lengths, panels = green_lengths(self._config), []
         holding = [holding_action(batch, row, j) for j in range(len(controllers))]
         for j, (controller, labels) in enumerate(zip(controllers, self._labels, strict=True)):
-            choices = []
-            for action, (label, length) in enumerate(product(labels, lengths)):
+            choices, waiting = [], _waiting_by_phase(batch, row, j)
+            for action, ((phase, label), length) in enumerate(product(enumerate(labels), lengths)):
                 refusal = "" if masks[j, action] else _refusal(controller)
-                choices.append(Choice(label + length, [*holding[:j], action, *holding[j + 1 :]], refusal))
+                actions = [*holding[:j], action, *holding[j + 1 :]]
+                choices.append(Choice(label + length, actions, refusal, f"{waiting[phase]} waiting"))
             state = "Changing to" if controller.changing else "Green"
             status = f"{state}: {labels[controller.target].lower()}."
             if len(labels) == 1:
@@ -85,6 +88,18 @@ class StreetGuide(Guide):
 
     def ending(self, batch: BatchView, row: int) -> str:
         return f"All {batch.state.step[row]} steps were played."
+
+
+def _waiting_by_phase(batch: BatchView, row: int, junction: int) -> list[int]:
+    """The stopped vehicles that the detectors see, on the lanes to which each phase gives a green."""
+    network: Topology = batch.state.network
+    stopped, turns = (
+        batch.plain_observation[row, junction, network.parts["stopped"]],
+        network.movements[junction],
+    )
+    phases = range(network.phase_counts[junction])
+    served = ({lane for turn in turns if phase in turn.phases for lane in turn.lanes} for phase in phases)
+    return [round(stopped[list(lanes)].sum()) for lanes in served]
 
 
 def _refusal(controller: Record) -> str:

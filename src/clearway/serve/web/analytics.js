@@ -1,8 +1,8 @@
 // The stored episodes: filter, chart, replay and export.
 
 import { api, element, fill, guarded, inTurn, latestOnly, number, svg, table, words } from "./common.js";
+import { Film, Player, storedFrames } from "./player.js";
 import { recall, remember } from "./state.js";
-import { Film, Player } from "./player.js";
 
 const PAGE = 200;
 const COLOURS = ["#2563eb", "#e8930c", "#16a34a", "#d92d20", "#7c3aed", "#0891b2", "#db2777", "#475569"];
@@ -53,12 +53,8 @@ export function setUpAnalytics(section, tasks) {
     new URLSearchParams({ ...Object.fromEntries(names.map((name) => [name, fields[name].value]).filter(([, value]) => value)), ...more });
 
   const watch = latestOnly(
-    (each) => Film.fetched(`${taskOf(each)}, seed ${each.seed}, driven by ${each.agent}`, (step) => api(`episodes/${each.id}/frames?first_step=${step}`)),
-    async (film, episode) => {
-      await player.load([film], tasks[episode.task]);
-      player.stage.scrollIntoView({ block: "nearest" });
-      await player.play();
-    },
+    (each) => Film.fetched(`${taskOf(each)}, seed ${each.seed}, driven by ${each.agent}`, storedFrames(each.id)),
+    (film, episode) => player.replay([film], tasks[episode.task]),
   );
   const replay = (episode) => guarded(part("stage"), () => watch(episode));
 
@@ -71,11 +67,13 @@ export function setUpAnalytics(section, tasks) {
 
   async function refresh() {
     const task = tasks[fields.task.value];
+    watch.cancel();
     player.close();
     const groups = narrow(narrow(await api(`summary?${query(["task", "source"])}`), "scenario"), "agent");
     fields.scenario.parentElement.hidden = fields.scenario.length < 2;
     fields.column.parentElement.hidden = part("chart").hidden = !task;
     fill(fields.column, task ? columnsOf(task) : []);
+    if (task && columnsOf(task).includes(chosen?.column)) fields.column.value = chosen.column;
     part("export").href = `/api/episodes.csv?${query(FILTERS)}`;
     part("summary").replaceChildren(element("h2", {}, "Means per episode, with repeats counted once"), ...means(groups, tasks));
     episodes = [];
@@ -103,7 +101,7 @@ export function setUpAnalytics(section, tasks) {
   if (chosen) for (const name of ["task", "source"]) fields[name].value = chosen[name];
   const update = inTurn((work) => work());  // so that the last change is what shows
   form.onchange = guarded(form, () => {
-    remember("analytics", (chosen = Object.fromEntries(FILTERS.map((name) => [name, fields[name].value]))));
+    remember("analytics", (chosen = Object.fromEntries([...FILTERS, "column"].map((name) => [name, fields[name].value]))));
     return update(refresh);
   });
   part("more").onclick = guarded(part("more"), () => update(showMore));

@@ -1,10 +1,10 @@
 // Built-in agents on the same seeds.
 
-import { api, element, fill, guarded, inTurn, latestOnly, table, words } from "./common.js";
-import { recall, remember } from "./state.js";
-import { Film, Player } from "./player.js";
+import { element, fill, guarded, latestOnly, setFields, table, typedIn, words } from "./common.js";
+import { Film, Player, storedFrames } from "./player.js";
 import { longRun } from "./runs.js";
 import { chosenTask, offerScenarios, taskName } from "./scenario.js";
+import { State } from "./state.js";
 
 function drawBoard(board, task) {
   const names = task.columns.map((column) => column.name);
@@ -28,43 +28,46 @@ export function setUpArena(section, tasks) {
   const [form, replay] = section.querySelectorAll("form"), fields = form.elements, card = section.querySelector(".board");
   const player = new Player(section.querySelector(".stage"), { closable: true });
 
-  function offerAgents(ticked = tasks[fields.task.value].compared) {
-    offerScenarios(form, tasks[fields.task.value]);
-    form.querySelector(".agents").replaceChildren(...tasks[fields.task.value].agents.map((value) =>
-      element("label", {}, element("input", { type: "checkbox", name: "agent", value, checked: ticked.includes(value) }), value)));
+  const usualFor = (name) => ({ task: name, agent: tasks[name].compared });
+  fill(fields.task, Object.keys(tasks));
+
+  let drawn = {};  // the task and the board that the page has
+  const state = new State("arena", { typed: usualFor(fields.task.value), board: null }, ({ typed, board }) => {
+    if (typed.task !== drawn.task) offerChoices(tasks[typed.task]);
+    setFields(form, typed);
+    if (board !== drawn.board) showBoard(board);
+    drawn = { task: typed.task, board };
+  });
+
+  function offerChoices(task) {
+    const box = (value) => element("label", {}, element("input", { type: "checkbox", name: "agent", value }), value);
+    offerScenarios(form, task);
+    form.querySelector(".agents").replaceChildren(...task.agents.map(box));
   }
 
-  /** With null, it takes the last board away. */
-  function show(board) {
-    remember("arena", board);
+  const filmsOf = ({ board, place }) =>
+    Promise.all(board.rows.map(({ agent }) => Film.fetched(agent, storedFrames(board.episodes[agent][place]))));
+  const watch = latestOnly(filmsOf, (films, { board }) => player.replay(films, tasks[board.task]));
+
+  function showBoard(board) {
+    watch.cancel();
     player.close();
     card.hidden = replay.hidden = !board;
     if (!board) return;
     card.replaceChildren(...drawBoard(board, tasks[board.task]));
     fill(replay.elements.seed, Array.from({ length: board.seeds }, (_, k) => String(BigInt(board.seed0) + BigInt(k))));
-    const filmOf = (agent, k) => Film.fetched(agent, (step) => api(`episodes/${board.episodes[agent][k]}/frames?first_step=${step}`));
-    const watch = latestOnly(
-      (k) => Promise.all(board.rows.map((row) => filmOf(row.agent, k))),
-      async (films) => {
-        await player.load(films, tasks[board.task]);
-        await player.play();
-      },
-    );
-    replay.onsubmit = guarded(replay, () => watch(replay.elements.seed.selectedIndex));
   }
 
-  fill(fields.task, Object.keys(tasks));
-  const last = recall("arena order");
-  if (last) fields.task.value = last.task;
-  offerAgents(last?.agents);
-  for (const name of ["scenario", "network_seed", "seed0", "seeds"]) if (last?.[name]) fields[name].value = last[name];
-  fields.task.onchange = () => offerAgents();
-  show(recall("arena"));
-
-  const run = longRun("arena", section.querySelector(".progress"), show, { keptHere: true }), start = inTurn(run.start);
+  state.update();
+  const run = longRun("arena", section.querySelector(".progress"), form.querySelector("button"), (board) => state.update({ board }));
+  form.oninput = (event) => {
+    const { scenario, ...rest } = typedIn(form);
+    state.update({ typed: event.target === fields.task ? { ...rest, ...usualFor(rest.task) } : typedIn(form) });
+  };
   form.onsubmit = guarded(form, () => {
-    const order = { ...chosenTask(form), agents: new FormData(form).getAll("agent"), seeds: +fields.seeds.value, seed0: fields.seed0.value };
-    remember("arena order", order);
-    return start(order);
+    const agents = typedIn(form).agent;
+    if (!agents) throw new Error("Tick at least one agent");
+    return run.start({ ...chosenTask(form), agents, seeds: +fields.seeds.value, seed0: fields.seed0.value });
   });
+  replay.onsubmit = guarded(replay, () => watch({ board: state.now.board, place: replay.elements.seed.selectedIndex }));
 }

@@ -80,7 +80,7 @@ export function report(error) {
 export function onKeys(node, handlers) {
   addEventListener("keydown", (event) => {
     const handler = handlers[event.key] ?? handlers[event.key?.toLowerCase()];
-    const elsewhere = event.ctrlKey || event.metaKey || event.altKey || event.target.closest?.("input, select");
+    const elsewhere = event.ctrlKey || event.metaKey || event.altKey || event.target.closest?.("input:not([type=range]), select, textarea");
     if (!handler || elsewhere || !node.offsetParent) return;
     event.preventDefault();
     handler();
@@ -111,11 +111,27 @@ export function inTurn(work) {
   return (...values) => (last = last.catch(() => {}).then(() => work(...values)));
 }
 
-/** Calls `load(value)` and then `show(result, value)`, unless there has been a later call meanwhile. */
+/** Calls `load(value)` and then `show(result, value)`, unless there has been a later call or a `cancel` meanwhile. */
 export function latestOnly(load, show) {
   let calls = 0;
-  return async (value) => {
+  async function latest(value) {
     const call = ++calls, result = await load(value);
     if (call === calls) await show(result, value);
-  };
+  }
+  return Object.assign(latest, { cancel: () => calls++ });
+}
+
+/** What is in a form's named fields, as it was typed. Ticked boxes give a list. */
+export function typedIn(form) {
+  const data = new FormData(form), isBox = (name) => form.querySelector(`[name="${name}"]`).type === "checkbox";
+  return Object.fromEntries([...data].map(([name, value]) => [name, isBox(name) ? data.getAll(name) : value]));
+}
+
+/** Leaves alone a field that has the value already, so that the cursor stays where it is. */
+export function setFields(form, values) {
+  for (const field of form.querySelectorAll("[name]")) {
+    const value = values[field.name];
+    if (field.type === "checkbox") field.checked = Boolean(value?.includes(field.value));
+    else if (value !== undefined && field.value !== String(value)) field.value = value;
+  }
 }

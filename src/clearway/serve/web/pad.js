@@ -2,8 +2,10 @@
 
 import { element, guarded, onKeys } from "./common.js";
 
+const DIGITS = 10;  // later choices have no key
+
 /** `act(pick, step)` plays the choice that `pick` takes from that step's frame, or with no step from the last. */
-export function actionPad(player, act) {
+export function actionPad(player, task, act) {
   const heading = element("h2"), status = element("p");
   const [tabs, choices] = ["tabs", "choices"].map((className) => element("div", { className }));
   const keys = element("p", { className: "hint keys" });
@@ -23,9 +25,10 @@ export function actionPad(player, act) {
     return inTurn.find((k) => frame.panels[k].choices.length) ?? inTurn[0];
   }
 
-  function choose(panel, by = 1) {
+  function choose(panel = chosen, by = 1) {
     chosen = nextWithChoices(panel, by);
     show(frame);
+    if (task.has_networks) player.showLarge(chosen);
   }
 
   /** Buttons are kept from step to step, so that a click or the focus is never lost. */
@@ -55,16 +58,16 @@ export function actionPad(player, act) {
     });
     status.replaceChildren(element("b", {}, `${panels[chosen].name}. `), panels[chosen].status);
     buttons(choices, offered.length, take).forEach((button, k) => {
-      const { label, refusal } = offered[k];
+      const { label, refusal, note } = offered[k];
       Object.assign(button, { ariaLabel: label, title: refusal, disabled: Boolean(player.playing || frame.ending || refusal) });
-      button.replaceChildren(element("kbd", {}, String(k)), label, element("small", {}, frame.ending ? "" : refusal));
+      const key = k < DIGITS ? element("kbd", {}, String(k)) : "", count = note ? element("b", {}, note) : "";
+      button.replaceChildren(key, label, count, element("small", {}, frame.ending ? "" : refusal));
     });
     keys.textContent = `Keys: the numbers act${several ? ", and A and D or a click on the picture choose whom for" : ""}. ← → step, and P plays.`;
     player.screens[0].repaint(several ? chosen : null);
-    player.screens[0].canvas.onclick = several ? (event) => choose(player.screens[0].nearest(event)) : null;
   }
 
-  const digits = Array.from({ length: 10 }, (_, k) => [k, () => choices.children[k]?.click()]);
+  const digits = Array.from({ length: DIGITS }, (_, k) => [k, () => choices.children[k]?.click()]);
   onKeys(node, { ...Object.fromEntries(digits), a: () => choose(chosen - 1, -1), d: () => choose(chosen + 1) });
-  return { node, show };
+  return { node, show, choose };
 }
