@@ -84,7 +84,7 @@ def test_a_years_benefit_is_the_hours_saved_at_the_stated_value(run, tmp_path):
     assert (found["yearly_saving"]["vehicle_hours"], found["yearly_saving"]["worth"]) == pytest.approx(
         (hours, 30 * hours)
     )
-    assert f"At 30 an hour they are worth {30 * hours:,.0f}." in found["finding"]
+    assert f"costs 30 in your currency, they are worth {30 * hours:,.0f}." in found["finding"]
     fuel = {row["agent"]: row["fuel"] for row in found["benefits"]}
     assert found["yearly_saving"]["fuel"] == pytest.approx(200 * (fuel["existing"] - fuel["webster"]))
     assert run(f"{QUICK} --project", path)["yearly_saving"] is None

@@ -86,7 +86,7 @@ def export_note(periods: Sequence[PeriodResult]) -> str:
         return ""
     if len(without) == len(periods):
         return f"No timing plan is recommended, so there is no {name}."
-    return f"No timing plan is recommended for {listed(without)}, so there {name} keeps the source's timing."
+    return f"No timing plan is recommended for {listed(without)}, where {name} keeps the source's timing."
 
 
 def _plan(period: PeriodResult) -> list[Program]:

@@ -47,7 +47,8 @@ def parts_of(contents: Contents) -> Iterator[Part]:
         report = contents.report
         yield Part(
             f"In a year the new timing saves about {year.vehicle_hours:,.0f} vehicle-hours.",
-            f"At {report.value_of_time:,g} an hour they are worth {contents.yearly_worth:,.0f}. "
+            f"If a vehicle-hour costs {report.value_of_time:,g} in your currency, "
+            f"they are worth {contents.yearly_worth:,.0f}. "
             f"That counts only the time that was simulated, on {report.days_a_year} days.",
         )
     for name in dict.fromkeys(case.period.name for case in contents.cases):
@@ -110,7 +111,7 @@ def case_cautions(case: Case) -> Iterator[str]:
 
 def _quoted(headline: str, items: list[str], most: int) -> Iterator[Part]:
     if items:
-        more = [f"The report has {len(items) - most} more."] if len(items) > most else []
+        more = [f"The end of the report lists {len(items) - most} more."] if len(items) > most else []
         yield Part(headline, " ".join([*items[:most], *more]), tone="doubt")
 
 

@@ -22,7 +22,7 @@ class Table(NamedTuple):
     """The columns that are not figures."""
 
 
-_BOUNDS = "In brackets are the bounds of the 95% interval, in per cent."
+_BOUNDS = "The brackets give the 95% confidence interval of the change, in per cent."
 
 
 def before_and_after(period: PeriodResult) -> Table | None:

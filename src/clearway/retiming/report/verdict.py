@@ -49,7 +49,7 @@ def advice(period: PeriodResult) -> Iterator[str]:
     if period.is_retimed:
         yield from _what_changes(period)
     if saved := saving(period):
-        yield f"That saves {saved.vehicle_hours:,.1f} vehicle-hours in {_span(period)}."
+        yield f"That saves {saved.vehicle_hours:,.1f} vehicle-hours of delay in {_span(period)}."
 
 
 def cautions(period: PeriodResult) -> Iterator[str]:
@@ -237,7 +237,7 @@ def _worst(period: PeriodResult, agent: str) -> Iterator[str]:
     accounts = period.agents[agent].accounts
     if (k := worst_movement(period, agent, period.studied)) is not None:
         delay = accounts[k].served.delay
-        figures = f"{delay:,.0f} s of delay and level {accounts[k].los}"
+        figures = f"{delay:,.0f} s of delay and level of service {accounts[k].los}"
         yield f"Under {called(agent)}, the worst movement is {place(period, k)}, with {figures}."
 
 
@@ -253,14 +253,14 @@ def _capacity(period: PeriodResult, agent: str) -> Iterator[str]:
     loads = sorted(known, reverse=True)
     strained = [place(period, k) for k, each in accounts.items() if not each.is_plainly_served]
     is_troubled = failing or result.failing_outside or period.gridlocked.get(agent) or period.is_in_doubt
-    if over := [f"{place(period, k)} ({v_c:.2f})" for v_c, k in loads if accounts[k].is_over_capacity]:
+    if over := [f"{place(period, k)} (v/c {v_c:.2f})" for v_c, k in loads if accounts[k].is_over_capacity]:
         yield f"{_count(len(over), 'is', 'are')} over capacity at the peak rate: {_some(over)}"
     elif strained and not failing:
         yield f"no v/c is over 1, but long waits or a sharp peak remain at {_some(strained)}"
     elif loads and not is_troubled:
         v_c, k = loads[0]
         near = ", though near it" if v_c > _NEAR_CAPACITY else ""
-        yield f"every movement is within capacity{near}: the fullest is {place(period, k)} ({v_c:.2f})"
+        yield f"every movement is within capacity{near}: the highest v/c is {v_c:.2f}, for {place(period, k)}"
     if outside := [place(period, k) for k in result.failing_outside]:
         yield f"queues grow at the neighbours, which were not retimed: {_some(outside)}"
     if full := [place(period, k) for k, each in accounts.items() if each.served.queue.overflows]:
