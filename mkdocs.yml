@@ -6,7 +6,7 @@ use_directory_urls: false  # so that the pages also open straight from the disk
 theme:
   name: material
   font: false  # the reader's own, and none from another host
-  features: [content.code.copy, navigation.footer, search.highlight]
+  features: [content.code.copy, navigation.footer, search.highlight, toc.integrate]  # the last leaves room for wide tables
 
 markdown_extensions:
   - pymdownx.highlight

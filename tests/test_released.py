@@ -155,7 +155,8 @@ def test_an_earlier_run_plays_and_resumes_under_the_new_rules_and_says_so(cli, l
 def test_the_columns_follow_the_settings(later, tmp_path, n_flights, shown):
     board = clearway.score("flight4d", "noop", 2, n_flights=n_flights, record=tmp_path)
     recording = json.loads((tmp_path / "noop/900000.json").read_text())
-    places = board.rows[0], board.rows[0]["intervals"], str(board), board.to_csv(), recording["outcome"]
+    headings = str(board).splitlines()[1]
+    places = board.rows[0], board.rows[0]["intervals"], headings, board.to_csv(), recording["outcome"]
     assert ["steps" in place for place in places] == [shown] * 5
     assert clearway.score("flight4d", tmp_path).rows == board.rows
 

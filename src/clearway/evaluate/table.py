@@ -52,9 +52,10 @@ def draw_board(
         figures = [figure(column, row[column.name], row["intervals"][column.name]) for column in columns]
         table.add_row(str(row["rank"] or "*"), _name(row), *figures, verdict(row["versus_next"]))
     explanations = [f"  {heading}: {meaning}" for heading, meaning in legend(task, config).items()]
-    parts: list[RenderableType] = [
-        Text(title(task, config, seeds), "bold"),
-        *([table, Text("\n".join([ranking_note(columns), *explanations]), "dim")] if rows else []),
+    parts: list[RenderableType] = [Text(title(task, config, seeds), "bold")]
+    if rows:
+        parts += [table, Text("\n".join([ranking_note(columns), *explanations]), "dim")]
+    parts += [
         *map(Text, task.caveats(config)),
         *map(Text, notes_on_rows(rows)),
         *(Text(f"{each['agent']} failed, and has no row: {each['reason']}") for each in rejected),
