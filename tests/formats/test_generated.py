@@ -114,7 +114,7 @@ def test_sumo_drives_a_generated_network_as_we_do():
     [
         ({"scenario": "tawn"}, "unknown scenario 'tawn'; choose from easy, arterial"),
         ({"network_seed": 3}, "network_seed is for scenario, but the source is grid"),
-        ({"scenario": "town", "grid": "2x2"}, "grid is for grid, but the source is scenario"),
+        ({"scenario": "town", "grid": "2x2"}, "scenario and grid each describe the streets; give only one"),
     ],
 )
 def test_bad_settings(settings, message):

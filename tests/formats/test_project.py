@@ -109,7 +109,10 @@ def test_a_file_as_people_type_it_reads_the_same(tmp_path, change, encoding):
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ('lanes = "T TR"', 'lanse = "T TR"', "line 14: 'lanse' is not a key"),
+        ('lanes = "T TR"', 'lanse = "T TR"', "line 14: 'lanse' is not a key here; did you mean 'lanes'"),
+        ('lanes = "T TR"', "cycle = 90", "line 14: 'cycle' is not a key here; it belongs under another"),
+        ("{ T = 2 }", "2", "line 15: protected must be keys with values, in braces"),
+        ("yellow = 3.5", 'yellow = "3.5 s"', "line 29: yellow must be a number with no unit, not '3.5 s'"),
         ('"T TR"', '"TR T"', "line 14: the lanes 'TR T' cross"),
         ('"T TR"', '"T X"', "line 14: lanes are like"),
         ('"T TR"', f'"{"T " * 13}"', "line 14: EB has 13 lanes, and the most is 12"),
@@ -121,17 +124,41 @@ def test_a_file_as_people_type_it_reads_the_same(tmp_path, change, encoding):
         ("{ T = 2 }", "{ T = 3 }", "EBT has phase 3, which has no timing"),
         ("cycle = 60.5", "cycle = 60", "line 27: the splits add up to 60.5 s, and the cycle is 60 s"),
         ("yellow = 3.5", "yellow = [3.5, 4]", "line 29: yellow needs one value, or one for each of the 3"),
-        ("min_green = 7", "min_green = 25", "line 27: the split of phase 4 is shorter"),
+        ("min_green = 7", "min_green = 25", "line 27: the split of phase 4 is shorter.*at least 30.5 s"),
+        ("red = 2", "", "red needs one value, or one for each of the 3 phases, and it is missing"),
         ("NBL = 100", "NBT = 100", "line 23: volumes names NBT, which no lane has"),
         ("NBL = 100", "NBL = -1", "line 23: NBL must be at least 0, not -1"),
         ('units = "metres"', "", "needs 'units'"),
         ('name = "Tee"', 'name = "Tee"\ncounts = "none.csv"', "line 6: cannot read .*none.csv"),
-        ('"Tee"', "Tee", "not valid TOML.*line 5"),
+        ('"Tee"', "Tee", 'not valid TOML.*line 5.*"text" in quotes'),
+        ('"Tee"', '"Tee"\ncounts = "C:\\Users\\a.csv"', "not valid TOML.*line 6.*write a path with /"),
+        ("{ T = 2 }", "{\nT = 2 }", "not valid TOML.*line 15.*must be on one line"),
+        ("red = 2", "red = 2\n[junction.EB]", "not valid TOML.*line 31.*each junction must start with"),
     ],
 )
 def test_a_fault_is_named_with_its_line(tmp_path, old, new, cause):
     with pytest.raises(InputError, match=f"own.toml.*{cause}"):
         model(saved(tmp_path, PROJECT.replace(old, new)))
+
+
+@pytest.mark.parametrize(
+    ("keys", "period", "cause"),
+    [
+        ("", "[junction.period.PM]", "2 sites; choose with `site`: 'A', 'B'"),
+        ('site = "A"', '[junction.period.PM]\nstart = "09:00"', "choose `start` from 16:00"),
+        (
+            'site = "A"',
+            "[junction.period.Midday]",
+            "the period Midday needs the time at which its hour starts",
+        ),
+    ],
+)
+def test_a_fault_in_the_counts_names_the_key_that_mends_it(tmp_path, keys, period, cause):
+    rows = [f"16:{minute:02},{site},0,9,0" for site in "AB" for minute in range(0, 60, 15)]
+    (tmp_path / "counts.csv").write_text("\n".join(["TIME,INTID,EBL,EBT,EBR", *rows]))
+    junction = f'name = "A"\ncounts = "counts.csv"\n{keys}\nEB = {{ speed = 30, lanes = "T" }}'
+    with pytest.raises(InputError, match=cause):
+        model(saved(tmp_path, f'units = "feet"\n[[junction]]\n{junction}\n{period}'))
 
 
 def test_findings_that_change_the_simulation_are_told_before_any_result(tmp_path, caplog):

@@ -313,4 +313,9 @@ def test_the_command_covers_every_period(cli, examples, tmp_path):
 
 def test_the_command_says_when_it_audits_a_guess(cli):
     result = cli("audit --counts", CASES / "heavy-lefts.csv")
-    assert (result.status, "our guess" in result.out) == (0, True)
+    assert (result.status, "audited its own guess" in result.out) == (0, True)
+
+
+def test_an_audit_with_no_file_says_that_its_streets_are_made_up(cli):
+    assert "made-up grid" in cli("audit").err
+    assert "made-up grid" not in cli("audit --grid 2x2").err

@@ -11,12 +11,24 @@ from clearway.tasks import get_task
 
 
 def audit(context: typer.Context, as_json: AsJson = False) -> None:
-    """Check the timing of --project, --utdf, --counts, --sumo or any other street for unsafe lights.
+    """Check a signal timing for safety, without simulating any traffic.
 
-    The exit status is 1 if there is any finding. For the sources' options, see `clearway tasks street`.
+    It looks for conflicting greens, yellow traps, short yellows, too little time for pedestrians, and
+    neighbours whose cycles are out of step. Name the file that has the timing, in one of these ways:
+
+    \b
+      clearway audit --project corridor.toml
+      clearway audit --utdf synchro.csv --nodes 94,93,82
+      clearway audit --sumo city.sumocfg
+
+    Every period is checked, unless --period names one. The exit status is 1 if anything is found.
+    `clearway study --help` lists the other options for reading a file.
     """
     words = context.args[context.args[:1] == ["street"] :]
-    found = job.audit(**parse_settings(get_task("street"), words))
+    settings = parse_settings(get_task("street"), words)
+    if not settings:
+        print("No file was named, so this audits a made-up grid. See --help.", file=sys.stderr)
+    found = job.audit(**settings)
     if as_json:
         show_json(found.to_dict())
     else:
@@ -24,7 +36,7 @@ def audit(context: typer.Context, as_json: AsJson = False) -> None:
             print(f"Check the data: {doubt}.", file=sys.stderr)
         for finding in found.findings:
             print("{period}, {kind}: {message}".format(**finding))
-        guessed = " Where the source has no timing, it is our guess that was audited." * found.is_guessed
+        guessed = " Where the source gives no timing, Clearway audited its own guess." * found.is_guessed
         print(f"{_counted(len(found.findings), 'finding')} at {_counted(found.signals, 'signal')}.{guessed}")
     if found.findings:
         raise typer.Exit(1)

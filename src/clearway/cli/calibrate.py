@@ -34,15 +34,34 @@ def calibrate(
     task: TaskName,
     agents: AgentNames = None,
     seeds: Seeds = None,
-    seed0: Annotated[int | None, typer.Option(help="The first seed.  [default: 800000]")] = None,
-    gamma: Annotated[float, typer.Option(help="The discount per step.")] = 0.99,
+    seed0: Annotated[
+        int | None,
+        typer.Option(
+            help="The seed of the first episode. Choosing a reward is tuning, so the default is the first "
+            "validation seed.  [default: 800000]"
+        ),
+    ] = None,
+    gamma: Annotated[
+        float, typer.Option(help="The discount factor for each step. Give the one that you will train with.")
+    ] = 0.99,
     hooks: HooksFile = None,
     effort: Effort = 1.0,
     trust_code: TrustCode = False,
     timeout: Timeout = TIMEOUT,
     as_json: AsJson = False,
 ) -> None:
-    """Show what the reward pays for under the weights given, and warn where it could mislead a learner."""
+    """Check what a task's reward pays for, before you train an agent on it.
+
+    It plays some agents, and shows how much of each one's return comes from each term of the reward. It
+    warns if a worse agent earns more than a better one, or if ending an episode early would pay.
+
+    A term's weight is a setting of the task, which `clearway tasks TASK` lists. For example:
+
+    \b
+      clearway calibrate flight4d --w-clearance 0.5
+
+    To calibrate simulated drivers, see --saturation-flow in `clearway study --help`.
+    """
     found = get_task(task)
     settings = parse_settings(found, context.args)
     with redirect_stdout(sys.stderr):
@@ -70,5 +89,6 @@ def _show(task: Task[Any], result: Mapping[str, Any]) -> None:
         cells = [f"{row['terms'][name]:.2f}\n[dim]{row['shares'][name]:.0%}" for name in result["terms"]]
         table.add_row(str(row["rank"] or ""), Text(row["agent"]), f"{row['return']:.2f}", *cells)
     show(table)
-    print("In the board's order. Under each term, its share of the terms' absolute sum.")
+    print("The agents are in the order in which `clearway score` ranks them.")
+    print("Under each term is its share of that agent's reward, with signs ignored.")
     print(*[f"Warning: {warning}" for warning in result["warnings"]] or ["No warnings."], sep="\n")

@@ -17,23 +17,45 @@ if TYPE_CHECKING:
 
 def counts(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="Turning counts, in CSV, xlsx or xls.")],
-    site: Annotated[str | None, typer.Option(help="The site to read, in a file of several.")] = None,
-    day: Annotated[
-        str | None, typer.Option(help="The day to read, as YYYY-MM-DD, or all for the busiest hour of any.")
+    site: Annotated[
+        str | None, typer.Option(help="The name or number of the junction to read, if the file has several.")
     ] = None,
-    start: Annotated[str | None, typer.Option(help="Take the hour from HH:MM instead of the peak.")] = None,
+    day: Annotated[
+        str | None,
+        typer.Option(
+            help="The day to read, as YYYY-MM-DD, if the file has several. With `all`, the peak hours are "
+            "the busiest in the whole file."
+        ),
+    ] = None,
+    start: Annotated[
+        str | None, typer.Option(help="Show the hour that starts at this time, as HH:MM, and not the peaks.")
+    ] = None,
     date_order: Annotated[
-        Literal["dmy", "mdy"] | None, typer.Option(help="How to read a date like 05/06/2025.")
+        Literal["dmy", "mdy"] | None,
+        typer.Option(help="Whether a date like 05/06/2025 has the day first (dmy) or the month first (mdy)."),
     ] = None,
     add_repeats: Annotated[
-        bool, typer.Option("--add-repeats", help="Add up rows that count the same thing at the same time.")
+        bool,
+        typer.Option(
+            "--add-repeats",
+            help="Add up rows that count the same movement at the same time, such as a row for each lane. "
+            "Without this, such a file is refused.",
+        ),
     ] = False,
     time_of_day: Annotated[
-        bool, typer.Option("--time-of-day", help="Propose the hours at which timing plans should change.")
+        bool,
+        typer.Option(
+            "--time-of-day",
+            help="Propose the times of day at which the timing plan should change. It needs a count of "
+            "six hours or more.",
+        ),
     ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Show the AM and PM peak hours in a file of turning counts."""
+    """Show the AM and PM peak hours in a file of turning counts.
+
+    Use it to check that Clearway reads your count correctly, before you study it.
+    """
     require("networks", "reading counts")
     from clearway.formats.counts.schedule import refuse_start
     from clearway.street.counts import load_counts

@@ -17,43 +17,75 @@ from clearway.tasks import get_task
 
 def fidelity(
     context: typer.Context,
-    seeds: Annotated[int, typer.Option(help="How many runs each controller has in each engine.")] = 4,
-    seed0: Annotated[int | None, typer.Option(help="The first seed.  [default: 900000]")] = None,
+    seeds: Annotated[
+        int, typer.Option(help="How many random days to simulate, for each controller in each simulator.")
+    ] = 4,
+    seed0: Annotated[
+        int | None, typer.Option(help="The random seed of the first day.  [default: 900000]")
+    ] = None,
     agents: Annotated[
         list[str] | None,
         typer.Option(
             "--agent",
-            help="A controller to play. Repeatable.  "
+            metavar="AGENT",
+            help="A controller to simulate. Repeat the option for several.  "
             "[default: fixed-time, webster, actuated, max-pressure, and existing where there is one]",
         ),
     ] = None,
-    scenes: Annotated[int | None, typer.Option(help="Generate this many small SUMO scenarios.")] = None,
+    scenes: Annotated[
+        int | None,
+        typer.Option(
+            help="Make up this many scenes to compare. A scene is a small SUMO scenario that tests one kind "
+            "of driving."
+        ),
+    ] = None,
     kinds: Annotated[
         list[str] | None,
         typer.Option(
-            "--kind", help="A kind of scene, such as roundabout. Repeatable.  [default: every kind]"
+            "--kind",
+            metavar="KIND",
+            help="With --scenes, a kind of scene to make, such as roundabout. Repeat the option for "
+            "several.  [default: every kind]",
         ),
     ] = None,
     scene_seed: Annotated[
-        int, typer.Option(help="The seed of the first scene of each kind.")
+        int, typer.Option(help="With --scenes, the random seed that lays out the first scene of each kind.")
     ] = HELD_OUT.start,
-    keep_scenes: Annotated[Path | None, typer.Option(help="A folder that keeps the scenes' files.")] = None,
+    keep_scenes: Annotated[
+        Path | None, typer.Option(help="With --scenes, a folder in which to keep their SUMO files.")
+    ] = None,
     each_signal: Annotated[
-        bool, typer.Option("--each-signal", help="Compare the signals of --utdf one by one.")
+        bool, typer.Option("--each-signal", help="With --utdf, compare each signal of the model on its own.")
     ] = False,
-    movements: Annotated[int, typer.Option(min=0, help="How many of the worst movements to list.")] = 10,
+    movements: Annotated[
+        int, typer.Option(min=0, help="How many movements to list, of those whose delays differ most.")
+    ] = 10,
     trace: Annotated[
-        int, typer.Option(min=0, help="For how many of those to find the first vehicle that differs.")
+        int,
+        typer.Option(
+            min=0,
+            help="For this many of the movements that differ most, show the first vehicle that the two "
+            "simulators drive differently.",
+        ),
     ] = 1,
     timing: Annotated[
         bool | None,
-        typer.Option(help="Time both engines too.  [default: yes, but not for --scenes or --each-signal]"),
+        typer.Option(
+            help="Whether to measure how fast each simulator runs.  "
+            "[default: yes, but not for --scenes or --each-signal]"
+        ),
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Set our street engine beside SUMO, for delay and for speed, and find where they differ.
+    """Compare Clearway's road simulator with SUMO on the same streets, for delay and for speed.
 
-    Name .sumocfg, project or count files, give one source by its settings, or generate scenes.
+    Name any number of SUMO configurations, project files or count files. Or name one source with the options
+    of `clearway study`, or have small test scenes made up:
+
+    \b
+      clearway fidelity city.sumocfg corridor.toml
+      clearway fidelity --utdf synchro.csv --nodes 94,93,82
+      clearway fidelity --scenes 28
     """
     require("streets", "SUMO")
     from clearway.benchmarks.fidelity import sources

@@ -13,9 +13,21 @@ from clearway.tasks import get_task
 
 def project(
     context: typer.Context,
-    out: Annotated[Path, typer.Option(help="The file to write.")] = Path("project.toml"),
+    out: Annotated[Path, typer.Option(help="The project file to write. It must not exist yet.")] = Path(
+        "project.toml"
+    ),
 ) -> None:
-    """Write a project file to edit, from --counts FILE or --utdf FILE."""
+    """Start a project file, in which you describe the lanes, counts and timing of your signals.
+
+    It starts from a turning count or from a Synchro model:
+
+    \b
+      clearway project --counts counts.csv --out junction.toml
+      clearway project --utdf synchro.csv --nodes 94,93,82 --out corridor.toml
+
+    A count says nothing of lanes or timing, so those are marked as guesses for you to correct.
+    `clearway study --help` lists the other options for reading a file, such as --site and --lanes.
+    """
     require("networks", "a project")
     from clearway.retiming.project import write_project
 

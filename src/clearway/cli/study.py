@@ -30,32 +30,52 @@ if TYPE_CHECKING:
 
 EPILOG = "\n\n".join(
     [
-        help_for(SourceSettings, "The source"),
-        help_for(SimulationSettings, "The simulation", but="protocol"),
+        help_for(SourceSettings, "The streets and their traffic"),
+        help_for(SimulationSettings, "The signals and the simulation", but="protocol"),
         help_for(ReportSettings, "The report"),
     ]
 )
 _AGENTS = (
-    "A plan or a controller to play. Repeatable.  "
-    "[default: existing, optimised, fixed-time, webster, actuated and max-pressure]"
+    "A timing plan or a controller to simulate. Repeat the option for several. Without optimised, no new "
+    "plan is searched for.  [default: existing, optimised, fixed-time, webster, actuated and max-pressure]"
 )
+_OUT = "The HTML file to write the report to."
+_EXPORT = "A folder to write the tables to, as CSV, and the recommended plan, in the source's own format."
+_SEEDS = (
+    "How many days to simulate, each with its own random arrivals.  "
+    "[default: 3 to 20, with fewer for more traffic]"
+)
+_SEED0 = "The random seed of the first day. Change it to get other days.  [default: 900000]"
+_EFFORT = "How hard to search for a plan. 2 tries up to twice as many plans, and 0.5 half as many."
+_ALTERNATIVES = "Whether to compare the alternatives that a project lists, such as a future year."
 
 
 def study(
     context: typer.Context,
-    out: Annotated[Path, typer.Option(help="The report's file.")] = Path("study.html"),
-    export: Annotated[Path | None, typer.Option(help="A folder for the tables as CSV, and the plan.")] = None,
-    agents: Annotated[list[str] | None, typer.Option("--agent", help=_AGENTS)] = None,
-    seeds: Annotated[int | None, typer.Option(help="How many days to play.  [default: 3 to 20]")] = None,
-    seed0: Annotated[int | None, typer.Option(help="The first seed.  [default: 900000]")] = None,
-    effort: Annotated[float, typer.Option(help="Multiplies the work of the search for a plan.")] = 1.0,
-    alternatives: Annotated[bool, typer.Option(help="Play a project's alternatives too.")] = True,
+    out: Annotated[Path, typer.Option(help=_OUT)] = Path("study.html"),
+    export: Annotated[Path | None, typer.Option(help=_EXPORT)] = None,
+    agents: Annotated[list[str] | None, typer.Option("--agent", metavar="AGENT", help=_AGENTS)] = None,
+    seeds: Annotated[int | None, typer.Option(help=_SEEDS)] = None,
+    seed0: Annotated[int | None, typer.Option(help=_SEED0)] = None,
+    effort: Annotated[float, typer.Option(help=_EFFORT)] = 1.0,
+    alternatives: Annotated[bool, typer.Option(help=_ALTERNATIVES)] = True,
     ray: Ray = None,
     trust_code: TrustCode = False,
     timeout: Timeout = TIMEOUT,
     as_json: AsJson = False,
 ) -> None:
-    """Find a better timing plan for --project, --utdf, --counts, --sumo or --grid, and write a report."""
+    """Search for a better signal timing plan, check it in SUMO, and write a report with timing sheets.
+
+    Name the file that describes your streets, in one of these ways:
+
+    \b
+      clearway study --project corridor.toml
+      clearway study --utdf synchro.csv --nodes 94,93,82
+      clearway study --counts counts.csv
+      clearway study --sumo city.sumocfg
+
+    To steer the search, see --cycle-range, --lock and --favour below.
+    """
     require("streets", "a study")
     from clearway.retiming import study as job
 
@@ -89,6 +109,6 @@ def _show(found: "Study", as_json: bool) -> None:
         return
     print(f"{found.finding}\n")
     for period, board in zip(found.periods, found.boards, strict=True):
-        if len(found.periods) > 1:
-            print(f"{period.name}:")
+        when = f", {period.name}" if len(found.periods) > 1 else ""
+        print(f"Every plan and controller that was simulated{when}:")
         show(board)

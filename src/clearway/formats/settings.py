@@ -122,6 +122,8 @@ class NetworkSettings(SimulationSettings, SourceSettings):
             sources = [source for source, names in SOURCE_SETTINGS.items() if name in names]
             applies = not sources or self.source in sources or name in _FOR_ANY_SOURCE
             if not applies and getattr(self, name) != field.default:
+                if name in SOURCE_SETTINGS:
+                    raise ValueError(f"{self.source} and {name} each describe the streets; give only one")
                 raise ValueError(
                     f"the setting {name} is for {' and '.join(sources)}, but the source is {self.source}"
                 )

@@ -15,7 +15,7 @@ from clearway.street.config import StreetConfig
 def write_project(settings: Mapping[str, Any], out: Path) -> None:
     config = StreetConfig(**settings)
     if config.source not in ("counts", "utdf"):
-        raise InputError("a project starts from --counts FILE or --utdf FILE")
+        raise InputError("a project starts from --counts FILE or --utdf FILE; give one of them")
     if out.exists() and out.is_file():
         raise InputError(f"{str(out)!r} exists, and may hold your edits; remove it, or name another file")
     periods, counts = corridors_of(config), None

@@ -36,7 +36,8 @@ def put_counts(node: Node, hour: Hour) -> None:
             turning.heavy_share = round(hour.heavy.get(name, 0) / max(volume, 1), 3)
         elif volume:
             raise InputError(
-                f"junction {node.id} counts {volume:,} vehicles for {name}, and has no lane for it"
+                f"junction {node.id} counts {volume:,} vehicles for {name}, and has no lane for it; "
+                f"check the lanes of {name[:2]}"
             )
     for leg, people in hour.pedestrians.items():
         if approach := node.approaches.get(BOUNDS[LEG_NAMES.index(leg)]):

@@ -54,7 +54,7 @@ class Project:
         self.base = Version({})
         for k, table in enumerate(file.junction):
             if table.name in self.base.sites:
-                raise FaultError(("junction", k, "name"), f"two junctions are {table.name!r}")
+                raise FaultError(("junction", k, "name"), f"two junctions are named {table.name!r}")
             self.base.sites[table.name] = Site(table)
         own_periods = self._named_periods() or self._counted_periods()
         for name in (each for each in own_periods if file.schedule and not times_in(each)):

@@ -148,9 +148,8 @@ class CorridorBuilder:
                 other = nodes[approach.neighbour or ""]
                 approach.length = approach.length or math.dist(node.place, other.place)
                 if approach.length < _CLOSEST:
-                    raise FaultError(
-                        (*keys, "at"), f"{node.id} and {other.id} are under {_CLOSEST:g} m apart"
-                    )
+                    cause = f"{node.id} and {other.id} are under {_CLOSEST:g} m apart; check the `at` of each"
+                    raise FaultError((*keys, "at"), cause)
                 if not other.leg_towards(node.id) and turned(bound, 4) in other.approaches:
                     back = other.approaches[turned(bound, 4)]
                     if not back.neighbour:
@@ -166,7 +165,9 @@ class CorridorBuilder:
             controller = controller_of(table.name, self._with_new_phases(table, timing, corridor))
         if (short := stretched(controller.timing)) and controller.timing.coordinated:
             corridor.notes.add(
-                "doubt", f"at {table.name}, the rings do not meet at a barrier, so phase {short[0]} runs on"
+                "doubt",
+                f"at {table.name}, the rings' splits do not reach a barrier at the same time, "
+                f"so phase {short[0]} runs longer than its split",
             )
         return controller
 

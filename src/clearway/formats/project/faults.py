@@ -1,5 +1,6 @@
 """Saying on which line of a project file a fault is."""
 
+import difflib
 import re
 import tomllib
 from collections import Counter
@@ -11,6 +12,7 @@ from pydantic import ValidationError
 
 from clearway.core.errors import InputError
 from clearway.core.faults import describe_fault
+from clearway.formats.project.schema import KEYS
 
 Keys = tuple[str | int, ...]  # the way from the top of the file to a table or a value
 # What decides where a statement of TOML ends: the four kinds of string, a comment, a bracket, a new line.
@@ -45,12 +47,37 @@ def first_fault(error: ValidationError) -> FaultError:
     keys = tuple(key for key in fault["loc"] if key not in ("approaches", "[key]", "ALL"))
     name = next((key for key in reversed(keys) if isinstance(key, str)), "the file")
     if fault["type"] == "extra_forbidden":
-        return FaultError(keys, f"{name!r} is not a key of this table; see the manual's page on projects")
+        return FaultError(keys, f"{name!r} is not a key here; {_advice_on_key(name)}")
     if fault["type"] == "missing":
         return FaultError(keys, f"this table needs {name!r}")
     if fault["type"] == "dict_type":
-        return FaultError(keys, f"{name} must be keys with values, not {fault['input']!r:.40}")
+        wanted = "keys with values, in braces like { KEY = VALUE }"
+        return FaultError(keys, f"{name} must be {wanted}, not {fault['input']!r:.40}")
+    if fault["type"] == "float_parsing":
+        return FaultError(keys, f"{name} must be a number with no unit, not {fault['input']!r:.40}")
     return FaultError(keys, describe_fault(fault, name))
+
+
+def _advice_on_key(name: str) -> str:
+    manual = "docs/projects.md lists the keys of each table"
+    if name in KEYS:
+        return f"it belongs under another heading, and {manual}"
+    if alike := difflib.get_close_matches(name, KEYS, n=1, cutoff=0.8):
+        return f"did you mean {alike[0]!r}?"
+    return manual
+
+
+def syntax_advice(error: Exception, text: str) -> str:
+    """For the usual slips in a project that is typed by hand. TOML's own message names only the place."""
+    place = re.search(r"at line (\d+)", str(error))
+    line = text.split("\n")[int(place[1]) - 1] if place else ""
+    if "\\" in line:
+        return "write a path with / in place of \\"
+    if line.count("{") != line.count("}"):
+        return "all that is between { and } must be on one line"
+    if line.lstrip().startswith("["):
+        return "each junction must start with [[junction]], and may have each other heading once"
+    return 'a line is like KEY = VALUE, where a value is "text" in quotes, a plain number, true or false'
 
 
 def line_of(text: str, keys: Keys) -> int:

@@ -1,7 +1,8 @@
 """A project's periods, or the stretches of the day that take their place, and the count for each."""
 
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ from clearway.formats.counts import load_counts
 from clearway.formats.counts.clock import DAY, read_stamp
 from clearway.formats.counts.hour import Hour
 from clearway.formats.counts.junction import peak_of
-from clearway.formats.counts.peak import Counts
+from clearway.formats.counts.peak import PERIODS, Counts
 from clearway.formats.counts.schedule import Schedule, Stretch, propose_schedule
 from clearway.formats.project.faults import FaultError, within
 from clearway.formats.project.schema import JunctionTable, PeriodTable
@@ -34,6 +35,17 @@ class Period(NamedTuple):
         return table.model_copy(update={"start": self.stretch.busiest_from, "counts": None})
 
 
+@contextmanager
+def _options_as_keys() -> Iterator[None]:
+    """A message about counts names options, such as --date-order. In a project, those are keys."""
+    try:
+        yield
+    except InputError as error:
+        options = r"--(site|day|date-order|add-repeats|start)\b"
+        cause = re.sub(options, lambda option: f"`{option[1].replace('-', '_')}`", str(error))
+        raise InputError(cause) from None
+
+
 class CountFiles:
     """Reads each file once, and finds each of its hours once."""
 
@@ -50,7 +62,8 @@ class CountFiles:
         options = table.site, table.day, table.date_order
         key = path, *options, table.add_repeats
         if key not in self._counts:
-            self._counts[key] = counts = load_counts(path, *options, add_repeats=table.add_repeats)
+            with _options_as_keys():
+                self._counts[key] = counts = load_counts(path, *options, add_repeats=table.add_repeats)
             self._doubts[counts] = [f"in {name}, {each}" for each in counts.doubts]
             self.paths.append(path)
         return self._counts[key]
@@ -65,8 +78,14 @@ class CountFiles:
             return None
         counts = self.load(table, name)
         key = counts, given.start, period.own
+        if not given.start and period.own.upper() not in PERIODS:
+            raise InputError(
+                f'the period {period.own} needs the time at which its hour starts, like start = "12:00"; '
+                "only AM and PM are found in the counts by their names"
+            )
         if key not in self._hours:
-            self._hours[key] = counts.hour(given.start) if given.start else peak_of(counts, period.own)
+            with _options_as_keys():
+                self._hours[key] = counts.hour(given.start) if given.start else peak_of(counts, period.own)
         return self._hours[key]
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from clearway.core.errors import InputError
 from clearway.formats.project.contents import Origin, Project
-from clearway.formats.project.faults import FaultError, line_of
+from clearway.formats.project.faults import FaultError, line_of, syntax_advice
 from clearway.formats.settings import NetworkSettings
 from clearway.formats.text import read_text
 from clearway.roads.network.corridor import Corridor
@@ -73,7 +73,7 @@ def _tables_of(path: Path) -> Iterator[dict[str, Any]]:
     try:
         yield tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"{str(path)!r} is not valid TOML: {error}") from None
+        raise InputError(f"{str(path)!r} is not valid TOML: {error}; {syntax_advice(error, text)}") from None
     except FaultError as fault:
         raise InputError(f"{str(path)!r}, line {line_of(text, fault.keys)}: {fault}") from None
 

@@ -186,3 +186,11 @@ class ProjectFile(_Table):
     junction: list[JunctionTable] = Field(min_length=1, max_length=MOST_JUNCTIONS)
     alternative: dict[str, AlternativeTable] = {}
     schedule: bool = False
+
+
+KEYS = frozenset(
+    field.alias or name
+    for table in (ProjectFile, JunctionTable, ApproachTable, PeriodTable, ObservedTable, AlternativeTable)
+    for name, field in table.model_fields.items()
+    if name != "approaches"  # a file names each approach by its direction
+)

@@ -65,7 +65,8 @@ def stretched(timing: RingProgram) -> list[int]:
 def _per_phase(table: TimingTable, name: str) -> list[Any]:
     values, count = getattr(table, name), len(table.phases)
     if len(values) not in (1, count):
-        raise FaultError((name,), f"{name} needs one value, or one for each of the {count} phases")
+        has = f"it has {len(values)}" if values else "it is missing"
+        raise FaultError((name,), f"{name} needs one value, or one for each of the {count} phases, and {has}")
     return list(values * (count // len(values)))
 
 
@@ -96,7 +97,11 @@ def _order(table: TimingTable) -> list[list[tuple[int, int]]]:
 def _phase(table: TimingTable, number: int, barrier: int, values: dict[str, Any]) -> Phase:
     green = round(values["split"] - values["yellow"] - values["red"], 3)
     if green < max(values["min_green"], 1):
-        cause = f"the split of phase {number} is shorter than its minimum green, yellow and red together"
+        least = round(max(values["min_green"], 1) + values["yellow"] + values["red"], 3)
+        cause = (
+            f"the split of phase {number} is shorter than its minimum green, yellow and red together; "
+            f"it is {values['split']:g} s, and must be at least {least:g} s"
+        )
         raise FaultError(("split",), cause)
     _check_leading_walk(number, green, values)
     is_main = number in table.coordinated
