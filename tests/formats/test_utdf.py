@@ -35,7 +35,7 @@ def test_a_right_turn_with_no_lane_is_given_the_rightmost(tmp_path):
 def test_through_traffic_with_no_lane_is_not_sent_into_a_bay(tmp_path):
     text = TEXT.replace("Lanes,1,0,1,0,1,1,0,", "Lanes,1,0,1,0,1,0,1,")
     lanes = read_utdf(saved(tmp_path, text)).nodes["1"].approaches["SB"].lanes
-    assert [(lane.turns, lane.bay) for lane in lanes] == [(("L",), 100 * FOOT), (("R", "T"), None)]
+    assert [(lane.turns, lane.bay) for lane in lanes] == [(("L",), 100 * FOOT), (("T", "R"), None)]
 
 
 def test_lanes_bays_and_phases_are_read():

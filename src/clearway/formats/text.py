@@ -20,9 +20,10 @@ def read_text(path: Path) -> str:
 
 
 def encoded_like(path: Path, text: str) -> bytes:
-    """An edited copy of a file's text, in the file's own encoding."""
+    """An edited copy of a file's text, in the file's own encoding. A letter that this lacks becomes "?"."""
     from bs4 import UnicodeDammit
 
     data = path.read_bytes()
     mark = next((each for each in (BOM_UTF8, BOM_UTF16_LE, BOM_UTF16_BE) if data.startswith(each)), b"")
-    return mark + text.encode(UnicodeDammit(data, user_encodings=_ENCODINGS).original_encoding or "utf-8")
+    encoding = UnicodeDammit(data, user_encodings=_ENCODINGS).original_encoding or "utf-8"
+    return mark + text.encode(encoding, errors="replace")

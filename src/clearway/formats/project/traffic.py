@@ -17,7 +17,7 @@ def put_traffic(node: Node, given: PeriodTable, hour: Hour | None, period: Perio
     for key in ("volumes", "heavy", "peak_hour_factor"):
         for name in getattr(given, key):
             if name not in turnings and name not in emptied and (name != "ALL" or key == "volumes"):
-                raise FaultError((*keys, key), f"{key} names {name}, which no lane has")
+                raise FaultError((*keys, key, name), f"{key} names {name}, which no lane has")
     if hour:
         with within((*keys, "counts") if given.counts else ("counts",)):
             banned = emptied - turnings.keys()

@@ -1,5 +1,6 @@
 """A corridor, in each of its periods, as a project file."""
 
+import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -58,6 +59,11 @@ def project_text(
         lines = [f"{_dotted(*keys)} = {_item(value).as_string()}" for keys, value in changes.items()]
         parts.append("\n".join([f"[{_dotted('alternative', name)}]", *lines, ""]))
     return "\n".join(parts)
+
+
+def project_tables(periods: Sequence[Corridor]) -> dict[str, Any]:
+    """The tables of a project file that has its volumes written out."""
+    return tomllib.loads(project_text(periods))
 
 
 def _junction(

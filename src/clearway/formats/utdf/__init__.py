@@ -9,6 +9,7 @@ from pathlib import Path
 from clearway.core.errors import InputError
 from clearway.formats.utdf.assumptions import assumptions_about
 from clearway.formats.utdf.lanes import LaneReader
+from clearway.formats.utdf.overview import along_the_street
 from clearway.formats.utdf.records import BEND, SIGNALISED, UtdfFile
 from clearway.formats.utdf.street_names import names_for
 from clearway.formats.utdf.surroundings import with_surroundings
@@ -146,16 +147,12 @@ class _Reader:
         return chosen
 
     def _on_street(self, street: str) -> list[str]:
-        """From south to north, or from west to east."""
         streets = {
             id: self._file.records("links", id)["Name"].cells.values() for id in self._sections["lanes"]
         }
         names = names_for(street, (name for each in streets.values() for name in each))
         found = [id for id, own in streets.items() if names.intersection(own) and self._is_usable(id)]
-        rows = {id: self._file.records("nodes", id)["node"] for id in found}
-        axes = ({id: row.number(axis, 0, -1e9) for id, row in rows.items()} for axis in "XY")
-        along = max(axes, key=lambda each: max(each.values(), default=0) - min(each.values(), default=0))
-        return sorted(found, key=along.__getitem__)
+        return along_the_street(self._file, found)
 
     def _find_neighbour(self, node: Node, bound: str, corridor: Corridor) -> None:
         """Follow a leg through bends, and straight on through junctions with no signal that are left out."""

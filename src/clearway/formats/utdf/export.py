@@ -27,7 +27,7 @@ from clearway.roads.network.phases import Phase
 from clearway.roads.network.programs import RingProgram
 
 _CONTROL_TYPES = {"pretimed": PRETIMED, "actuated": ACTUATED, "coordinated": COORDINATED}
-_SETTINGS = {  # the records that hold a field of `Phase` as it is
+SETTINGS = {  # the records that hold a field of `Phase` as it is
     "MaxGreen": "max_green",
     "VehExt": "passage",
     "Yellow": "yellow",
@@ -43,7 +43,12 @@ def retimed_utdf(path: Path, controllers: Sequence[Controller], programs: Sequen
     file = UtdfFile(path)
     edits = Edits(file)
     for controller, program in zip(controllers, programs, strict=True):
-        _Retiming(file, edits, controller.id, _with_reference_phases(program)).write()
+        retiming = Retiming(file, edits, controller.id, program)
+        if not retiming.keeps_phases:
+            raise InputError(
+                f"the plan for signal {controller.id} does not have the file's phases, rings and barriers"
+            )
+        retiming.write()
     return encoded_like(path, edits.text())
 
 
@@ -65,15 +70,20 @@ def clock_times(program: RingProgram, offset: float) -> dict[str, dict[str, floa
     return records
 
 
-class _Retiming:
+class Retiming:
     """One controller's change from the file's program to a new one."""
 
     def __init__(self, file: UtdfFile, edits: Edits, id: str, program: RingProgram) -> None:
         self._edits, self._id = edits, id
         self._plan, self._phases = file.sections["timeplans"][id], file.sections["phases"][id]
-        self._old, self._new = read_controller(id, self._plan, self._phases, Notes()).timing, program
-        if _layout(self._old) != _layout(self._new):
-            raise InputError(f"the plan for signal {id} does not have the file's phases, rings and barriers")
+        self._old = read_controller(id, self._plan, self._phases, Notes()).timing
+        self._new = _with_reference_phases(program)
+        self._reference_code = reference_code(self._plan)
+
+    @property
+    def keeps_phases(self) -> bool:
+        """Whether both programs have the same phases, in the same rings and between the same barriers."""
+        return _layout(self._old) == _layout(self._new)
 
     def write(self) -> None:
         if _essentials(self._old) == _essentials(self._new):
@@ -115,7 +125,7 @@ class _Retiming:
 
     def _write_phase(self, old: Phase, new: Phase) -> None:
         column = column_of(new)
-        for name, field in _SETTINGS.items():
+        for name, field in SETTINGS.items():
             if getattr(new, field) != getattr(old, field):
                 self._set_phase(name, column, getattr(new, field))
         stated_recall = RECALLS[self._phases["Recall"].whole(column)]
@@ -141,12 +151,16 @@ class _Retiming:
     def _write_clock(self) -> None:
         """Synchro takes the offset from `Start` where a file has it, so the two must agree."""
         new = self._new
-        offset = _in_cycle(new.offset + reference_moment(new, reference_code(self._plan)), new)
+        offset = _in_cycle(new.offset + reference_moment(new, self._reference_code), new)
         self._set_plan("Cycle Length", new.cycle)
         self._set_plan("Offset", offset)
         for name, times in clock_times(new, offset).items():
-            for column in times.keys() & self._phases[name].cells.keys():
+            for column in (each for each in times if self._has_time(name, each)):
                 self._set_phase(name, column, times[column])
+
+    def _has_time(self, name: str, column: str) -> bool:
+        """Only the times that the file gives are worked out again."""
+        return column in self._phases[name].cells
 
 
 def _with_reference_phases(program: RingProgram) -> RingProgram:

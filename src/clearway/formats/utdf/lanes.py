@@ -20,8 +20,8 @@ from clearway.roads.network.corridor import (
 from clearway.roads.network.notes import Notes
 
 _Sign = Literal["priority", "give way", "stop"]
-_SHARES_LEFT, _SHARES_RIGHT = 1, 2  # the bits of `Shared`
-_FREE = -1  # in place of a phase
+SHARES_LEFT, SHARES_RIGHT = 1, 2  # the bits of `Shared`
+FREE = -1  # in place of a phase
 _NOT_CHANNELLED, YIELDS, _FLOWS_FREE, _STOPS, _HAS_SIGNAL = range(5)  # `Right Channeled`
 PAST_THE_SIGNAL = (YIELDS, _FLOWS_FREE, _STOPS)
 _SIGNS: tuple[_Sign, ...] = ("priority", "stop", "give way")  # by `SignControl`
@@ -32,6 +32,12 @@ def stated_speed(records: Records, links: Records, bound: str) -> float:
     """In the file's unit, or 0. Synchro itself reads it from [Links], and only writes it under [Lanes]."""
     columns = [bound + turn for turn in TURNS]
     return links["Speed"].number(bound, highest=150) or _first(records["Speed"], columns, 0, 0, 150)
+
+
+def growth_factor(records: Records, network: Records, column: str) -> float:
+    """By which a movement's Volume is multiplied."""
+    usual = network["growth"].number("DATA", 1, 0, 10)
+    return records["Growth"].number(column, 100 * usual, 0, 1000) / 100
 
 
 def _first(record: Record, columns: list[str], default: float, lowest: float, highest: float) -> float:
@@ -117,8 +123,8 @@ class LaneReader:
             own = [ApproachLane((column[2:],), bay) for bay in self._bays(column, counts[column])]
             shared = records["Shared"].whole(column, highest=3)
             for bit, others, end in (
-                (_SHARES_LEFT, columns[:place][::-1], 0),
-                (_SHARES_RIGHT, columns[place + 1 :], -1),
+                (SHARES_LEFT, columns[:place][::-1], 0),
+                (SHARES_RIGHT, columns[place + 1 :], -1),
             ):
                 if not (own and shared & bit):
                     continue
@@ -130,6 +136,8 @@ class LaneReader:
         for column, turning in turnings.items():
             if not any(column[2:] in lane.turns for lane in lanes):
                 self._find_a_lane(column, turning, lanes)
+        for lane in lanes:
+            lane.turns = tuple(sorted(lane.turns, key=TURNS.__getitem__))
         approach.lanes = lanes
         approach.turnings = {column[2:]: turning for column, turning in turnings.items()}
 
@@ -156,7 +164,7 @@ class LaneReader:
         return lengths if turn in LEFT_TURNS else lengths[::-1]
 
     def _volume(self, column: str) -> float:
-        growth = self._records["Growth"].number(column, 100 * self._usual("growth", 1, 0, 10), 0, 1000) / 100
+        growth = growth_factor(self._records, self._network, column)
         if counted := self._records["Volume"].number(column, highest=_MOST_VOLUME):
             self.growth_factors.add(growth)
         return counted * growth
@@ -164,7 +172,7 @@ class LaneReader:
     def _turning(self, column: str) -> Turning:
         records, bound, turn = self._records, column[:2], column[2:]
         protected, permitted = (
-            [records[f"{name}{k}"].whole(column, 0, _FREE, 32) for k in range(1, 5)]
+            [records[f"{name}{k}"].whole(column, 0, FREE, 32) for k in range(1, 5)]
             for name in ("Phase", "PermPhase")
         )
         channel = records["Right Channeled"].whole(column, _NOT_CHANNELLED, highest=_HAS_SIGNAL)
@@ -178,7 +186,7 @@ class LaneReader:
             protected=tuple(each for each in protected if each > 0),
             permitted=tuple(each for each in permitted if each > 0),
             on_red=turn in RIGHT_TURNS and bool(records["Allow RTOR"].whole(column, 1, highest=1)),
-            free=_FREE in (*protected, *permitted) or (channelled and bool(records["Lanes"].whole(column))),
+            free=FREE in (*protected, *permitted) or (channelled and bool(records["Lanes"].whole(column))),
         )
         if turning.volume and records["Dest Node"].cells and column not in records["Dest Node"].cells:
             self.notes.add(

@@ -6,6 +6,7 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from clearway.core.errors import InputError
 from clearway.formats.text import read_text
@@ -16,6 +17,14 @@ SIGNALISED, EXTERNAL, BEND, UNSIGNALISED, ROUNDABOUT = range(5)  # of a node's T
 _LARGEST_NUMBER = 1e9
 _DECIMAL_COMMA = re.compile(r"(?![1-9]\d{0,2},\d{3}$)\*?-?\d+,\d+")  # 1,200 is ambiguous, so it is no number
 _NO_FRACTION = re.compile(r"(\*?-?\d+)\.0+")
+
+
+class Heading(NamedTuple):
+    """The line that names the columns of the records under it."""
+
+    line: int
+    columns: list[str]
+    """In capitals."""
 
 
 @dataclass
@@ -82,8 +91,8 @@ class UtdfFile:
         self.sections: dict[str, dict[str, Records]] = {name: defaultdict(Records) for name in SECTIONS}
         self.other_sections: list[str] = []
         self.decimal_mark = "."
-        self._columns: dict[str, list[str]] = {}
-        self._headings: dict[int, list[str]] = {}
+        self._latest_headings: dict[str, Heading] = {}  # by section
+        self._headings: dict[int, Heading] = {}  # by the line of a record
         heading = next((line for line in self.lines if "INTID" in line.upper()), "")
         self.separator = max(",;\t", key=heading.count)
         section = ""
@@ -109,8 +118,7 @@ class UtdfFile:
         row = self.records("nodes", node)["node"]
         return row.whole("TYPE", highest=ROUNDABOUT) if "TYPE" in row.cells else None
 
-    def heading_of(self, line: int) -> list[str]:
-        """The names of a record's columns, in capitals."""
+    def heading_of(self, line: int) -> Heading:
         return self._headings[line]
 
     def cells_of(self, line: int) -> list[str]:
@@ -129,9 +137,10 @@ class UtdfFile:
                 raise InputError(
                     f"line {line}: the heading of [{section.title()}] has no column {missing[0]}"
                 )
-            self._columns[section] = capitals
+            self._latest_headings[section] = Heading(line, capitals)
             return
-        heading = self._headings[line] = self._columns.get(section, [])
+        self._headings[line] = self._latest_headings.get(section, Heading(0, []))
+        heading = self._headings[line].columns
         row = {column: self._plain(cell) for column, cell in zip(heading, cells, strict=False) if cell}
         name, node = row.pop("RECORDNAME", "node"), row.pop("INTID", "")
         if not heading or (not node and section != "network"):

@@ -1,6 +1,7 @@
 """Which of a model's street names a user means. One model may have both "Priest" and "Priest Drive"."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -33,6 +34,19 @@ def names_for(wanted: str, known: Iterable[str]) -> set[str]:
     nearest = get_close_matches(wanted.title(), parts, cutoff=0.5) or sorted(parts)[:3]
     hint = f"its streets include {', '.join(map(repr, nearest))}" if nearest else "it names no streets"
     raise InputError(f"it has no junction or street {wanted[:60]!r}; {hint}")
+
+
+def fullest_names(known: Iterable[str]) -> dict[str, str]:
+    """One spelling for each street, by each name that the model has for it."""
+    parts = {each: _parts(each) for each in known if each}
+    spellings: dict[str, dict[str, str]] = defaultdict(dict)  # by name, and then by kind
+    for each in sorted(parts, key=len):
+        name, kind = parts[each]
+        spellings[name][kind] = each
+    for kinds in spellings.values():
+        if len(kinds) == 2 and "" in kinds:  # "Priest" can only be "Priest Drive"
+            kinds[""] = next(spelling for kind, spelling in kinds.items() if kind)
+    return {each: spellings[name][kind] for each, (name, kind) in parts.items()}
 
 
 def _parts(street: str) -> tuple[str, str]:

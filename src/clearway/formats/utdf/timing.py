@@ -17,7 +17,7 @@ PRETIMED, ACTUATED, SEMI_ACTUATED, COORDINATED = range(4)  # `Control Type`
 RECALLS: tuple[Recall, ...] = ("none", "min", "pedestrian", "max", "pedestrian")  # by `Recall`
 MAX_RECALL, REST_IN_WALK = 3, 4
 # By `Referenced To`. The last code is for the end of the walk, and we state such an offset to the yellow.
-_REFERENCES: tuple[Reference, ...] = ("last green", "yellow", "end", "first green", "yellow")
+REFERENCES: tuple[Reference, ...] = ("last green", "yellow", "end", "first green", "yellow")
 END_OF_WALK = 4
 _LONGEST = 900  # s
 _TOLERANCE = 0.5  # s
@@ -57,7 +57,7 @@ def read_controller(id: str, plan: Records, records: Records, notes: Notes) -> C
     locked = bool(plan["Lock Timings"].whole("DATA", highest=1))
     stated = (each for each in columns if each in records["ActGreen"].cells)
     greens = {int(column[1:]): records["ActGreen"].number(column) for column in stated}
-    return Controller(id, nodes_of(id, plan), timing, _REFERENCES[code], locked=locked, average_greens=greens)
+    return Controller(id, nodes_of(id, plan), timing, REFERENCES[code], locked=locked, average_greens=greens)
 
 
 def column_of(phase: Phase) -> str:
@@ -75,7 +75,7 @@ def reference_code(plan: Records) -> int:
 def reference_moment(timing: RingProgram, code: int) -> float:
     """How long after the start of the cycle comes the moment that `Referenced To` names."""
     if code != END_OF_WALK:
-        return reference_time(timing, _REFERENCES[code])
+        return reference_time(timing, REFERENCES[code])
     greens = timing.greens().items()
     walks_end = (ends - phase.pedestrian_clearance for phase, (_, ends) in greens if phase.coordinated)
     return min(walks_end, default=0.0)
@@ -165,7 +165,7 @@ def _confirmed(timing: RingProgram, offset: float, stated: int, records: Records
     column, cycle = column_of(phase), timing.cycle
     if column not in records["Start"].cells:
         return stated
-    for code in stated, *range(len(_REFERENCES)):
+    for code in stated, *range(len(REFERENCES)):
         miss = offset - reference_moment(timing, code) + starts - records["Start"].number(column)
         if min(miss % cycle, -miss % cycle) <= _TOLERANCE:
             return code
