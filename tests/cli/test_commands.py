@@ -1,15 +1,29 @@
 import csv
 import json
+import re
 import subprocess
 import sys
 
 import pytest
+import typer
+
+from clearway.cli import app
 
 
 def test_tasks(cli, task):
     assert task.id in cli("tasks").out
     assert "--max-steps" in cli("tasks", task.name).out
     assert "rule-based" in json.loads(cli("tasks --json", task.name).out)["agents"]
+
+
+def test_the_help_lists_each_command_once_with_a_whole_sentence(cli):
+    listed = re.findall(r"^  ([a-z]+)  +[A-Z].*[^.]\.$", cli("--help").out, re.MULTILINE)
+    assert sorted(listed) == sorted(typer.main.get_command(app).commands)
+
+
+@pytest.mark.parametrize("line", ["score --help", "train --help", "study --help", "tasks street"])
+def test_descriptions_of_settings_are_wrapped(cli, line):
+    assert max(map(len, cli(line).out.partition("--")[2].splitlines())) <= 100
 
 
 def test_score_as_json_and_csv(cli, tmp_path):
@@ -61,6 +75,10 @@ def test_a_users_agent_loads_and_its_printing_stays_out_of_the_result(cli, tmp_p
         ("score flight4d --n-range 2 3 4", "unexpected argument '4'"),
         ("score flight4d --w-safe -1", "it must be at least 0"),
         ("score flight4d --n-flight 2", "--n-flights"),
+        ("score street --senario town", "did you mean --scenario?"),
+        ("score street --agents ppo", "did you mean --agent?"),
+        ("train street --step 5", "did you mean --steps"),
+        ("score street --colour red", "`clearway tasks TASK` lists"),
         ("score flight4d noop", "unexpected"),
         ("score flight4d --seeds many", "--seeds"),
         ("score flight4d --seeds 0", "seeds"),

@@ -195,6 +195,43 @@ def test_a_learned_method_trains_past_fixed_time_and_can_be_taken_out(cli, tmp_p
     assert run == onnx < 0.8 * fixed
 
 
+def brief_run(cli, folder, settings):
+    line = f"train street --grid 1x1 --max-steps 4 --steps 16 --n-envs 2 --rollout 8 {settings} --out"
+    assert cli(line, folder).status == 0
+    return folder
+
+
+@pytest.mark.slow
+def test_a_saved_agent_can_be_loaded_under_another_protocol_or_none(cli, tmp_path):
+    run = brief_run(cli, tmp_path / "run", "--protocol xlight")
+    assert cli("export", run, "--out", tmp_path / "run.onnx").status == 0
+    assert cli("export", run, "--protocol", "resco", "--out", tmp_path / "resco.onnx").status == 0
+    for saved in run, tmp_path / "run.onnx":
+        for given, times in ({}, (15, 2)), ({"protocol": "resco"}, (10, 0)), ({"protocol": None}, (5, None)):
+            config = STREET.configure(clearway.load_agent(saved, **given).settings)
+            assert (config.decision_interval, config.all_red) == times
+    with pytest.raises(InputError, match="the protocol xlight fixes it at 3"):
+        clearway.load_agent(run, yellow=4)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("trained", "played", "note"),
+    [
+        ("--protocol xlight", {}, "under the protocol xlight, and plays here under no protocol"),
+        ("--protocol xlight", {"protocol": "resco"}, "xlight, and plays here under the protocol resco"),
+        ("", {"protocol": "xlight"}, "under no protocol, and plays here under the protocol xlight"),
+        ("--decision-interval 10", {}, "to decide every 10 s, and decides here every 5 s"),
+        ("--protocol xlight", {"protocol": "xlight"}, None),
+        ("", {"decision_interval": 10}, None),  # it decides each second either way
+    ],
+)
+def test_a_board_notes_a_run_that_decides_otherwise_than_in_training(cli, tmp_path, trained, played, note):
+    run = brief_run(cli, tmp_path / "run", trained)
+    row = clearway.score("street", run, seeds=1, grid="1x1", max_steps=4, **played).rows[0]
+    assert note in row["note"] if note else "trained" not in row.get("note", "")
+
+
 @pytest.mark.slow
 def test_a_published_method_refuses_what_would_make_it_another(cli, tmp_path):
     result = cli("train street --network mplight --durations 10 20 --out", tmp_path / "run")

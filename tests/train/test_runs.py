@@ -1,5 +1,6 @@
 import itertools
 import json
+import shlex
 import shutil
 import signal
 import subprocess
@@ -41,6 +42,24 @@ def test_a_run_never_overwrites_another(cli, run, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     folders = [cli(f"train flight4d {TINY} --steps 1 --no-curriculum").out.strip() for _ in range(2)]
     assert folders == ["runs/flight4d-1", "runs/flight4d-2"]
+
+
+def test_a_folder_of_different_runs_is_refused_with_one_to_name(cli, run):
+    assert f"name one, such as {str(run)!r}" in cli("score flight4d --agent", run.parent).err
+
+
+@pytest.mark.parametrize(
+    ("settings", "title"),
+    [
+        ("flight4d --n-flights 3 --n-range 2 3 --w-safe 1", "n_flights=3, n_range=(2, 3), max_steps=10:"),
+        ("street --grid 1x2 --protocol xlight", "grid=1x2, min_green=5.0"),
+    ],
+)
+def test_training_ends_with_a_command_that_scores_the_run_as_it_was_trained(cli, tmp_path, settings, title):
+    trained = cli(f"train {settings} {TINY} --steps 64 --out", tmp_path / "my run")
+    words = shlex.split(trained.err.partition("To score it: clearway")[2])
+    board = cli("", *words, "--seeds", 2).out
+    assert title in board and "my run (greedy)" in board and "It was trained" not in board
 
 
 def test_resume_goes_on_with_the_same_optimiser(cli, run):

@@ -216,6 +216,11 @@ def _open_folder(task: Task[Any], agent: object) -> Iterable[object]:
         path = Path(agent)
         if runs := [each for each in (path, *sorted(path.glob("seed-*"))) if _is_run(each)]:
             return [SavedRun(each, greedy) for each in runs for greedy in (True, False)]
+        if agent and (inside := sorted(each for each in path.glob("*") if _is_run(each))):
+            raise InputError(
+                f"{str(path)!r} is not a training run, but has runs inside it; "
+                f"name one, such as {str(inside[0])!r}"
+            )
         if agent and (path.is_dir() or (path.suffix == ".json" and path.is_file())):
             return load_replays(task, path)
     return [agent]

@@ -18,6 +18,7 @@ from clearway.core.hooks import Hooks
 from clearway.core.task import Task
 from clearway.core.watchdog import time_limit
 from clearway.evaluate.recording import Recorded
+from clearway.roads.protocols import PROTOCOLS
 from clearway.tasks import TASKS, get_task
 
 
@@ -57,7 +58,7 @@ def saved_with(path: Path) -> tuple[Task[Any], dict[str, Any]]:
     """The task and the settings of a run folder or an ONNX file."""
     if path.suffix == ".onnx":
         _, metadata = open_export(path)
-        return get_task(metadata.task), metadata.settings
+        return get_task(metadata.task), without_protocols_settings(metadata.settings)
     if not path.is_dir():
         raise InputError(
             f"{str(path)!r} is not a run folder or an ONNX file; for any other agent, name its task first, "
@@ -68,7 +69,14 @@ def saved_with(path: Path) -> tuple[Task[Any], dict[str, Any]]:
 
     run = read_model(min(path.glob(f"seed-*/{RUN}"), default=path / RUN), Run, "training run")
     task = get_task(run.task)
-    return task, task.current_settings(run, run.settings)
+    return task, without_protocols_settings(task.current_settings(run, run.settings))
+
+
+def without_protocols_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Leave out those that follow from `protocol`, so that another protocol, or none, can take its place."""
+    protocol = PROTOCOLS.get(str(settings.get("protocol")))
+    fixed = protocol.settings if protocol else {}
+    return {name: value for name, value in settings.items() if name not in fixed}
 
 
 @contextmanager

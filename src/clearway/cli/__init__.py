@@ -27,12 +27,13 @@ from clearway.cli import (
     tasks,
     train,
 )
+from clearway.cli.group import Commands
 from clearway.cli.settings import TAKES_SETTINGS
 from clearway.cli.stopping import StopSignals
 from clearway.core.errors import InputError
 from clearway.core.files import protecting_inputs
 
-app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+app = typer.Typer(cls=Commands, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(tasks.tasks)
 app.command(context_settings=TAKES_SETTINGS, epilog=score.EPILOG)(score.score)
 app.command(context_settings=TAKES_SETTINGS)(contest.contest)
@@ -57,7 +58,10 @@ def _root(
     context: typer.Context,
     version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
 ) -> None:
-    """Reinforcement-learning tasks for traffic control."""
+    """Reinforcement-learning tasks for traffic control, and tools to retime real signals.
+
+    Start with `clearway tasks`. For a command's options, run `clearway COMMAND --help`.
+    """
     if context.invoked_subcommand is None:
         print(f"clearway {clearway.__version__}" if version else context.get_help())
 

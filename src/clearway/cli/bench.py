@@ -15,19 +15,30 @@ from clearway.tasks import TASKS, get_task
 def bench(
     context: typer.Context,
     task: Annotated[
-        str | None, typer.Argument(help="One task, which may be given settings; else all.")
+        str | None,
+        typer.Argument(help="The task to time. Its settings can be given as options.  [default: every task]"),
     ] = None,
     n_envs: Annotated[
-        int | None, typer.Option(help="In each batch.  [default: 4096; fewer for street and sector]")
+        int | None,
+        typer.Option(help="The environments in each batch.  [default: 4096; fewer for street and sector]"),
     ] = None,
-    threads: Annotated[int, typer.Option(help="Timed beside one thread.")] = 2,
-    seconds: Annotated[float, typer.Option(help="Spent on each row.")] = 1.0,
+    threads: Annotated[
+        int, typer.Option(help="Time each batch on this many threads, as well as on one.")
+    ] = 2,
+    seconds: Annotated[float, typer.Option(help="The seconds to spend on each row of the table.")] = 1.0,
     server: Annotated[
-        bool, typer.Option("--server", help="Time the server, beside an empty OpenEnv one.")
+        bool,
+        typer.Option(
+            "--server",
+            help="Time the OpenEnv server instead, and compare it with one whose environment does nothing.",
+        ),
     ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Measure steps per second, single and batched, beside Gymnasium's CartPole."""
+    """Measure each task's steps per second on this computer, as one environment and as a batch.
+
+    Gymnasium's CartPole is timed in the same run as a yardstick. In the table, 2.00x means twice as fast.
+    """
     if server:
         _bench_server(seconds, as_json)
         return

@@ -21,31 +21,66 @@ def _task_first(name: str) -> str:
 TaskName = Annotated[
     str,
     typer.Argument(
-        metavar="TASK", callback=_task_first, help="Its settings are options too: see `clearway tasks TASK`."
+        metavar="TASK",
+        callback=_task_first,
+        help="A task, such as street. `clearway tasks` lists them. The task's settings can be given as "
+        "options too, and `clearway tasks TASK` lists those.",
     ),
 ]
 AgentNames = Annotated[
     list[str] | None,
     typer.Option(
         "--agent",
-        help="A built-in name, llm:NAME, run folder, SB3 zip, ONNX file, recordings, module:name or "
-        "file.py:name. Repeatable.",
+        metavar="AGENT",
+        help="An agent to play. Repeat the option for several. It can be a built-in agent (see `clearway "
+        "tasks TASK`), a training run's folder, a Stable-Baselines3 zip, an ONNX file, a folder of "
+        "recordings, a language model as llm:NAME, or your own code as file.py:name or module:name.",
     ),
 ]
 HooksFile = Annotated[
-    Path | None, typer.Option(help="A file with observe, allow, translate or reward hooks.")
+    Path | None,
+    typer.Option(
+        help="A Python file that changes the task for your own agents. It can define the functions observe "
+        "(the observation), allow (the action mask), translate (the actions) and reward."
+    ),
 ]
 Seeds = Annotated[
     int | None,
     typer.Option(
-        help="The episodes that each agent plays.  [default: 100; street, sector 20; 4 in SUMO or BlueSky]"
+        help="How many episodes each agent plays, each on its own seed.  "
+        "[default: 100; 20 on street and sector; 4 in SUMO or BlueSky]"
     ),
 ]
-Effort = Annotated[float, typer.Option(help="Multiplies the work of planner and optimised.")]
-TrustCode = Annotated[bool, typer.Option("--trust-code", help="Run the code that a saved agent carries.")]
-Timeout = Annotated[float, typer.Option(help="The seconds that your code may take to load, or for one call.")]
-Hint = Annotated[bool, typer.Option(help="Show llm the recommendation of rule-based.")]
-Ray = Annotated[str | None, typer.Option(help="Spread the work over Ray: local, or a cluster's address.")]
+FirstSeed = Annotated[
+    int | None,
+    typer.Option(
+        help="The seed of the first episode. Seeds from 900000 are held out for final results. While you "
+        "tune an agent, use the validation seeds, which start at 800000.  [default: 900000]"
+    ),
+]
+Effort = Annotated[
+    float,
+    typer.Option(help="How hard the agents that search, such as planner, should try. 2 is twice the work."),
+]
+TrustCode = Annotated[
+    bool,
+    typer.Option(
+        "--trust-code",
+        help="Run the Python code that is stored with a saved agent, such as a training run's hooks. "
+        "Give this only if you trust its author.",
+    ),
+]
+Timeout = Annotated[
+    float,
+    typer.Option(help="The seconds that your own agent or hooks may take to load, or to answer one call."),
+]
+Hint = Annotated[
+    bool, typer.Option(help="Tell the language model which action the rule-based agent would take.")
+]
+Ray = Annotated[
+    str | None,
+    typer.Option(help="Run the work in parallel with Ray. Give `local`, or the address of a cluster."),
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]
 
 

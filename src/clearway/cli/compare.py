@@ -13,6 +13,7 @@ from clearway.agents.loading import TIMEOUT
 from clearway.cli.common import (
     AsJson,
     Effort,
+    FirstSeed,
     Seeds,
     TaskName,
     Timeout,
@@ -34,39 +35,73 @@ def compare(
         list[str],
         typer.Option(
             "--method",
-            help="AGENT or NAME=AGENT, as for score. A folder of seeds, a pattern such as 'dqn/*.zip', or a "
-            "NAME given again, makes several runs. {scenario} stands for the scenario's name. Repeatable.",
+            metavar="[NAME=]AGENT",
+            help="A row of the table. Repeat the option for several. AGENT is anything that `clearway score` "
+            "takes. To give a method several training runs, name a folder that holds seed-N runs, quote a "
+            "pattern such as 'dqn/*.zip', or use the same NAME again. In a path, {scenario} is replaced by "
+            "each scenario's name.",
         ),
     ],
     scenarios: Annotated[
         list[str] | None,
-        typer.Option("--scenario", help="A named scenario, or 'NAME=--setting value ...'. Repeatable."),
+        typer.Option(
+            "--scenario",
+            metavar="NAME[=OPTIONS]",
+            help="A column of the table. Repeat the option for several. Give one of the task's scenarios, "
+            "such as town, or a name with settings, such as 'heavy=--demand 400'.",
+        ),
     ] = None,
     out: Annotated[
-        Path | None, typer.Option(help="A folder for the tables, the data and the curves.")
+        Path | None,
+        typer.Option(help="Also write the tables, the data and the learning curves into this folder."),
     ] = None,
     columns: Annotated[
         list[str] | None,
-        typer.Option("--column", help="A column to make a table of. Repeatable.  [default: those that rank]"),
+        typer.Option(
+            "--column",
+            metavar="NAME",
+            help="A measure to make a table of, such as travel_time. Repeat the option for several.  "
+            "[default: those that `clearway score` ranks by]",
+        ),
     ] = None,
     seeds: Seeds = None,
-    seed0: Annotated[int | None, typer.Option(help="The first seed.  [default: 900000]")] = None,
-    sampled: Annotated[bool, typer.Option("--sampled", help="Run folders sample their actions.")] = False,
+    seed0: FirstSeed = None,
+    sampled: Annotated[
+        bool,
+        typer.Option(
+            "--sampled", help="Have training runs sample each action, and not take the most likely one."
+        ),
+    ] = False,
     robustness: Annotated[
         bool,
         typer.Option(
-            "--robustness", help="On street, play with no fault, and with each kind of fault in turn."
+            "--robustness",
+            help="On street, play each scenario with no faults, and then with detector noise, with failed "
+            "detectors and with blocked lanes.",
         ),
     ] = False,
     hooks: Annotated[
-        list[str] | None, typer.Option(help="FILE for all your own agents, or METHOD=FILE. Repeatable.")
+        list[str] | None,
+        typer.Option(
+            metavar="[NAME=]FILE",
+            help="A Python file of hooks that changes the observation, mask or actions of your own agents. "
+            "With NAME=, it is for that method only. Repeat the option for several.",
+        ),
     ] = None,
     effort: Effort = 1.0,
     trust_code: TrustCode = False,
     timeout: Timeout = TIMEOUT,
     as_json: AsJson = False,
 ) -> None:
-    """Tables for a paper: methods, each over its training runs, across scenarios."""
+    """Make a paper's tables, with a row for each method and a column for each scenario.
+
+    A method can have several training runs. The table then gives their mean and spread, and its tests allow
+    for both the runs and the episodes. For example:
+
+    \b
+      clearway compare street --scenario arterial --scenario town \\
+        --method "Mine=runs/{scenario}" --method actuated --out paper
+    """
     runs: dict[str, list[str]] = {}
     for name, agent in map(_named, methods):
         runs.setdefault(name, []).append(agent)

@@ -20,15 +20,28 @@ def export(
         str,
         typer.Argument(
             metavar="RUN|TASK",
-            help="A run folder, with the settings that it was trained on, or a task, with its defaults. "
-            "Settings are options too: see `clearway tasks TASK`.",
+            help="A run's folder, to export it for the settings that it was trained with. Or a task, "
+            "to export --agent for that task's default settings. Either way, you can give other settings as "
+            "options: see `clearway tasks TASK`.",
         ),
     ],
-    out: Annotated[Path, typer.Option(help="The file to write, which ends in .onnx.")],
-    agent: Annotated[str | None, typer.Option(help="After a task: a run folder.  [default: ppo]")] = None,
+    out: Annotated[Path, typer.Option(help="The file to write. Its name must end in .onnx.")],
+    agent: Annotated[
+        str | None,
+        typer.Option(
+            help="If you named a task, the training run's folder to export.  "
+            "[default: ppo, the trained agent that comes with Clearway]"
+        ),
+    ] = None,
     trust_code: TrustCode = False,
 ) -> None:
-    """Write a trained agent as an ONNX file, which plays without Clearway."""
+    """Write a trained agent as an ONNX file, which plays without Clearway or PyTorch.
+
+    The file takes the task's observation, and gives the agent's most likely action. For example:
+
+    \b
+      clearway export runs/first --out first.onnx
+    """
     if out.suffix != ".onnx":
         raise InputError(f"--out must end in .onnx, not {str(out)!r}")
     require("export", "exporting")

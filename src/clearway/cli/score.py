@@ -13,6 +13,7 @@ from clearway.cli.common import (
     AgentNames,
     AsJson,
     Effort,
+    FirstSeed,
     HooksFile,
     Ray,
     Seeds,
@@ -30,7 +31,7 @@ from clearway.scoring.progress import search_with
 from clearway.scoring.score import rank
 from clearway.tasks import get_task
 
-EPILOG = help_for(LanguageModel, "For language models")
+EPILOG = help_for(LanguageModel, "Options for language models")
 
 
 def score(
@@ -38,20 +39,32 @@ def score(
     task: TaskName,
     agents: AgentNames = None,
     seeds: Seeds = None,
-    seed0: Annotated[
-        int | None, typer.Option(help="The first seed. Tune from 800000.  [default: 900000]")
-    ] = None,
+    seed0: FirstSeed = None,
     hooks: HooksFile = None,
-    regret: Annotated[bool, typer.Option("--regret", help="Add each agent's gap to the planner.")] = False,
+    regret: Annotated[
+        bool,
+        typer.Option("--regret", help="Also play the planner, and show how far behind it each agent is."),
+    ] = False,
     effort: Effort = 1.0,
-    record: Annotated[Path | None, typer.Option(help="Save each episode's recording in this folder.")] = None,
+    record: Annotated[
+        Path | None, typer.Option(help="Save each episode in this folder, so that it can be replayed.")
+    ] = None,
     trust_code: TrustCode = False,
     timeout: Timeout = TIMEOUT,
     ray: Ray = None,
     as_json: AsJson = False,
-    csv: Annotated[Path | None, typer.Option(help="Also write each episode's figures to this file.")] = None,
+    csv: Annotated[
+        Path | None, typer.Option(help="Also write a CSV file with a line for each agent and episode.")
+    ] = None,
 ) -> None:
-    """Rank agents on the same seeds. With no --agent, compare the built-in controllers."""
+    """Play agents on the same episodes, and print a table that ranks them.
+
+    With no --agent, it plays the task's built-in rules. A trained agent plays under the settings that you
+    give here, so repeat those that it was trained with. For example:
+
+    \b
+      clearway score street --scenario arterial --agent actuated --agent ppo
+    """
     settings, llm = parse_with_llm(get_task(task), context.args)
     options = AgentOptions(hooks, effort, trust_code, llm, timeout, search_with(ray))
     with redirect_stdout(sys.stderr):  # what users' agents print is not a result

@@ -7,17 +7,21 @@ from rich.text import Text
 
 from clearway.agents.loading import built_in_agents
 from clearway.cli.common import AsJson, show, show_json
-from clearway.cli.settings import option_name
+from clearway.cli.settings import as_words, meaning_of, option_name
 from clearway.core.task import Task
 from clearway.evaluate.table import plain_table
 from clearway.tasks import TASKS, get_task
 
+_MEANING_WIDTH = 64  # characters
+
 
 def tasks(
-    task: Annotated[str | None, typer.Argument(help="Show this task's settings and agents.")] = None,
+    task: Annotated[
+        str | None, typer.Argument(help="A task to describe. Leave it out to list them all.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """List the tasks, or describe one."""
+    """List the tasks, or show one task's settings and built-in agents."""
     if as_json:
         show_json(_describe(get_task(task)) if task else [_describe(each) for each in TASKS.values()])
     elif task:
@@ -42,9 +46,8 @@ def _describe(task: Task[Any]) -> dict[str, Any]:
 def _show_task(task: Task[Any]) -> None:
     print(f"{task.name} ({task.id}): {task.summary}\nAgents: {', '.join(built_in_agents(task))}\n")
     table = plain_table("setting", "default", "meaning", left=(0, 2))
+    table.columns[2].max_width = _MEANING_WIDTH
     for name, value in task.defaults:
-        default = " ".join(map(str, value)) if isinstance(value, tuple) else str(value)
-        table.add_row(
-            option_name(name), default, Text(type(task.defaults).model_fields[name].description or "")
-        )
+        default = "" if value is None else " ".join(as_words(value))
+        table.add_row(option_name(name), default, Text(meaning_of(type(task.defaults), name)))
     show(table)

@@ -10,8 +10,9 @@ from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
+from clearway.agents.single import without_protocols_settings
 from clearway.cli.common import HooksFile, Ray, TaskName, TrustCode
-from clearway.cli.settings import help_for, parse_options
+from clearway.cli.settings import as_options, help_for, parse_options
 from clearway.core.errors import InputError
 from clearway.core.extras import require
 from clearway.tasks import get_task
@@ -20,29 +21,54 @@ from clearway.train.options import TrainOptions
 if TYPE_CHECKING:
     from clearway.train.trainer import Trainer
 
-EPILOG = help_for(TrainOptions, "More options, with defaults that are tuned per task", but="seed")
+EPILOG = help_for(
+    TrainOptions, "Training options (their defaults depend on the task: see a run's run.json)", but="seed"
+)
 
 
 def train(
     context: typer.Context,
     task: TaskName,
     out: Annotated[
-        Path | None, typer.Option(help="A new folder for the run.  [default: runs/TASK-N]")
+        Path | None, typer.Option(help="A new folder in which to save the run.  [default: runs/TASK-N]")
     ] = None,
-    resume: Annotated[Path | None, typer.Option(help="Continue the run in this folder.")] = None,
+    resume: Annotated[
+        Path | None, typer.Option(help="Continue the run in this folder, from its last checkpoint.")
+    ] = None,
     hooks: HooksFile = None,
     seeds: Annotated[
-        list[int] | None, typer.Option("--seed", help="Repeat for a run each, in OUT/seed-N.")
+        list[int] | None,
+        typer.Option(
+            "--seed",
+            metavar="N",
+            help="The training seed. Repeat the option to train a run for each seed, in OUT/seed-N.  "
+            "[default: 0]",
+        ),
     ] = None,
     ray: Ray = None,
     trust_code: TrustCode = False,
-    device: Annotated[str, typer.Option(help="auto (a CUDA GPU if there is one), cpu, cuda, ...")] = "auto",
+    device: Annotated[
+        str,
+        typer.Option(
+            help="Where the neural network runs: cpu, cuda, or auto, which takes a CUDA GPU if there is one."
+        ),
+    ] = "auto",
 ) -> None:
-    """Train an agent with PPO. Turn a yes-or-no option off with --no-, as in --no-curriculum."""
+    """Train an agent with PPO, and save it in a run folder.
+
+    Ctrl-C saves the run, and --resume continues it. To turn a yes-or-no option off, put no- before its name,
+    as in --no-curriculum. For example:
+
+    \b
+      clearway train street --scenario arterial --minutes 5 --out runs/first
+    """
     found = get_task(task)
     settings, options = parse_options(context.args, found.defaults, TrainOptions())
     if resume and (hooks or seeds or ray or (out and out != resume)):
-        raise InputError("a resumed run keeps its folder, seed and hooks, and takes no --ray")
+        raise InputError(
+            "a resumed run keeps its folder, seed and hooks, and trains on this computer; "
+            "leave out --out, --seed, --hooks and --ray"
+        )
     require("train", "training")
     from clearway.train import launch as job
 
@@ -78,15 +104,26 @@ def _run(trainer: "Trainer", folder: Path) -> None:
                 live.update(_progress_line(trainer))
 
         finished = job.run(trainer, folder, report)
+    if finished:
+        purpose, words = "score", ["score", found.name, *_scoring_options(trainer), "--agent", str(folder)]
+    else:
+        purpose, words = "continue", ["train", found.name, "--resume", str(folder)]
     trust = " --trust-code" if trainer.own else ""
-    command = "score {} --agent {}" if finished else "train {} --resume {}"
-    print(
-        f"Saved. Next: clearway {command.format(found.name, shlex.quote(str(folder)))}{trust}",
-        file=sys.stderr,
-    )
+    print(f"Saved. To {purpose} it: clearway {shlex.join(words)}{trust}", file=sys.stderr)
     print(folder)
     if not finished:
         raise typer.Exit(130)
+
+
+def _scoring_options(trainer: "Trainer") -> list[str]:
+    """The settings that `score` must be given again, to play what the run was trained on."""
+    task, config = trainer.task, trainer.task.standard(trainer.config)
+    changed = {
+        name: value
+        for name, value in config
+        if value != getattr(task.defaults, name) and name not in config.chosen_by_agents
+    }
+    return as_options(without_protocols_settings(changed))
 
 
 def _progress_line(trainer: "Trainer") -> Text:

@@ -30,8 +30,8 @@ from clearway.scoring.score import rank
 from clearway.street.task import STREET
 from clearway.tasks import get_task
 
-_ONE_RUN = "It has one run, so its tests speak of that run, and not of how training varies."
-_TWO_RUNS = "Two runs say little of how training varies, so its p-values may be too small."
+_ONE_RUN = "It has one run, so its results do not show what another training seed would give."
+_TWO_RUNS = "It has only two runs, which say little about how training varies. Its p-values may be too small."
 
 
 def compare(

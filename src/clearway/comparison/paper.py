@@ -23,10 +23,13 @@ FILES = (
     *("results.md", "results.tex", "results.csv", "results.json", "tests.csv", "episodes.csv"),
     *("junctions.md", "junctions.tex", "junctions.csv", "curves.png", "curves.pdf", "curves.csv"),
 )
-_SPREAD = "Means over training runs, \N{PLUS-MINUS SIGN} the standard deviation between runs."
+_SPREAD = (
+    "Each figure is the mean over a method's training runs. "
+    "With several runs, \N{PLUS-MINUS SIGN} gives their standard deviation."
+)
 _MARKS = (
-    "The best is bold. \N{DAGGER} marks those that are not clearly worse (p of 0.05 or more, "
-    "allowing for both runs and days, with Holm's correction over the pairs of methods)."
+    "The best is bold. \N{DAGGER} marks those that are not clearly worse than the best (p of 0.05 or more). "
+    "The test allows for variation between runs and between episodes, with Holm's correction."
 )
 _NO_RESULT = "n/a"
 

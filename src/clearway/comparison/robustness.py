@@ -19,7 +19,7 @@ class Case(NamedTuple):
 def with_each_fault(task: Task[Any], scenarios: Mapping[str, Mapping[str, Any]]) -> list[Case]:
     """A fault is at the level that a scenario gives, or else at the task's usual one."""
     if not task.faults:
-        raise InputError(f"a robustness table needs faults, which street has and {task.name} has not")
+        raise InputError(f"a robustness table needs faults, and {task.name} has none; only street has them")
     cases = []
     for name, settings in scenarios.items():
         prefix = f"{name}, " if len(scenarios) > 1 else ""

@@ -22,23 +22,23 @@ class LanguageModel(Config):
     """An agent for `clearway.score`. Options that it leaves out are those given for the whole board."""
 
     model: str | None = Field(None, min_length=1)
-    """The model that plain llm asks, in place of MODEL_NAME."""
+    """The model that the agent `llm` asks. By default, the one in the environment variable MODEL_NAME."""
     brief: bool = False
-    """A short prompt, for small models."""
+    """Use a short prompt, which suits small models."""
     prompt: Path | None = None
-    """A file with your own instructions, in which {rules} stands for ours."""
+    """A file with your own instructions for the model. In it, {rules} is replaced by the task's rules."""
     hint: bool = False
-    """Show the recommendation of rule-based."""
+    """Tell the model which action the rule-based agent would take."""
     fallback: bool = False
-    """Let rule-based act when a reply is unusable, instead of holding."""
+    """When a reply cannot be used, play the rule-based agent's action. Otherwise nothing is changed."""
     temperature: float | None = Field(None, ge=0, le=2)
-    """By default 0, or the endpoint's own if it refuses that."""
+    """The sampling temperature. By default 0, or the endpoint's own if it refuses 0."""
     request_fields: dict[str, JsonValue] = Field(default={})
-    """More fields for each request, as a JSON object."""
+    """More fields to send with each request, as a JSON object."""
     reuse_replies: bool = False
-    """At temperature 0, send a repeated prompt only once."""
+    """Send each distinct prompt only once, and reuse its reply. This needs temperature 0."""
     concurrency: int = Field(8, ge=1, le=64)
-    """The requests that are sent at once: 8, and at most 64."""
+    """How many requests are sent at once. The default is 8, and the most is 64."""
     transcripts: Path | None = None
     """Save the prompts and replies in this folder."""
 

@@ -110,7 +110,8 @@ def load_weights(policy: Policy, tensors: Mapping[str, Tensor], folder: Path) ->
         name: each.shape for name, each in policy.state_dict().items()
     }:
         raise InputError(
-            f"the network in {str(folder)!r} does not fit these settings; use those in its run.json"
+            f"the neural network in {str(folder)!r} does not fit the observation or actions of these "
+            "settings; give those that it was trained with, which are in its run.json"
         )
     policy.load_state_dict(weights)
 
@@ -127,8 +128,24 @@ def load_run(task: Task[Any], config: Config, folder: Path, greedy: bool, trust_
         agent.access = "state"
     load_weights(agent.policy, unpack(task, folder)[0], folder)
     agent.greedy = greedy
+    notes = []
     if task.is_earlier(run):
-        trained_on = task.rules_of(run)
-        note = f"It was trained on {trained_on}, and plays under the rules of {task.rules}."
-        agent.remarks = {"trained_on": trained_on, "note": note}
+        agent.remarks["trained_on"] = trained_on = task.rules_of(run)
+        notes.append(f"It was trained on {trained_on}, and plays under the rules of {task.rules}.")
+    if note := _other_decisions(run.settings, dict(config.replace(overrides))):
+        notes.append(note)
+    if notes:
+        agent.remarks["note"] = " ".join(notes)
     return agent
+
+
+def _other_decisions(trained: Mapping[str, Any], now: Mapping[str, Any]) -> str | None:
+    """A note for a run that plays under another protocol, or decides more or less often, than in training."""
+    before, after = trained.get("protocol"), now.get("protocol")
+    if before != after:
+        was, became = (f"the protocol {each}" if each else "no protocol" for each in (before, after))
+        return f"It was trained under {was}, and plays here under {became}."
+    before, after = trained.get("decision_interval"), now.get("decision_interval")
+    if before and before != after and not now.get("each_second"):
+        return f"It was trained to decide every {before} s, and decides here every {after} s."
+    return None

@@ -55,7 +55,9 @@ def start(
     device: str,
 ) -> tuple[Trainer, Path]:
     if taken := settings.keys() & set(task.configure(settings).set_by_controllers):
-        raise InputError(f"{min(taken)} would take the decisions away from the agent; leave it out")
+        raise InputError(
+            f"the setting {min(taken)} makes the signals ignore the agent; leave it out to train one"
+        )
     own = Hooks.of(hooks)
     options = {**options, "network": _network_for(task, settings, options.get("network", "task"), own)}
     versions = _recipes_up_to_the_best(task, settings, options, own)
@@ -84,7 +86,8 @@ def start(
         _log.warning("The task's own network gets %d more features for each aircraft.", run.added_features)
     elif checked["network"] == "task" and isinstance(trainer.agent.policy, PlainPolicy):
         _log.warning(
-            "These hooks need a plain network. For a fair baseline, train without them on --network plain."
+            "These hooks change the observation or the actions, so this run has a plain neural network. "
+            "For a fair baseline, train another run with --network plain and no hooks."
         )
     create_run(out.resolve(), run, trainer.own, trainer.checkpoint())
     return trainer, out
@@ -100,7 +103,9 @@ def _network_for(task: Task[Any], settings: Mapping[str, Any], asked: str, own: 
     recipe = latest.others.get(asked, latest)
     unread = [name for name in recipe.unread if settings.get(name)]
     if asked == "task" and unread:
-        _log.warning("The task's own network cannot use %s, so this run has a plain one.", unread[0])
+        _log.warning(
+            "The task's own neural network cannot use the setting %s, so this run has a plain one.", unread[0]
+        )
         return "plain"
     if asked != "task":
         clashes = [name for name, value in recipe.chosen.items() if settings.get(name, value) != value]
@@ -124,7 +129,10 @@ def _recipes_up_to_the_best(
 def _run_to_start_from(task: Task[Any], new: Run, name: str) -> Path:
     folder = SHIPPED / task.name if name == "ppo" else Path(name)
     if read_run(task, folder).recipe(task) is not new.recipe(task):
-        raise InputError(f"{name} has another kind of network than this run's settings and hooks call for")
+        raise InputError(
+            f"{name} has another kind of network than this run would get, so its weights do not fit; "
+            "give the same --network, --decision-interval and --hooks as it was trained with"
+        )
     return folder
 
 
@@ -141,7 +149,10 @@ def resume(
     config = task.configure(task.current_settings(stored, stored.settings))
     free = _FREE_ON_RESUME | config.absolute_paths().keys()
     if fixed := (options.keys() | settings.keys()) - free:
-        raise InputError(f"a resumed run keeps its {min(fixed)}; only {', '.join(sorted(free))} can change")
+        raise InputError(
+            f"a resumed run keeps its {min(fixed)}, which it reads from its {RUN}, so leave that option out; "
+            f"only {', '.join(sorted(free))} can change"
+        )
     changes = {"settings": config.replace(settings).to_store(), "options": _changed(stored.options, options)}
     run = stored.model_copy(update={"id": task.id, "revision": task.revision, **changes})
     for name in RUN, CHECKPOINT, _CURVE:
@@ -151,7 +162,8 @@ def resume(
         trainer.load(folder)
         if trainer.progress == 1:
             raise InputError(
-                f"the run has done its {trainer.standing.steps:,} steps; give more --steps or --minutes"
+                f"the run has finished, after {trainer.standing.steps:,} steps; to train it further, "
+                "give more --steps or --minutes, counted from the start of the run"
             )
         save_run(folder, run)
     if task.is_earlier(stored):

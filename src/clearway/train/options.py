@@ -15,57 +15,68 @@ SHIPPED = Path(__file__).parent / "shipped"  # the run folders of `ppo`, each na
 
 class TrainOptions(Config):
     steps: int | None = Field(None, ge=1)
-    """Stop after this many steps. With --minutes alone there is no such limit."""
+    """Stop after this many steps. On street and sector, a step is one decision of one junction or
+    aircraft."""
     minutes: float | None = Field(None, gt=0)
-    """Stop after this long. The schedules follow whichever limit is nearer."""
+    """Stop after this many minutes. If you give --steps too, the run stops at whichever comes first."""
     seed: int = Field(0, ge=0, lt=2**32)
-    """Of the network, its draws and its traffic."""
+    """Seeds the neural network's first weights, its sampled actions and the traffic that it trains on."""
     reward: Literal["shaped", "standard"] = "shaped"
-    """The task's documented training reward, or its standard one. Giving a reward weight means standard."""
+    """The reward to learn from: shaped (the task's own reward for training) or standard (the one that its
+    environment gives). If you give a reward weight, the default is standard."""
     network: Literal["task", "plain", "mplight", "advanced-colight"] = "task"
-    """The task's own neural network, a plain one, or for street mplight or advanced-colight."""
+    """The neural network: task (made for this task), plain (two hidden layers), or on street the published
+    mplight or advanced-colight."""
     start_from: str | None = None
-    """Start from a trained network, and not a new one: ppo for the shipped agent's, or a run's folder."""
+    """Start from trained weights: ppo for those of the agent that comes with Clearway, or a run's folder."""
     n_envs: int = Field(512, ge=1)
-    """Episodes played side by side. Here and in steps, each of an episode's agents counts as one."""
+    """How many episodes are played side by side. On street and sector, each junction or aircraft counts as
+    one."""
     networks: int = Field(1, ge=1, le=64)
-    """For street with --scenario: share the episodes among this many road networks, which keep changing."""
+    """On street with --scenario, train on this many generated road networks at once. Each is replaced by a
+    new one after an episode."""
     rollout: int = Field(32, ge=2)
-    """Steps of each between updates."""
+    """The steps that each episode takes between one update of the policy and the next."""
     minibatch: int = Field(1024, ge=2)
-    """Steps per gradient step."""
+    """The steps of experience in each gradient step."""
     epochs: int = Field(1, ge=1, le=100)
-    """Passes over each rollout."""
+    """How many times each update goes through its rollout."""
     forced_share: float = Field(1.0, gt=0, le=1)
-    """Of the steps at which the policy had no choice, the share that the critic learns from."""
+    """At some steps the mask allows only one action. This is the share of those steps that the critic learns
+    from. A lower share makes training faster."""
     learning_rate: float = Field(3e-3, gt=0, le=1)
-    """Adam's at the start. It falls to zero."""
+    """Adam's learning rate at the start. It falls to zero by the end of the run."""
     gamma: float = Field(0.99, ge=0, lt=1)
-    """The discount per step."""
+    """The discount factor for each step."""
     gae_lambda: float = Field(0.9, ge=0, le=1)
-    """How far an advantage trusts later rewards over the critic."""
+    """The lambda of generalised advantage estimation. Nearer 1, advantages rely more on later rewards and
+    less on the critic."""
     reward_growth: float = Field(1.0, ge=1, le=1000)
-    """How many times larger rewards get than in the first rollout, which sets the critic's scale."""
+    """Rewards are scaled by their size in the first rollout. Give how many times larger they become later, as
+    when empty streets fill up."""
     clip: float = Field(0.2, gt=0, le=1)
-    """PPO's limit on the change in an action's probability."""
+    """PPO's clip range, which limits how far an update changes an action's probability."""
     target_kl: float = Field(0.05, gt=0)
-    """Cut an update short once the policy has moved this far."""
+    """End an update early once the KL divergence from the old policy passes this."""
     entropy: float = Field(0.01, ge=0, le=10)
-    """The weight of the entropy bonus, or with auto-entropy its first value."""
+    """The weight of the entropy bonus. With --auto-entropy, this is only its first value."""
     auto_entropy: bool = True
-    """Tune that weight so that the entropy follows a target, which falls to a tenth over the run."""
+    """Adjust the weight of the entropy bonus so that the policy's entropy follows a target. The target falls
+    to a tenth of --target-entropy over the run."""
     target_entropy: float = Field(0.5, gt=0)
-    """The target at the start, in nats."""
+    """The entropy that --auto-entropy aims for at the start, in nats."""
     curriculum: bool = True
     """Start on easier traffic, if the task has a curriculum."""
     curriculum_frac: float = Field(CURRICULUM_SHARE, gt=0, le=1)
-    """The share of the run that the curriculum takes."""
+    """The share of the run over which the curriculum reaches the task's full traffic."""
     checkpoint_every: float = Field(10, gt=0)
-    """Seconds between checkpoints."""
+    """The seconds between saves of the run's checkpoint."""
     shards: int = Field(1, ge=1, le=256)
-    """Split the neural network's work into this many parts, which run side by side."""
+    """Split the neural network's work into this many parts, which run on separate cores. The result depends
+    on this number."""
     threads: int | None = Field(None, ge=1, le=256)
-    """The cores to use. By default one for each shard. With two or more for each, results can differ."""
+    """The processor cores to use. By default, one for each shard. With two or more for each shard, the same
+    seed can give another result."""
 
     @property
     def cores(self) -> int:
