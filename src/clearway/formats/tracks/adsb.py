@@ -1,26 +1,21 @@
-"""From a file's ADS-B points to a clean track for each flight in an episode's time."""
+"""From a file's ADS-B points to a track for each flight in an episode's time."""
 
 import re
-from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy.ndimage import median_filter
 
-from clearway.core.compile import Array
 from clearway.core.errors import InputError
 from clearway.formats.tracks.atmosphere import NM
+from clearway.formats.tracks.cleaning import LONGEST_GAP, add_flights
 from clearway.formats.tracks.points import read_points
-from clearway.formats.tracks.radar import GLOBE, Radar, Track, Traffic
+from clearway.formats.tracks.radar import GLOBE, Radar, Track, Traffic, left_out_note
 
 MOST_POINTS = 5_000_000  # that bear on one episode
-LONGEST_GAP = 600  # s with no point, after which an aircraft's next is of a new flight
 _LONGEST_FLIGHT = 3 * 3600  # s after an episode's end for which points are kept, to find its flights' exits
 _AROUND = 150  # NM beyond the boundary for which they are kept, since an entry may be in a gap
-_FASTEST, _SLACK = 1000 / 3600, 1.0  # NM a second, and NM: a move beyond these is a jump
-_MOST_WRONG = 0.2  # the share of a track's points that may be dropped as jumps
-_SMOOTHED_OVER = 7  # points, of whose altitudes the median is taken
+_CRUISING, _LOW = 350, 16_000  # kt and ft. No airliner flies as high as that many metres
 _DAY = 86_400
 
 
@@ -28,27 +23,24 @@ def read_tracks(path: Path, start: str | None, seconds: int, radar: Radar | None
     """`radar` is that of the boundary, if there is one."""
     begins = _start_of(path, start)
     points, notes = _points_in(path, begins, seconds, radar)
-    traffic = Traffic([], defaultdict(list), notes)
-    for _, own in points.sort_values("time", kind="stable").groupby("aircraft", sort=True):
-        for _, flight in own.groupby((own["time"].diff() > LONGEST_GAP).cumsum()):
-            names = flight["callsign"].dropna()
-            values = (flight[name].to_numpy() for name in ("latitude", "longitude", "altitude"))
-            name = names.mode()[0] if len(names) else flight["aircraft"].iloc[0]
-            track = Track(name, flight["time"].to_numpy() - begins, *values)
-            if clean := _cleaned(track):
-                traffic.tracks.append(clean)
-            else:
-                traffic.left_out["the points jump about, as when two aircraft share a name"].append(track)
+    traffic = Traffic(notes=notes)
+    for aircraft, own in points.sort_values("time", kind="stable").groupby("aircraft", sort=True):
+        values = (own[name].to_numpy() for name in ("latitude", "longitude", "altitude"))
+        track = Track(str(aircraft), own["time"].to_numpy() - begins, *values)
+        add_flights(traffic, track, own["callsign"].fillna("").to_numpy())
+    _check_feet(path, traffic.tracks)
     return traffic
 
 
 def _start_of(path: Path, start: str | None) -> float:
     """In seconds since 1970. With no date, it takes a pass through the file to find its first."""
-    clock = re.fullmatch(r"([01]?\d|2[0-3]):([0-5]\d)(?::([0-5]\d))?", (start or "").strip())
+    start = (start or "").strip()
+    clock = re.fullmatch(r"([01]?\d|2[0-3]):([0-5]\d)(?::([0-5]\d))?", start)
     if start and not clock:
         if re.fullmatch(r"\d{9,10}(\.\d*)?", start):
             return float(start)
-        if pd.isna(moment := pd.to_datetime(start, format="ISO8601", utc=True, errors="coerce")):
+        moment = pd.to_datetime(start.removesuffix(" UTC"), format="ISO8601", utc=True, errors="coerce")
+        if pd.isna(moment) or not re.match(r"\d{4}-?\d\d-?\d\d", start):
             raise InputError(f"start should be like 2018-08-01 09:00, or 09:00, and not {start!r}")
         return float(moment.timestamp())
     first = float(pd.Series([part["time"].min() for part in read_points(path)], dtype=float).min())
@@ -62,58 +54,83 @@ def _start_of(path: Path, start: str | None) -> float:
 def _points_in(
     path: Path, begins: float, seconds: int, radar: Radar | None
 ) -> tuple[pd.DataFrame, list[str]]:
-    kept, count, unnamed, first, last = [], 0, 0, np.inf, -np.inf
+    """Those that have a position near the sector, near the episode's time."""
+    kept, count, first, last = [], 0, np.inf, -np.inf
+    unplaced, placed, elsewhere = dict[str, str](), set[str](), None
     for part in read_points(path):
         first, last = np.fmin(first, part["time"].min()), np.fmax(last, part["time"].max())
         part = part[part["time"].between(begins - LONGEST_GAP, begins + seconds + _LONGEST_FLIGHT)]
-        part = part.dropna(subset=["latitude", "longitude", "altitude"])
+        has_position = part["latitude"].notna() & part["longitude"].notna()
+        lacking = part[~has_position & part["time"].between(begins, begins + seconds)]
+        unplaced |= lacking.groupby("aircraft")["callsign"].first().dropna().to_dict()
+        part = part[has_position]
+        placed.update(part["aircraft"].unique())
         if radar and len(part):
+            elsewhere = part["latitude"].median(), part["longitude"].median()
             part = part[radar.distances(part["latitude"], part["longitude"]) < radar.radius + _AROUND]
-        unnamed += part["aircraft"].isna().sum()
-        if len(part) or not kept:
+        if len(part):
             kept.append(part)
         if (count := count + len(part)) > MOST_POINTS:
-            raise InputError(f"{path.name} has over {MOST_POINTS:,} points for this episode; give a boundary")
+            raise InputError(
+                f"{path.name} has over {MOST_POINTS:,} points for this episode; give a small boundary, "
+                "or keep one point in every 10 s of each flight"
+            )
+    notes = _notes_on_time(path, first - begins, last - begins, begins, seconds)
+    if radar and elsewhere and not kept:
+        raise InputError(
+            f"the points of {path.name} are around {_place(*elsewhere)}, and the boundary is around "
+            f"{_place(*radar.centre)}; check that neither has latitude and longitude swapped, as GeoJSON has "
+            "the longitude first"
+        )
+    if not kept:
+        raise InputError(
+            f"{path.name} runs from {_text(first)} to {_text(last)} UTC, but has no position in the episode, "
+            f"which starts at {_text(begins)}"
+        )
+    points = pd.concat(kept)
+    if unnamed := points["aircraft"].isna().sum():
+        notes.append(f"{unnamed:,} points name no aircraft, and are left out.")
+    if names := [name for aircraft, name in unplaced.items() if aircraft not in placed]:
+        notes.append(left_out_note(path, "the points have no position", names))
+    return points, notes
+
+
+def _notes_on_time(path: Path, first: float, last: float, begins: float, seconds: int) -> list[str]:
+    """`first` and `last` are the file's times, in seconds after the start. They must meet the episode's."""
     if first > last:
         raise InputError(f"{path.name} has no points")
-    if not first - seconds < begins < last:
+    if first >= seconds or last <= 0:
         raise InputError(
-            f"{path.name} runs from {_text(first)} to {_text(last)} UTC, and start is {_text(begins)}"
+            f"{path.name} runs from {_text(begins + first)} to {_text(begins + last)} UTC, "
+            f"and start is {_text(begins)}"
         )
-    notes = [f"{unnamed:,} points name no aircraft, and are left out."] if unnamed else []
-    if last < begins + seconds - LONGEST_GAP:
-        notes.append(
-            f"{path.name} ends {(last - begins) / 60:.0f} minutes after the start, before the episode does."
+    notes = []
+    if first > LONGEST_GAP:
+        notes.append(f"{path.name} begins at {_text(begins + first)} UTC, after the episode does.")
+    if last < seconds - LONGEST_GAP:
+        notes.append(f"{path.name} ends {last / 60:.0f} minutes after the start, before the episode does.")
+    return notes
+
+
+def _check_feet(path: Path, tracks: list[Track]) -> None:
+    """Metres, or flight levels, would put every flight low, and many of them at the speed of a cruise."""
+    tracks = [each for each in tracks if np.ptp(each.seconds) >= 60]
+    if not tracks or (high := np.percentile([each.altitude.max() for each in tracks], 95)) >= _LOW:
+        return
+    knots = [
+        GLOBE.inv(east[0], north[0], east[-1], north[-1])[2] / NM / np.ptp(seconds) * 3600
+        for _, seconds, north, east, _ in tracks
+    ]
+    if (fast := np.percentile(knots, 75)) > _CRUISING:
+        raise InputError(
+            f"the flights of {path.name} cruise at {fast:,.0f} kt, but only up to {high:,.0f} ft; a column "
+            "named altitude is in feet, so name it baroaltitude if it is in metres"
         )
-    return pd.concat(kept), notes
 
 
 def _text(time: float) -> str:
     return f"{pd.Timestamp(time, unit='s'):%Y-%m-%d %H:%M}"
 
 
-def _cleaned(track: Track) -> Track | None:
-    """Without repeated points, lone wrong positions and wrong altitudes. None if too much is wrong."""
-    has_moved = (np.diff(track.latitude, prepend=np.nan) != 0) | (
-        np.diff(track.longitude, prepend=np.nan) != 0
-    )
-    track = _only(track, has_moved)
-    if len(track.seconds) < 3:
-        return track
-    jumps = _jumps(track)
-    is_wrong = np.r_[jumps[0] & ~jumps[1], jumps[:-1] & jumps[1:], jumps[-1] & ~jumps[-2]]
-    track = _only(track, ~is_wrong)
-    if is_wrong.mean() > _MOST_WRONG or _jumps(track).any():
-        return None
-    return track._replace(altitude=median_filter(track.altitude, _SMOOTHED_OVER, mode="mirror"))
-
-
-def _jumps(track: Track) -> Array:
-    """For each pair of points, whether no aircraft could fly from the one to the next."""
-    miles = GLOBE.line_lengths(track.longitude, track.latitude) / NM
-    jumps: Array = miles > _SLACK + _FASTEST * np.diff(track.seconds)
-    return jumps
-
-
-def _only(track: Track, kept: Array) -> Track:
-    return Track(track.callsign, *(each[kept] for each in track[1:]))
+def _place(latitude: float, longitude: float) -> str:
+    return f"latitude {latitude:.1f} and longitude {longitude:.1f}"

@@ -1,18 +1,19 @@
 """From a file's tracks to a sector's flights. Each keeps its entry and its exit, and nothing between."""
 
 from collections import defaultdict
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 import shapely
 
 from clearway.core.compile import Array
-from clearway.core.errors import InputError, and_more
+from clearway.core.errors import InputError
 from clearway.formats.tracks.adsb import read_tracks
 from clearway.formats.tracks.atmosphere import NM, speed_of_sound
 from clearway.formats.tracks.boundary import area_of, read_boundary
 from clearway.formats.tracks.description import LEVEL, Airspace, Flight
-from clearway.formats.tracks.radar import GLOBE, Radar, Track, Traffic
+from clearway.formats.tracks.radar import GLOBE, STEEPEST, Radar, Track, Traffic, left_out_note
 from clearway.formats.tracks.scn import read_scenario
 from clearway.formats.tracks.scn_lines import read_lines
 
@@ -20,8 +21,7 @@ _EVERY = 10  # s between the places at which a track is tested against the bound
 _SPEED_OVER = 6  # of those, since the times of ADS-B points are rough
 _SHORTEST = 10  # NM
 _SPEEDS = 120, 750  # kt
-_STEEPEST, _HIGHEST = 6000, 60_000  # ft/min and ft
-_MOST_NAMED = 20
+_HIGHEST = 60_000  # ft
 _DETAIL = 0.002  # of the sector's radius, below which its outline is smoothed
 
 
@@ -46,7 +46,7 @@ def read_airspace(
     sector = _Sector(radar, area and radar.plot_area(area), floor, seconds)
     flights = sector.flights_of(traffic)
     if not flights:
-        raise InputError(" ".join([_no_flight(source, floor), *sector.notes(source)]))
+        raise InputError(" ".join([_no_flight(traffic, floor, source), *sector.notes(source)]))
     flights.sort(key=lambda each: (each[1].due, each[0], each[1]))
     callsigns, plans = [name for name, _ in flights], [plan for _, plan in flights]
     return Airspace(
@@ -54,19 +54,26 @@ def read_airspace(
     )
 
 
-def _no_flight(source: Path, floor: float) -> str:
-    return (
-        f"no flight of {source.name} crosses the sector above {floor:,.0f} ft in the episode's time; check "
-        "the boundary, the start and the floor, and that a column named altitude is in feet."
-    )
+def _no_flight(traffic: Traffic, floor: float, source: Path) -> str:
+    cause = f"no flight of {source.name} can be flown across the sector in the episode's time"
+    highest = max((each.altitude.max() for each in traffic.tracks), default=floor)
+    if highest < floor:
+        advice = f"the highest is at {highest:,.0f} ft, and the sector's floor is at {floor:,.0f} ft."
+    elif traffic.tracks and min(each.altitude.max() for each in traffic.tracks) > _HIGHEST:
+        advice = f"all are above {_HIGHEST:,} ft, so check that a column named baroaltitude is in metres."
+    else:
+        advice = f"check the boundary, the start, and the floor of {floor:,.0f} ft."
+    return " ".join([f"{cause}; {advice}", *traffic.notes])
 
 
 def _radar_for(traffic: Traffic, floor: float, seconds: int, source: Path) -> Radar:
-    tracks = [each for each in traffic.tracks if each.seconds[0] < seconds and each.seconds[-1] > 0]
+    """With no flight that can be used, it is about those that cannot, so that the error names them."""
+    known = traffic.tracks or [*chain(*traffic.left_out.values(), *traffic.unseen.values())]
+    tracks = [each for each in known if each.seconds[0] < seconds and each.seconds[-1] > 0]
     points = np.concatenate([np.empty((3, 0)), *(each[2:] for each in tracks)], axis=1)
     latitudes, longitudes, _ = points[:, points[2] >= floor]
     if not len(latitudes):
-        raise InputError(_no_flight(source, floor))
+        raise InputError(_no_flight(traffic, floor, source))
     return Radar(latitudes, longitudes, f"the traffic in {source.name}")
 
 
@@ -87,16 +94,15 @@ class _Sector:
                     flights.append((track.callsign, flight))
                 else:
                     self._left_out[flight].append(track.callsign)
+        named = {*(name for name, _ in flights), *chain(*self._left_out.values())}
+        for cause, tracks in traffic.unseen.items():
+            names = {each.callsign for each in tracks if each.callsign not in named and self._crossing(each)}
+            self._left_out[cause] += names
+            named |= names
         return flights
 
     def notes(self, source: Path) -> list[str]:
-        return [
-            f"{len(names):,} of the flights in {source.name} {'is' if len(names) == 1 else 'are'} left out, "
-            f"because {cause}: {', '.join(name[:20] for name in sorted(names)[:_MOST_NAMED])}"
-            f"{and_more(len(names) - _MOST_NAMED)}."
-            for cause, names in self._left_out.items()
-            if names
-        ]
+        return [left_out_note(source, cause, names) for cause, names in self._left_out.items() if names]
 
     def outlines(self, flights: list[Flight]) -> list[Array]:
         ends = [end for each in flights for end in ((each.entry_x, each.entry_y), (each.exit_x, each.exit_y))]
@@ -134,7 +140,7 @@ class _Sector:
         if not _SPEEDS[0] <= knots <= _SPEEDS[1]:
             return f"the speed is not between {_SPEEDS[0]} and {_SPEEDS[1]} kt"
         first, last = (LEVEL * np.floor(track.altitude[[0, -1]] / LEVEL + 0.5)).tolist()
-        if max(first, last) > _HIGHEST or abs(last - first) - LEVEL > _STEEPEST * miles / knots * 60:
+        if max(first, last) > _HIGHEST or abs(last - first) - LEVEL > STEEPEST * miles / knots * 60:
             return "the altitudes cannot be flown"
         mach = float(knots / speed_of_sound(track.altitude.mean()))
         return Flight(float(track.seconds[0]), *entry, *way_out, first, last, mach)

@@ -32,6 +32,8 @@ _LIMITS = {"latitude": 90, "longitude": 180, "altitude": np.inf}
 _ROWS_AT_ONCE = 50_000
 _LINES_BEFORE_HEADINGS, _LONGEST_LINE = 20, 10_000
 _IN_MILLISECONDS = 1e11  # a time since 1970 above this is not in seconds
+_YEARS = 9e8, 4e9  # 1998 to 2096 in seconds since 1970. Another number, such as 090000, means something else
+_OPEN_QUOTE = "has a quotation mark that is not closed"
 
 
 class _Table(NamedTuple):
@@ -57,10 +59,9 @@ def read_points(path: Path) -> Iterator[pd.DataFrame]:
         for part in parts:
             part.index += table.line
             cells = pd.DataFrame({name: part[place].str.strip() for name, place in table.places.items()})
-            is_heading = (
-                cells["latitude"].str.lower().isin(_HEADINGS["latitude"])
-            )  # as where files were joined
-            yield _read_cells(cells[~is_heading].replace("", None), table, path)
+            # Where files were joined, the headings come again.
+            is_heading = cells["latitude"].str.lower().isin(_HEADINGS["latitude"])
+            yield _read_cells(cells[~is_heading].where(cells != ""), table, path)
 
 
 @contextmanager
@@ -72,6 +73,8 @@ def _opened(path: Path) -> Iterator[IO[str]]:
     except pd.errors.ParserError as error:
         found = re.search(r"Expected (\d+) fields in line (\d+), saw (\d+)", str(error))
         cause = f"line {found[2]} has {found[3]} cells, and there are {found[1]} headings" if found else error
+        if found := re.search(r"EOF inside string starting at row (\d+)", str(error)):
+            cause = f"line {int(found[1]) + 1} {_OPEN_QUOTE}"
         raise InputError(f"in {path.name}, {str(cause).strip()}") from None
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"cannot read {path.name}: {getattr(error, 'strerror', None) or error}") from None
@@ -109,7 +112,9 @@ def _read_cells(cells: pd.DataFrame, table: _Table, path: Path) -> pd.DataFrame:
                 f"in {path.name}, line {line} has the {name} {cells[name][line][:40]!r}; {wanted}"
             )
 
-    points = cells[["aircraft", "callsign"]].copy()
+    points = pd.DataFrame({"aircraft": cells["aircraft"].str.upper(), "callsign": cells["callsign"]})
+    for name in points:
+        refuse(name, cells[name].str.contains("\n", regex=False, na=False), f"it {_OPEN_QUOTE}")
     for name, limit in _LIMITS.items():
         points[name] = numbers(name)
         wanted = (
@@ -118,9 +123,10 @@ def _read_cells(cells: pd.DataFrame, table: _Table, path: Path) -> pd.DataFrame:
         refuse(name, ~(np.isfinite(points[name]) & (points[name].abs() <= limit)), wanted)
     points["altitude"] /= FOOT if table.in_metres else 1
     seconds = numbers("time")
-    as_text = pd.to_datetime(cells["time"][seconds.isna()], format="ISO8601", utc=True, errors="coerce")
+    text = cells["time"][seconds.isna()].str.removesuffix(" UTC")
+    as_text = pd.to_datetime(text, format="ISO8601", utc=True, errors="coerce")
     since_1970 = (as_text - pd.Timestamp(0, tz="UTC")).dt.total_seconds()
     points["time"] = seconds.where(seconds < _IN_MILLISECONDS, seconds / 1000).fillna(since_1970)
-    is_a_time = (points["time"] >= 0) & (points["time"] < _IN_MILLISECONDS)
+    is_a_time = points["time"].between(*_YEARS)
     refuse("time", ~is_a_time, "it should be like 2018-08-01 09:00:00, or seconds since 1970")
     return points

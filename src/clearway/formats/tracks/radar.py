@@ -1,5 +1,8 @@
 """The radar's plane: the orthographic projection about a sector's centre, in NM."""
 
+from collections import defaultdict
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -7,12 +10,14 @@ import shapely
 from pyproj import Geod, Proj
 
 from clearway.core.compile import Array
-from clearway.core.errors import InputError
+from clearway.core.errors import InputError, and_more
 from clearway.formats.tracks.atmosphere import EARTH_RADIUS, NM
 
 GLOBE = Geod(a=EARTH_RADIUS * NM, f=0)
 MOST_RADIUS = 500  # NM. That far from the centre, the radar's distances are 1% short
+STEEPEST = 6000  # ft/min
 _MOST_LATITUDE = 75
+_MOST_NAMED = 200  # flights in a note
 _LONGEST_SIDE = 0.25  # degrees, so that a side along a parallel curves with it
 
 
@@ -28,13 +33,24 @@ class Track(NamedTuple):
     """In feet."""
 
 
-class Traffic(NamedTuple):
+@dataclass
+class Traffic:
     """What a file has."""
 
-    tracks: list[Track]
-    left_out: dict[str, list[Track]]
+    tracks: list[Track] = field(default_factory=list)
+    left_out: dict[str, list[Track]] = field(default_factory=lambda: defaultdict(list))
     """By cause: what is known of each flight that cannot be used."""
-    notes: list[str]
+    unseen: dict[str, list[Track]] = field(default_factory=lambda: defaultdict(list))
+    """By cause: where a flight may have been. It is left out if it crosses the sector only there."""
+    notes: list[str] = field(default_factory=list)
+
+
+def left_out_note(source: Path, cause: str, names: list[str]) -> str:
+    return (
+        f"{len(names):,} of the flights in {source.name} {'is' if len(names) == 1 else 'are'} left out, "
+        f"because {cause}: {', '.join(name[:20] for name in sorted(names)[:_MOST_NAMED])}"
+        f"{and_more(len(names) - _MOST_NAMED)}."
+    )
 
 
 class Radar:
@@ -68,8 +84,13 @@ class Radar:
         return points
 
     def plot_area(self, area: shapely.Geometry) -> shapely.Geometry:
-        """From degrees of longitude and latitude."""
-        west, _, east, _ = area.bounds
-        area = area.segmentize(_LONGEST_SIDE) if east - west < 180 else area
-        plotted = shapely.transform(area, lambda points: self.plot(points[:, 1], points[:, 0]))
-        return shapely.union_all(shapely.make_valid(shapely.get_parts(plotted), method="structure"))
+        """From degrees of longitude and latitude. Its parts may overlap, or cross themselves."""
+        west = self.centre[1] - 180  # so that no side goes the long way round, at the date line
+        area = shapely.transform(area, lambda at: np.column_stack([west + (at[:, 0] - west) % 360, at[:, 1]]))
+        area = _mended(area).segmentize(_LONGEST_SIDE)  # which would drop a loop of one that crosses itself
+        return _mended(shapely.transform(area, lambda points: self.plot(points[:, 1], points[:, 0])))
+
+
+def _mended(area: shapely.Geometry) -> shapely.Geometry:
+    parts = shapely.make_valid(shapely.get_parts(area), method="structure", keep_collapsed=False)
+    return shapely.union_all(parts)

@@ -41,7 +41,7 @@ def read_lines(path: Path) -> list[Line]:
                     f"in {path.name}, line {number} does not start with a time, as in 00:00:00.00>"
                 )
             time = int(found[1]) * 3600 + int(found[2]) * 60 + float(found[3])
-            if command := found[4].strip(", \t").upper():
+            for command in filter(None, (each.strip(", \t").upper() for each in found[4].split(";"))):
                 lines.append(Line(number - len(unfinished), time, _BETWEEN_WORDS.split(command)))
             unfinished = []
     callsigns = {line.word(1) for line in lines if line.words[0] == "CRE"}
