@@ -50,8 +50,8 @@ UTDF ?= ../shared/data/utdf
 CORRIDORS ?= 127,113,106,94,93,82,76,64 85,86,87,88,89 116,115,114 120,121,122,123,124,125 152,153,154,155,250,156
 TEMPE = $(BIN)/clearway fidelity --utdf $(UTDF)/tempe.csv --agent existing --no-timing
 
-fidelity-synchro: .venv/.all ## The same on half an hour of every signal in Tempe, and an hour of five corridors
-	$(TEMPE) --each-signal --max-steps 360
+fidelity-synchro: .venv/.all ## The same on a quarter of an hour of every signal in Tempe, and an hour of five corridors
+	$(TEMPE) --each-signal --max-steps 180 --seeds 2
 	for nodes in $(CORRIDORS); do $(TEMPE) --nodes $$nodes || exit; done
 
 fidelity-bluesky: .venv/.all ## Set sector beside BlueSky, for tracks, losses and speed

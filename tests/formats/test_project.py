@@ -243,3 +243,13 @@ def test_a_new_plan_leaves_time_to_cross_where_the_timing_has_no_walk(tmp_path):
     built = model(saved(tmp_path, text))
     side_street = retimable(built.designs[0], STREET.configure({})).greens[1]
     assert side_street.least == 7 + math.ceil(12 / WALKING_SPEED)
+
+
+@pytest.mark.parametrize("direction", ["east", "north"])
+def test_a_direction_that_joins_the_junctions_by_their_side_streets_is_doubted(
+    cli, examples, tmp_path, direction
+):
+    project = shutil.copytree(examples / "corridor", tmp_path / "corridor") / "elm.toml"
+    project.write_text(project.read_text("utf-8").replace('"east"', f'"{direction}"', 1), "utf-8")
+    result = cli("audit --project", project)
+    assert ("joined by their side streets" in result.out + result.err) == (direction == "north")

@@ -26,6 +26,7 @@ from clearway.roads.network.notes import Notes
 
 T = TypeVar("T")
 _CLOSEST = 20.0  # m between two junctions
+_SIDE_STREET_SHARE = 0.4  # of a junction's traffic, below which a street looks minor; our assumption
 
 
 @dataclass
@@ -55,6 +56,7 @@ class CorridorBuilder:
                 corridor.nodes[name] = self._node(site, period, corridor.notes)
         corridor.notes.add("doubt", *self.counts.doubts)
         self._link(corridor.nodes)
+        self._check_direction(corridor)
         for table in self._tables.values():
             if table.signal and table.controller in (None, table.name):
                 corridor.controllers.append(self._controller(table, period, corridor))
@@ -154,6 +156,23 @@ class CorridorBuilder:
                     back = other.approaches[turned(bound, 4)]
                     if not back.neighbour:
                         back.neighbour, back.length = node.id, approach.length
+
+    def _check_direction(self, corridor: Corridor) -> None:
+        """The wrong one joins four-legged junctions by their side streets, and nothing else would show it."""
+        onward = f"{self.file.direction[0].upper()}B"
+
+        def is_side_street(node: Node) -> bool:
+            along = (each for bound, _, each in node.turnings() if bound in (onward, turned(onward, 4)))
+            total = sum(each.volume for *_, each in node.turnings())
+            return sum(each.volume for each in along) < _SIDE_STREET_SHARE * total
+
+        in_line = [corridor.nodes[name] for name, table in self._tables.items() if len(table.at) == 1]
+        if len(in_line) > 1 and all(map(is_side_street, in_line)):
+            corridor.notes.add(
+                "doubt",
+                f'the direction is "{self.file.direction}", but at every junction most of the traffic is on '
+                "the street that crosses it, so the junctions may be joined by their side streets",
+            )
 
     def _controller(self, table: JunctionTable, period: Period, corridor: Corridor) -> Controller:
         timing = table.timing_in(period.own)
