@@ -46,7 +46,7 @@ def refused(cli, line, path, cause):
         ("--agent agent.py:Agent", "helper.py"),
         ("--agent agent.py:Agent", "table.csv"),
         ("--agent agent.py:Agent", "late.csv"),
-        ("--agent noop --hooks hooks.py", "hooks.py"),
+        ("--agent agent.py:Agent --hooks hooks.py", "hooks.py"),
         ("--agent in", "in/noop/900000.json"),
         ("--agent run", "run/run.json"),
         ("--agent run", "run/checkpoint.safetensors"),

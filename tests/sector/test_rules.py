@@ -235,7 +235,7 @@ def test_the_trajectory_is_pinned():
     for fleet, info in play(env, lambda _: next(clearances), 7):
         digest.update(fleet["flight"].tobytes())
         figures = [info[name] for name in ("flights", "losses", "missed", "clearances")]
-    assert (figures, digest.hexdigest()[:16]) == ([], "")
+    assert (figures, digest.hexdigest()[:16]) == ([103, 38, 45, 382], "8edf3bc1f088f365")
 
 
 @pytest.mark.parametrize(

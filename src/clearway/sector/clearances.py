@@ -28,12 +28,14 @@ _TO_LEVEL_OFF = 10.0  # s of its climb or descent, within which a level is too n
 @rule
 def level_above(aircraft: Record) -> float:
     """The next that it can stop at. A climb to that level ends a longer climb early."""
-    return LEVEL * (math.floor((aircraft.altitude + max(aircraft.climb, 0.0) * _TO_LEVEL_OFF) / LEVEL) + 1.0)
+    earliest: float = aircraft.altitude + max(aircraft.climb, 0.0) * _TO_LEVEL_OFF
+    return LEVEL * (math.floor(earliest / LEVEL) + 1.0)
 
 
 @rule
 def level_below(aircraft: Record) -> float:
-    return LEVEL * (math.ceil((aircraft.altitude + min(aircraft.climb, 0.0) * _TO_LEVEL_OFF) / LEVEL) - 1.0)
+    earliest: float = aircraft.altitude + min(aircraft.climb, 0.0) * _TO_LEVEL_OFF
+    return LEVEL * (math.ceil(earliest / LEVEL) - 1.0)
 
 
 @rule

@@ -20,8 +20,8 @@ from clearway.sector.config import (
     VERTICAL_SEPARATION,
     SectorConfig,
 )
-from clearway.sector.flying import cleared_track, heading_for, place_of, wind_of
-from clearway.sector.geometry import Pair, Vector, on_globe
+from clearway.sector.flying import cleared_track, heading_for, wind_of
+from clearway.sector.geometry import Pair, Vector, on_globe, place_of
 from clearway.sector.model import Sector, sector_of
 from clearway.sector.state import FLYING, LEFT
 

@@ -13,7 +13,7 @@ from clearway.sector.state import FLYING
 
 class SectorGuide(Guide):
     meanings: ClassVar = {
-        "losses_per_hour": "Pairs that lost separation, for each hour flown. Agents are ranked by it first",
+        "losses_per_hour": "Pairs that lost separation, for each hour flown",
         "missed_exits": "Per cent of the flights that left off their level, far from their exit, or too late",
         "extra_time": "Per cent over the direct flights",
         "clearances_per_flight": "Clearances for each flight that was handed over",

@@ -119,7 +119,7 @@ def _write_own(sky: Sky, wind: Pair, k: int, out: Array, mask: Array) -> None:
 
 
 @rule
-def _rank_threats(sky: Sky, count: int) -> None:
+def _rank_threats(sky: Sky, count: np.uint32) -> None:
     """The threat is greater, the less sideways speed it would take to lose separation.
 
     Each loop runs over all the aircraft with no branch, so that the processor takes several at once.

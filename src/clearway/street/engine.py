@@ -25,7 +25,7 @@ from clearway.street.state import Street, unpack
 def play_seconds(
     set_lights: Callable[[Any, int], None],
     move_traffic: Callable[[Any, int], None],
-    take_readings: Callable[[Any, int], None],
+    take_readings: Callable[[Any, int], object],
     street: Any,
     rules: Record,
     episode: Record,
