@@ -58,6 +58,9 @@ def test_arena(server, page):
     arena = page.locator("#arena")
     arena.get_by_role("button", name="Run").click()
     expect(arena.locator("tr td:nth-child(2)")).to_have_text(["rule-based", "random", "noop"])
+    arena.get_by_text("What the columns mean").click()
+    for heading in arena.locator("th").all_text_contents()[2:]:
+        expect(arena.locator("details")).to_contain_text(f"{heading}: ")
     arena.get_by_role("button", name="Replay side by side").click()
     expect(arena.locator(".picture canvas")).to_have_count(3)
 

@@ -20,7 +20,7 @@ from clearway.evaluate.film import Film
 from clearway.evaluate.frames import compact_json, frames_of
 from clearway.evaluate.play import play
 from clearway.evaluate.recording import Recording, Replay, Tape
-from clearway.evaluate.table import figure, ranking_note, verdict
+from clearway.evaluate.table import figure, notes_on_rows, ranking_note, verdict
 from clearway.serve.store import PERSON
 from clearway.serve.workers import report, reported_bar
 from clearway.tasks import get_task
@@ -57,7 +57,8 @@ def arena(
     remarks = {agent: each.summarise(episodes[agent]) for agent, each in controllers.items()}
     board = Board(task, config, seeds, episodes, remarks)
     figures = {row["agent"]: _figures(board, row) for row in board.rows}
-    return board.to_dict() | {"figures": figures, "note": ranking_note(board.columns)}, recordings
+    notes = {"note": ranking_note(board.columns), "row_notes": notes_on_rows(board.rows)}
+    return board.to_dict() | notes | {"figures": figures}, recordings
 
 
 def _figures(board: Board, row: dict[str, Any]) -> dict[str, list[str]]:

@@ -13,13 +13,13 @@ function drawBoard(board, task) {
     return [value, element("small", {}, detail)];
   };
   const rows = board.rows.map((row) => [String(row.rank ?? "*"), row.agent, ...[...names, "versus_next"].map((name) => cell(row, name))]);
-  const notes = board.rows.filter((row) => row.note).map((row) => `${row.agent}: ${row.note}`);
-  const meanings = names.filter((name) => task.meanings[name]).map((name) => `${words(name)}: ${task.meanings[name]}.`);
+  const headings = { ...Object.fromEntries(names.map((name) => [name, words(name)])), versus_next: "ahead of next?" };
+  const meanings = Object.entries(board.meanings).map(([name, meaning]) => `${headings[name]}: ${meaning}`);
   return [
     element("h2", {}, `${taskName({ ...board.settings, task: board.task })}, ${board.seeds} seeds from ${board.seed0}`),
-    element("div", { className: "scroll" }, table(["#", "agent", ...names.map(words), "ahead of next?"], rows, [0, 1])),
-    ...[board.note, ...notes].map((note) => element("p", { className: "hint" }, note)),
-    element("details", { className: "hint" }, element("summary", {}, "What the columns mean, for one episode"),
+    element("div", { className: "scroll" }, table(["#", "agent", ...Object.values(headings)], rows, [0, 1])),
+    ...[board.note, ...board.row_notes].map((note) => element("p", { className: "hint" }, note)),
+    element("details", { className: "hint" }, element("summary", {}, "What the columns mean"),
       ...meanings.map((meaning) => element("p", {}, meaning))),
   ];
 }
