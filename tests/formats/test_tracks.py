@@ -118,6 +118,7 @@ def with_cells(numbers, column, value):
 AWKWARD = {
     "times that end in UTC": with_time(lambda time: f"{time:%Y-%m-%d %H:%M:%S} UTC"),
     "three wild positions in a row": with_cells(range(30, 33), 3, 0.4),
+    "a position that is 3 NM too far along": with_cell(40, 4, two_flights()[40][4] + 0.05),
     "five wrong altitudes over the entry": with_cells(range(22, 27), 5, 41_000),
     "five altitudes of 0 over the exit": with_cells(range(70, 75), 5, 0),
     "an address in capitals now and then": with_cells(range(0, 97, 2), 2, "4B1800"),

@@ -84,6 +84,9 @@ def _with_true_positions(track: Track) -> Track | None:
     stretches = _between(np.arange(len(track.seconds)), _jumps(track))
     longest = max(stretches, key=len)
     kept = np.concatenate([each for each in stretches if each is longest or len(each) > _MOST_IN_A_ROW])
+    # A position that is only a little wrong makes one jump, so the points on both sides of that go too.
+    jumps = _jumps(_only(track, kept))
+    kept = kept[~(np.r_[jumps, False] | np.r_[False, jumps])]
     clean = _only(track, kept)
     return None if len(kept) < (1 - _MOST_WRONG) * len(track.seconds) or _jumps(clean).any() else clean
 

@@ -38,9 +38,8 @@ def read_airspace(
     assert source
     lines = read_lines(scn) if scn else []
     area = read_boundary(boundary) if boundary else area_of(source, lines)
-    radar = area and Radar(
-        *shapely.get_coordinates(area).T[::-1], f"the outline in {(boundary or source).name}"
-    )
+    longitudes, latitudes = shapely.get_coordinates(area).T
+    radar = Radar(latitudes, longitudes, f"the outline in {(boundary or source).name}") if area else None
     traffic = read_scenario(scn, lines, start, seconds) if scn else read_tracks(source, start, seconds, radar)
     radar = radar or _radar_for(traffic, floor, seconds, source)
     sector = _Sector(radar, area and radar.plot_area(area), floor, seconds)
@@ -143,4 +142,4 @@ class _Sector:
         if max(first, last) > _HIGHEST or abs(last - first) - LEVEL > STEEPEST * miles / knots * 60:
             return "the altitudes cannot be flown"
         mach = float(knots / speed_of_sound(track.altitude.mean()))
-        return Flight(float(track.seconds[0]), *entry, *way_out, first, last, mach)
+        return Flight(float(track.seconds[0]), entry[0], entry[1], way_out[0], way_out[1], first, last, mach)

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -175,7 +175,7 @@ def _routes(aircraft: Sequence[_Aircraft]) -> list[list[tuple[float, float] | No
         for place in route
         if isinstance(place, str)
     ]
-    found = iter([])
+    found: Iterator[tuple[float, float] | None] = iter([])
     if names:
         require("bluesky", f"finding {names[0][0]}, and the other places that a scenario names,")
         with closing(BlueSkyProcess()) as bluesky:
