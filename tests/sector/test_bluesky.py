@@ -53,6 +53,16 @@ def test_a_board_is_the_same_in_both_engines_and_mvp_keeps_its_speed(scene):
         assert theirs[agent]["extra_time"] == pytest.approx(ours[agent]["extra_time"], abs=0.3)
 
 
+def test_a_flight_in_a_jet_stream_is_flown_at_its_speed(tmp_path):
+    """A track's ground speed is taken as its airspeed, so 600 kt is over Mach 1."""
+    rows = [f"{1_600_000_000 + 10 * k},JET,0,{k * 10 / 3600 * 600 / 60.04:.6f},37000" for k in range(60)]
+    (tmp_path / "jet.csv").write_text("\n".join(["timestamp,callsign,latitude,longitude,altitude", *rows]))
+    row = clearway.score("sector", "noop", 1, tracks=tmp_path / "jet.csv", engine="bluesky", max_steps=70)[
+        "noop"
+    ]
+    assert (row["missed_exits"], row["extra_time"]) == (0, pytest.approx(0, abs=0.1))
+
+
 def test_it_opens_no_socket_and_leaves_no_file(scene, tmp_path, monkeypatch):
     home, temporary = tmp_path / "home", tmp_path / "temporary"
     for folder in home, temporary:

@@ -251,3 +251,14 @@ def test_the_trajectory_is_pinned():
 def test_a_bad_setting_is_named(settings, cause):
     with pytest.raises(clearway.InputError, match=cause):
         gym.make(ID, **settings)
+
+
+def test_added_traffic_copies_the_flights_that_enter_and_not_those_that_began_inside(scene):
+    scene.flight("INSIDE", (0, 0), (0, 50)).flight("ENTERS", (-55, 20), (55, 20), 350, due=60)
+    scene.start(demand_scale=20)
+    copied = set()
+    for _ in range(100):
+        fleet = scene.step().env.batch.arrays["fleet"][0]
+        copied |= {(each.flight, each.listed) for each in fleet[scene.info["flight_numbers"] >= 2]}
+    assert len(copied) > 5
+    assert {scene.env.network.callsigns[listed] for _, listed in copied} == {"ENTERS"}

@@ -124,4 +124,9 @@ def _degrees(way: Pair) -> str:
 
 
 def _mach(aircraft: Record) -> str:
-    return f"M{aircraft.filed_mach + MACH_STEP * aircraft.mach_steps:.7f}"
+    """A ground speed in a jet stream can be over Mach 1, and BlueSky reads no such figure after an M.
+
+    But it takes any speed under 2 m/s for a Mach number, so that one is given in knots.
+    """
+    mach = aircraft.filed_mach + MACH_STEP * aircraft.mach_steps
+    return f"M{mach:.7f}" if round(mach, 7) < 1 else f"{mach * 3600 / NM:.7f}"

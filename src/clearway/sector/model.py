@@ -118,8 +118,11 @@ def _rules(config: SectorConfig, airspace: Airspace, listed: Array) -> Array:
     if config.source:
         levels = np.concatenate([listed["entry_level"], listed["exit_level"]])
         rules.lowest_level, rules.highest_level = levels.min(), levels.max()
-        # Those that are in the sector at the start came before it, so they are no part of the rate.
-        rules.rate = max(config.demand_scale - 1, 0) * max((listed["due"] > 0).sum(), 1) / seconds
+        # Those that are in the sector at the start came before it. So they are no part of the rate, and are
+        # copied only if no flight comes later.
+        entering = int((listed["due"] > 0).sum())
+        rules.rate = max(config.demand_scale - 1, 0) * max(entering, 1) / seconds
+        rules.first_copied = len(listed) - entering if entering else 0
         expected = rules.rate * seconds
     else:
         rules.lowest_level = scenario.MIDDLE_LEVEL - LEVEL * ((config.generated.levels - 1) // 2)

@@ -114,9 +114,8 @@ def file_next(sky: Sky, aircraft: Record, wind: Pair) -> bool:
     if sky.rules.is_generated:
         _generate_clear_of_plans(sky, aircraft, number, due, wind)
     else:
-        _copy(
-            sky, aircraft, number if is_listed else between(run.key, number, _COPIED, 0, len(sky.listed) - 1)
-        )
+        copied = between(run.key, number, _COPIED, sky.rules.first_copied, len(sky.listed) - 1)
+        _copy(sky, aircraft, number if is_listed else copied)
     route = aircraft.exit_x - aircraft.x, aircraft.exit_y - aircraft.y
     aircraft.route_x, aircraft.route_y = direction(route[0], route[1])
     airspeed = aircraft.filed_mach * speed_of_sound(aircraft.altitude) / 3600

@@ -69,7 +69,7 @@ RULES = record(
     *((name, np.float64, (3,)) for name in ("up", "east", "north")),  # at the sector's centre
     ("reach", np.float64, (SIDES,)),  # of the outline, in each of that many directions
     *_floats("rate kept_share lowest_level highest_level least_wind most_wind wind_from demand_scale"),
-    *((name, np.int32) for name in ("horizon", "most_drawn")),
+    *((name, np.int32) for name in ("horizon", "most_drawn", "first_copied")),
     *((name, np.bool_) for name in ("is_generated", "randomise", "steers_itself", "draws_wind_from")),
     ("weights", np.float64, (len(TERMS),)),
 )
