@@ -244,7 +244,7 @@ def test_a_game_fits_the_screen(server, page, task, size):
     assert page.evaluate("document.documentElement.scrollWidth") == size[0]
     if size == (1024, 700):
         expect(play.locator(".choices button").last).to_be_in_viewport(ratio=1)
-        expect(play.locator(".picture canvas")).to_be_in_viewport(ratio=1)
+        expect(play.locator(".picture canvas").first).to_be_in_viewport(ratio=1)
 
 
 def test_a_flight_is_played_by_keys_and_says_why(server, page):
