@@ -14,19 +14,25 @@ from clearway.core.extras import require
 from clearway.evaluate.frames import compact_json
 from clearway.serve.routes import body_schema, parse
 from clearway.serve.runs import Runs
-from clearway.serve.study.requests import Draft, StudyOrder, Upload
+from clearway.serve.study.requests import Draft, EditedModel, StudyOrder, Upload
 from clearway.serve.workers import Run, Worker
 
 
 def study_routes() -> APIRouter:
     router = APIRouter()
-    reader = Worker("file reader", 8, minutes=3)
+    reader = Worker("file reader", 8, processes=2, minutes=3)
     engineer = Worker("study", 3, minutes=45)
     runs = Runs(router, "/api/study/runs")
 
+    @router.post("/api/study/map", openapi_extra=body_schema(Upload))
+    async def map_of(request: Request) -> Response:
+        """The signals, streets and links of a whole UTDF file. For any other kind of file it is null."""
+        run = _start(reader, _jobs().map_of, await parse(request, Upload))
+        return Response(await run.task, media_type="application/json")
+
     @router.post("/api/study/read", openapi_extra=body_schema(Upload))
     async def read(request: Request) -> Response:
-        """A count, UTDF or project file as a project, with a sketch of each junction and any doubts."""
+        """A count, UTDF or project file as a project, with its sketches, doubts and audit."""
         run = _start(reader, _jobs().read, await parse(request, Upload))
         return Response(await run.task, media_type="application/json")
 
@@ -34,6 +40,12 @@ def study_routes() -> APIRouter:
     async def check(request: Request) -> Response:
         """The same for an edited project, or its first `fault`."""
         run = _start(reader, _jobs().check, await parse(request, Draft))
+        return Response(await run.task, media_type="application/json")
+
+    @router.post("/api/study/model", openapi_extra=body_schema(EditedModel))
+    async def model(request: Request) -> Response:
+        """The `content` of a UTDF file with a project's edits, and those of them that it `lacks`."""
+        run = _start(reader, _jobs().edited_model, await parse(request, EditedModel))
         return Response(await run.task, media_type="application/json")
 
     @router.post("/api/study/runs", openapi_extra=body_schema(StudyOrder))

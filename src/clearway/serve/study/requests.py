@@ -1,8 +1,11 @@
 """What the Study tab sends. No field is a path."""
 
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import Base64Bytes, BaseModel, ConfigDict, Field, JsonValue
+from pydantic import Base64Bytes, BaseModel, ConfigDict, Field, JsonValue, model_validator
+
+from clearway.retiming.report_settings import ReportSettings
+from clearway.roads.settings import SimulationSettings
 
 
 class _Request(BaseModel):
@@ -23,6 +26,8 @@ class Upload(_Request):
     day: str | None = None
     date_order: Literal["dmy", "mdy"] | None = None
     add_repeats: bool = False
+    time_of_day: bool = False
+    drives_on: Literal["right", "left"] = "right"
     nodes: str | None = None
 
 
@@ -30,8 +35,25 @@ class Draft(_Request):
     project: dict[str, JsonValue] = Field(description="A project file's tables, with its volumes written out")
 
 
+class EditedModel(Draft):
+    upload: Upload = Field(description="The UTDF file that the project was read from")
+
+
 class StudyOrder(Draft):
-    upload: Upload | None = Field(
-        None, description="If it is a UTDF file and is unedited, the plan is one too"
-    )
+    """The choices are those of `clearway study`."""
+
+    upload: Upload | None = Field(None, description="If it is a UTDF file, the plan is one too")
     effort: float = Field(1, gt=0, le=2)
+    period: str | None = Field(None, description="By default, all of them")
+    cycle_range: list[int] = []
+    favour: str | None = None
+    lock: list[str] = Field([], description="The names of junctions whose signals keep their timing")
+    neighbours: bool = True
+    alternatives: bool = True
+    report: ReportSettings = Field(default_factory=ReportSettings)
+
+    @model_validator(mode="after")
+    def _choices_are_settings(self) -> Self:
+        """So that a wrong one is refused at once, and not after the wait for a worker."""
+        SimulationSettings(cycle_range=self.cycle_range, favour=self.favour)
+        return self
