@@ -109,9 +109,10 @@ def test_an_edit_that_utdf_lacks_is_studied_with_the_neighbours_and_the_plan_sti
     assert model.lacks == ["the NB flashing yellow arrow at node 1"]
 
     (wider,) = periods_of(tables := model.with_neighbours(project))
-    assert {each.id: each.locked for each in wider.controllers} == {"1": False, "2": True}
+    assert {each.id: each.is_outer for each in wider.controllers} == {"1": False, "2": True}
     assert wider.nodes["1"].approaches["NB"].flashing_yellow
     assert wider.nodes["1"].approaches["WB"].neighbour == "2"
+    assert (model.left_out(with_neighbours=True), model.left_out(with_neighbours=False)) == ([], ["2"])
 
     tables["junction"][0]["period"]["peak hour"]["offset"] = 33
     Path("plan.toml").write_text(project_text(periods_of(tables)), encoding="utf-8")

@@ -36,7 +36,7 @@ class Tab:
 
     def open(self, *paths):
         self["Files"].set_input_files(paths)
-        expect(self.part("opened")).to_have_text(", ".join(each.name for each in paths))
+        expect(self.part("opened")).to_have_text(paths[0].name)
         self.wait_for_check()
 
     def wait_for_check(self):
@@ -195,7 +195,7 @@ def test_an_edit_made_while_the_server_is_down_is_saved_and_is_checked_when_it_i
     elm.page.context.set_offline(True)
     elm.enter({"Phase 2 yellow": "2.5"})
     expect(elm.page.locator("#problem")).to_contain_text("The server is not answering")
-    expect(elm.part("verdict")).to_have_text("Your last edit has not been checked yet.")
+    expect(elm.part("verdict")).to_have_text("The project as it is now has not been checked yet.")
     assert elm.saved()["junction"][0]["period"]["AM"]["yellow"][1] == 2.5
     elm.page.context.set_offline(False)
     expect(elm.part("findings")).to_contain_text("AM: At junction First, phase 2 has a yellow of 2.5 s")
@@ -264,6 +264,20 @@ def test_a_file_that_cannot_be_read_leaves_the_project_and_a_saved_fault_can_be_
     expect(elm["Phase 3 yellow"]).to_have_value("4,5")
     elm.enter({"Phase 3 yellow": "4.5"})
     expect(elm.part("cycle")).to_have_text("Timing, with a cycle of 120 s")
+
+
+def test_a_phase_that_one_period_lacks_is_told_and_can_be_copied_there(elm):
+    elm["Junction"].first.select_option("Second")
+    elm.enter({"Eastbound left protected phase": "5", "Phases in use": "2 4 5 6 8"})
+    elm.enter({"Phase 5 yellow": "3.4", "Phase 6 split": "55"})
+    expect(elm.part("fault")).to_contain_text(
+        "At Second, PM: the eastbound left protected phase is 5, which is not among the phases in use."
+    )
+    elm.button("Copy to PM").click()
+    elm.wait_for_check()
+    expect(elm.part("fault")).to_be_hidden()
+    evening = elm.saved()["junction"][1]["period"]["PM"]
+    assert (evening["yellow"], evening["split"]) == ([3.6, 3.2, 3.4, 3.6, 3.2], [80, 40, 15, 80, 40])
 
 
 def test_a_turn_that_loses_its_lane_can_be_banned(tab, tmp_path):

@@ -121,7 +121,8 @@ def _timing(controller: Controller) -> dict[str, Any]:
 
     return {
         "on_the_street": None if controller.on_the_street else False,
-        "locked": controller.locked or controller.is_outer or None,
+        "locked": controller.locked or None,
+        "neighbour_only": controller.is_outer or None,
         "control": timing.kind,
         "cycle": timing.cycle if timing.coordinated else None,
         "offset": stated_offset(timing, controller.reference) if timing.coordinated else None,

@@ -84,6 +84,7 @@ class TimingTable(_Table):
     control: Word[Literal["pretimed", "coordinated", "actuated"]] = "coordinated"
     on_the_street: bool = True
     locked: bool = False
+    neighbour_only: bool = False
     cycle: Seconds | None = None
     offset: float = Field(0, ge=-900, le=900)
     offset_to: Word[Reference] = "first green"

@@ -53,7 +53,9 @@ def controller_of(id: str, table: TimingTable) -> Controller:
             ("split",), f"the splits add up to {timing.cycle:g} s, and the cycle is {table.cycle:g} s"
         )
     timing = replace(timing, offset=round(table.offset - reference_time(timing, table.offset_to), 1))
-    return Controller(id, (id,), timing, table.offset_to, table.on_the_street, table.locked)
+    return Controller(
+        id, (id,), timing, table.offset_to, table.on_the_street, table.locked, is_outer=table.neighbour_only
+    )
 
 
 def stretched(timing: RingProgram) -> list[int]:

@@ -110,6 +110,10 @@ def run(order: StudyOrder) -> dict[str, Any]:
     files = {path.name: path.read_bytes() for path in (_REPORT, *sorted(_EXPORT.iterdir()))}
     files[_PROJECT.name] = project_text(periods).encode()
     notes = [export_note(found.periods), *(_add_model(model, files) if model else ())]
+    if model and "project" in settings and (left_out := model.left_out(order.neighbours)):
+        notes.append(
+            f"Check that the plan's cycle suits the neighbours that were left out: {', '.join(left_out)}."
+        )
     return {
         "finding": found.finding,
         "parts": [

@@ -1,9 +1,10 @@
 """What the Study tab sends. No field is a path."""
 
-from typing import Literal, Self
+from typing import Literal
 
-from pydantic import Base64Bytes, BaseModel, ConfigDict, Field, JsonValue, model_validator
+from pydantic import Base64Bytes, BaseModel, ConfigDict, Field, JsonValue, ValidationInfo, field_validator
 
+from clearway.core.errors import InputError
 from clearway.retiming.report_settings import ReportSettings
 from clearway.roads.settings import SimulationSettings
 
@@ -52,8 +53,12 @@ class StudyOrder(Draft):
     alternatives: bool = True
     report: ReportSettings = Field(default_factory=ReportSettings)
 
-    @model_validator(mode="after")
-    def _choices_are_settings(self) -> Self:
+    @field_validator("cycle_range", "favour")
+    @classmethod
+    def _is_a_valid_setting(cls, value: object, field: ValidationInfo) -> object:
         """So that a wrong one is refused at once, and not after the wait for a worker."""
-        SimulationSettings(cycle_range=self.cycle_range, favour=self.favour)
-        return self
+        try:
+            SimulationSettings(**{str(field.field_name): value})
+        except InputError as error:
+            raise ValueError(str(error).partition(": ")[2]) from None  # the cause, without the setting's name
+        return value

@@ -49,9 +49,14 @@ class Model:
             if controller and controller.is_uncounted:  # it keeps its timing, and passes its traffic on
                 for name, period in table["period"].items():
                     mine["period"][name] |= {
-                        key: period[key] for key in ("volumes", "locked") if key in period
+                        key: period[key] for key in ("volumes", "neighbour_only") if key in period
                     }
         return tables
+
+    def left_out(self, with_neighbours: bool) -> list[str]:
+        """The coordinated signals next to those that are simulated. A project does not know of them."""
+        controllers = read_utdf(self.path, self.nodes, with_neighbours).controllers
+        return list(dict.fromkeys(id for each in controllers for id in each.outer_cycles))
 
     def with_plan(self, plan: Path) -> bytes:
         """The model with the timing of a project file, at the signals that were picked."""
@@ -60,7 +65,7 @@ class Model:
         for controller in read_utdf(self.path, self.nodes).controllers:
             if (new := planned.controller_at(controller.nodes[0])) is None:
                 raise InputError(f"the plan has no signal at node {controller.nodes[0]}")
-            if not new.locked:
+            if not (new.locked or new.is_outer):
                 controllers.append(controller)
                 programs.append(new.timing)
         return retimed_utdf(self.path, controllers, programs)

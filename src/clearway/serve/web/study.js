@@ -12,7 +12,7 @@ import { choice, counted, Fields, labelled, list, onTyping, sentence, typing } f
 import { download, fromBase64 } from "./study/files.js";
 import { approachesForm, movementsForm, sketchOf, timingForm } from "./study/junction.js";
 import { titleOf } from "./study/names.js";
-import { opener, uploadOf } from "./study/opening.js";
+import { mainFile, opener, uploadOf } from "./study/opening.js";
 import { readingOptions, studyChoices } from "./study/options.js";
 import { setUpPicker } from "./study/picker.js";
 import { redraw } from "./study/redraw.js";
@@ -63,7 +63,7 @@ function faultOf({ checked }, draft) {
 const aboutStudy = (now, draft) => ({ source: now.source, draft: draft.json, choices: JSON.stringify(studyChoices(now, draft).values) });
 
 function warningOn({ run: { about } }, current) {
-  if (JSON.stringify(about.source) !== JSON.stringify(current.source)) return `This finding is from an earlier study of ${about.source.names.join(", ")}, and not of the project above.`;
+  if (JSON.stringify(about.source) !== JSON.stringify(current.source)) return `This finding is from an earlier study of ${mainFile(about.source)}, and not of the project above.`;
   const changed = about.draft !== current.draft ? "edited the project" : about.choices !== current.choices ? "changed the choices" : "";
   return changed && `You have ${changed} since this finding. Run the study again to see what that changes.`;
 }
@@ -95,14 +95,14 @@ export function setUpStudy(section) {
   function drawProject(now) {
     const { checked, source } = now, shown = placeShown(now, draft), fault = faultOf(now, draft);
     const junction = draft.junctions.find((each) => each.name === shown.junction.value), period = shown.period.value;
-    const status = fault ? "The audit waits until the fault is cleared." : checked.of === draft.json ? "" : "Your last edit has not been checked yet.";
+    const status = fault ? "The audit waits until the fault is cleared." : checked.of === draft.json ? "" : "The project as it is now has not been checked yet.";
     const cycle = !status && checked.cycles[period]?.[junction.name], sketch = checked.sketches?.[junction.name];
-    const findings = findingsOf(checked, shown.periods), choices = studyChoices(now, draft);
+    const findings = findingsOf(checked, shown.periods, junction.name), choices = studyChoices(now, draft);
     for (const field of fault?.fields ?? []) field.isFaulty = true;
 
-    part("opened").textContent = source.names.join(", ");
+    part("opened").textContent = mainFile(source);
     part("guessed").hidden = !now.project.junction.some((each) => Object.values(each.period).some((own) => own.on_the_street === false));
-    redraw(part("which-junction"), draft.junctions.length > 1 && labelled(shown.junction));
+    redraw(part("which-junction"), labelled(shown.junction));
     redraw(part("which-period"), shown.periods.length > 1 && labelled(shown.period));
     part("to-audit").textContent = `Audit: ${status ? "…" : counted(findings.length, "finding").toLowerCase()}`;
     part("save-model").hidden = !source.isModel;
@@ -112,7 +112,7 @@ export function setUpStudy(section) {
     redraw(part("approaches"), approachesForm(junction, draft.project.units));
     redraw(part("movements"), movementsForm(junction, type));
     part("cycle").textContent = cycle ? `Timing, with a cycle of ${cycle} s` : "Timing";
-    redraw(part("timing"), ...timingForm(junction, period));
+    redraw(part("timing"), ...timingForm(junction, period, type));
     redraw(part("checks"), ...checksView(checked, findings, status, now.lacking?.of === draft.json ? now.lacking.lacks : []));
     redraw(part("assumptions"), list(checked.assumptions ?? [], "hint"));
     redraw(part("alternatives"), ...alternativesForm(draft, now.alternatives, (alternatives) => update({ alternatives })));
@@ -175,10 +175,10 @@ export function setUpStudy(section) {
   }
 
   function showFault() {
-    const { junction, period, fields } = faultOf(state.now, draft), shown = placeShown(state.now, draft);
+    const { junction, period } = faultOf(state.now, draft), shown = placeShown(state.now, draft);
     type([shown.junction, junction ?? shown.junction.text], [shown.period, period ?? shown.period.text]);
-    const field = fields.find((each) => each.isEdited) ?? fields[0];
-    const input = field && [...section.querySelectorAll("[aria-invalid]")].find((each) => each.name === field.id);
+    const marked = [...section.querySelectorAll("[aria-invalid]")];
+    const input = marked.findLast((each) => each.classList.contains("edited")) ?? marked[0];
     (input ?? part("movements")).scrollIntoView({ block: "center", inline: "center" });
     input?.focus();
   }

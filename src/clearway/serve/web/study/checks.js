@@ -22,9 +22,10 @@ export function whenIdle(isDue, ask) {
   };
 }
 
-/** Each finding once, with its periods if it is not in all. */
-export function findingsOf({ findings = [] }, periods) {
-  return [...Map.groupBy(findings, (each) => each.message)].map(([message, own]) =>
+/** Each finding once, with its periods if it is not in all. Those at the junction that is on show come first. */
+export function findingsOf({ findings = [] }, periods, shown) {
+  const inOrder = findings.toSorted((one, other) => (other.junction === shown) - (one.junction === shown));
+  return [...Map.groupBy(inOrder, (each) => each.message)].map(([message, own]) =>
     (own.length < periods.length ? `${own.map((each) => each.period).join(", ")}: ${message}` : message));
 }
 

@@ -2,7 +2,7 @@
 // Each part gives its fields for the page and its table for the project together, so the two cannot differ.
 
 import { alternativesDraft } from "./alternatives.js";
-import { choice, Fields, listOf, NUMBER, NUMBERS, numbersIn, rounded, TEXT, TICK } from "./fields.js";
+import { choice, Fields, idOf, listOf, NUMBER, NUMBERS, numbersIn, rounded, TEXT, TICK } from "./fields.js";
 import { BOUNDS, boundsOf, TURNS } from "./names.js";
 
 const CONTROLS = choice(["pretimed", ["coordinated", "actuated and coordinated"], ["actuated", "actuated, running free"]]);
@@ -35,6 +35,9 @@ export function draftOf(state) {
   const project = { ...state.project, junction: tables, alternative: table };
   return { project, json: JSON.stringify(project), junctions, alternatives, fault, fields: fields.all };
 }
+
+/** The same field of a timing as this one, in another period. */
+export const inPeriod = ({ group, keys }, period) => ({ group, id: idOf(keys.with(keys.indexOf("period", 2) + 1, period)) });
 
 function junctionDraft(fields, read) {
   const add = (keys, ...rest) => fields.add(["junction", read.name, ...keys], ...rest);

@@ -16,7 +16,23 @@ export function explain({ keys = [], cause, fields = [] }, draft) {
   return alternative ? inAlternative(alternative, keys.slice(2), plain) : { text: sentence(plain), fields };
 }
 
+/** The server tells of this with no key, so it is looked for here: a turn whose phase some period does not use. */
+function untimedPhase(junction, draft) {
+  const controller = draft.junctions.find((each) => each.name === junction.table.controller) ?? junction;
+  const fields = junction.movements.filter((each) => each.hasLane).flatMap((each) => [each.protected, each.permitted]);
+  for (const [period, timing] of controller.timings) {
+    const isUntimed = (phase) => timing && !timing.table.phases.includes(phase);
+    const field = fields.find((each) => listOf(each.value).some(isUntimed));
+    if (!field) continue;
+    const cause = `the ${field.label.toLowerCase()} is ${listOf(field.value).find(isUntimed)}, which is not among the phases in use`;
+    return { text: `At ${junction.name}, ${period}: ${cause}.`, fields: [timing.fields.phases, field], junction: controller.name, period };
+  }
+  return null;
+}
+
 function atJunction(junction, keys, cause, draft) {
+  const untimed = !keys.length && untimedPhase(junction, draft);
+  if (untimed) return untimed;
   const period = keys[0] === "period" ? keys[1] : undefined, [, , key, item] = keys;
   const laneless = key === "volumes" && junction.movements.find((each) => each.name === item && !each.hasLane);
   if (laneless) cause = `${laneless.label.toLowerCase()} has traffic and no lane. Give it a lane, or make its volume 0 in each period`;

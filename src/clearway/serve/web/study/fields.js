@@ -35,6 +35,8 @@ export const TICK = { show: Boolean, read: Boolean };
 /** Each option is a value, or a value and its label. */
 export const choice = (options) => ({ ...TEXT, options: options.map((each) => (Array.isArray(each) ? each : [each, each])) });
 
+export const idOf = (keys) => JSON.stringify(keys);
+
 /** Makes the fields whose texts are in one `group` of the tab's state. */
 export class Fields {
   all = [];
@@ -45,7 +47,7 @@ export class Fields {
 
   /** `keys` tell the field from all others. It has the value `initial` until something else is typed. */
   add(keys, label, kind, initial) {
-    const id = JSON.stringify(keys), initialText = kind.show(initial), text = this.typed[id] ?? initialText;
+    const id = idOf(keys), initialText = kind.show(initial), text = this.typed[id] ?? initialText;
     const isEdited = text !== initialText, value = isEdited ? kind.read(text) : initial;
     const field = { group: this.group, id, keys, label, kind, text, value, initialText, isEdited };
     this.all.push(field);

@@ -3,7 +3,7 @@
 import { element } from "../common.js";
 import { recall, remember } from "../state.js";
 
-const MOST_KEPT = 1e6;  // characters under one name, once packed. A browser has room for about five times that
+const MOST_KEPT = 1.4e6;  // characters under each of the three names, once packed. A browser has room for about 5 million
 const held = new Map();
 
 function toBase64(blob) {

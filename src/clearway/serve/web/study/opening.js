@@ -8,6 +8,9 @@ import { readingOptions } from "./options.js";
 
 const MOST_BYTES = 10e6;
 
+/** A project comes with its counts, and any other file alone. */
+export const mainFile = ({ names }) => names.find((name) => /\.toml$/i.test(name)) ?? names[0];
+
 /** The files, with the options that they were read with, as the server takes them. */
 export async function uploadOf(name, { names }, options) {
   const files = await keptFiles(name);
