@@ -8,6 +8,7 @@ from clearway.formats.project.reader import periods_of
 from clearway.formats.project.writer import project_tables
 from clearway.formats.utdf import read_utdf
 from clearway.formats.utdf.edited import write_edited
+from clearway.formats.utdf.export import retimed_utdf
 from clearway.formats.utdf.overview import overview_of
 from clearway.formats.utdf.records import UtdfFile
 from clearway.formats.utdf.street_names import fullest_names
@@ -69,6 +70,15 @@ def test_an_edit_is_read_back(changes, tmp_path):
 def test_only_the_cells_that_were_edited_change(tmp_path):
     edited(tmp_path, {PERIOD: {"volumes": {"NBT": 140}}})
     assert changed_lines(tmp_path) == ["Volume,1,20,140,30,60,120,50,10,250,700,40,50,600,90,,"]
+
+
+def test_a_pretimed_timing_that_has_been_a_project_keeps_the_files_dual_entry(tmp_path):
+    pretimed = tmp_path / "pretimed.csv"
+    text = MODEL.read_text(encoding="utf-8").replace("Control Type,1,3", "Control Type,1,0")
+    pretimed.write_text(text.replace("DualEntry,1,0,1", "DualEntry,1,1,0"), encoding="utf-8")
+    model = read_utdf(pretimed)
+    programs = [each.timing for each in periods_of(project_tables([model]))[0].controllers]
+    assert retimed_utdf(pretimed, model.controllers, programs) == pretimed.read_bytes()
 
 
 def test_a_volume_is_written_without_the_files_growth(tmp_path):

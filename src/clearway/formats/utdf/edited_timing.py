@@ -1,6 +1,5 @@
 """An engineer's own changes to a controller, as cells under [Timeplans] and [Phases]."""
 
-from dataclasses import replace
 from itertools import count
 
 from clearway.formats.utdf.edits import Edits
@@ -56,8 +55,6 @@ class EditedTiming(Retiming):
             self._set_phase("BRP", column, code)
 
     def _write_phase(self, old: Phase, new: Phase) -> None:
-        if self._new.kind == "pretimed":  # for which a project has no dual entry
-            new = replace(new, dual_entry=old.dual_entry)
         super()._write_phase(old, new)
         if new.min_split != old.min_split:
             self._set_phase("MinSplit", column_of(new), new.min_split)

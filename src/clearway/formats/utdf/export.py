@@ -77,7 +77,7 @@ class Retiming:
         self._edits, self._id = edits, id
         self._plan, self._phases = file.sections["timeplans"][id], file.sections["phases"][id]
         self._old = read_controller(id, self._plan, self._phases, Notes()).timing
-        self._new = _with_reference_phases(program)
+        self._new = _keeping_dual_entry(_with_reference_phases(program), self._old)
         self._reference_code = reference_code(self._plan)
 
     @property
@@ -169,6 +169,18 @@ def _with_reference_phases(program: RingProgram) -> RingProgram:
         return program
     (first, *others), *other_rings = program.rings
     return replace(program, rings=((replace(first, coordinated=True), *others), *other_rings))
+
+
+def _keeping_dual_entry(new: RingProgram, old: RingProgram) -> RingProgram:
+    """It does nothing in a pretimed plan, and a project leaves it out of one, so the file keeps its own."""
+    if new.kind != "pretimed":
+        return new
+    had = {phase.number: phase.dual_entry for phase in old.phases}
+    rings = (
+        tuple(replace(phase, dual_entry=had.get(phase.number, phase.dual_entry)) for phase in ring)
+        for ring in new.rings
+    )
+    return replace(new, rings=tuple(rings))
 
 
 def _main_phases(program: RingProgram) -> list[int]:
