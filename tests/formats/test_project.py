@@ -253,3 +253,16 @@ def test_a_direction_that_joins_the_junctions_by_their_side_streets_is_doubted(
     project.write_text(project.read_text("utf-8").replace('"east"', f'"{direction}"', 1), "utf-8")
     result = cli("audit --project", project)
     assert ("joined by their side streets" in result.out + result.err) == (direction == "north")
+
+
+def test_a_project_in_feet_describes_the_same_junction_as_one_in_metres(cli, examples, tmp_path):
+    lanes = {}
+    for units in "feet", "metres":
+        path = tmp_path / f"{units}.toml"
+        assert (
+            cli(f"project --units {units} --counts", examples / "main-and-first.csv", "--out", path).status
+            == 0
+        )
+        assert f'units = "{units}"' in path.read_text("utf-8")
+        lanes[units] = model_of(STREET.configure({"project": path})).tables.roads.lanes["length"]
+    assert lanes["feet"] == pytest.approx(lanes["metres"], abs=0.1)

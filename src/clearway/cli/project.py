@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -16,6 +16,12 @@ def project(
     out: Annotated[Path, typer.Option(help="The project file to write. It must not exist yet.")] = Path(
         "project.toml"
     ),
+    units: Annotated[
+        Literal["feet", "metres"] | None,
+        typer.Option(
+            help="Write feet and mph, or metres and km/h. By default a Synchro model's own, or metres."
+        ),
+    ] = None,
 ) -> None:
     """Start a project file, in which you describe the lanes, counts and timing of your signals.
 
@@ -31,7 +37,7 @@ def project(
     require("networks", "a project")
     from clearway.retiming.project import write_project
 
-    write_project(parse_settings(get_task("street"), context.args), out)
+    write_project(parse_settings(get_task("street"), context.args), out, units)
     print(
         f"The project is in {out}. Check each guess, then run: clearway study --project {out}",
         file=sys.stderr,

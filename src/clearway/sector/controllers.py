@@ -13,9 +13,9 @@ from clearway.sector.observe import LENGTH
 from clearway.sector.probe import Outlook, Values, look_ahead, read
 
 # What things cost, in seconds of delay. These were tuned on validation seeds.
-_RISK, _CLEARANCE, _HELD_FOR, _WIDE_OF_EXIT, _LEVEL_OFF, _LATE_FOR_LEVEL = 850, 2.5, 950, 60, 19, 80
-_SLOWER_STEP, _FASTER_STEP, _SLANT, _FREE_SLANT = 4, 1, 170, 0.6
-_RIVALS = 4  # the neighbours that an aircraft lets go first, if they have more to gain
+_RISK, _CLEARANCE, _OFF_COURSE, _WIDE_OF_EXIT, _MISSED_EXIT = 1600, 1.8, 660, 50, 190
+_LEVEL_OFF, _LATE_FOR_LEVEL, _SLOWER_STEP, _FASTER_STEP, _SLANT, _FREE_SLANT = 19, 120, 6, 1, 125, 0.6
+_RIVALS = 5  # the neighbours that an aircraft lets go first, if they have more to gain
 _MASKED = 1e6
 _IS_A_CLEARANCE = np.sign(np.arange(len(Clearance), dtype=np.float32))
 
@@ -28,8 +28,9 @@ def costs(xp: ModuleType, seen: SimpleNamespace, outlook: Outlook) -> Values:
     cost = (
         _RISK * outlook.risk
         + _CLEARANCE * (xp.asarray(_IS_A_CLEARANCE) + 1.2 * (1 - outlook.is_direct + is_off_level))
-        + _HELD_FOR * outlook.off_course
+        + _OFF_COURSE * outlook.off_course
         + _WIDE_OF_EXIT * is_wide * xp.clip(2 - to_go / 15, 0, None)
+        + _MISSED_EXIT * xp.clip(2 * outlook.misses_by / EXIT_WIDTH - 1, 0, 1.5)
         + _SLANT * xp.clip(outlook.slant - _FREE_SLANT, 0, 1.5)
         + _LEVEL_OFF * outlook.levels_off
         + _LATE_FOR_LEVEL * is_off_level * xp.clip(1 - outlook.time_to_spare / 150, 0, 1)

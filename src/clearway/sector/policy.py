@@ -14,11 +14,11 @@ from clearway.sector.controllers import costs, rivals_gain
 from clearway.sector.observe import LENGTH, N_ACTIONS
 from clearway.sector.probe import look_ahead, read
 
-_WIDTH, _PER_CLEARANCE, _PER_AIRCRAFT = 12, 24, 64  # features of a row, and hidden units
+_WIDTH, _PER_CLEARANCE, _PER_AIRCRAFT = 13, 24, 64  # features of a row, and hidden units
 _REGRET, _IS_FLYING = 0, 0  # places in a clearance's row, and in the aircraft's
 _TRUST = 8.0  # times the feature of the rule's regret is taken from a logit, so that training starts near it
 _TOO_CLOSE = 5.2  # NM, within which training charges for each step
-_EMPHASES = 1.2, 3.5, 0.7, 0.3  # on the reward's terms in training
+_EMPHASES = 2.0, 6.0, 0.35, 1.0  # on the reward's terms in training
 
 
 class SectorPolicy(Policy):
@@ -77,6 +77,7 @@ def _features(rows: Tensor, chosen: Tensor, capacity: int) -> Tensor:
         (2 * outlook.off_course.clamp(min=0) + 1e-4).sqrt() * 2,
         (outlook.passes_at / EXIT_WIDTH).clamp(max=3) / 2,
         outlook.slant,
+        (outlook.misses_by / EXIT_WIDTH).clamp(max=2),
         outlook.is_direct,
         outlook.mach_steps / 2,
         outlook.levels_off.clamp(max=4) / 2,
@@ -97,6 +98,7 @@ def _features(rows: Tensor, chosen: Tensor, capacity: int) -> Tensor:
         rival.log1p() / 3,
         waits,
         least.log1p() / 3,
+        seen.is_direct.flatten(),
         (is_on_its_level * (1 - distances / 60).clamp(min=0)).sum(1) / 4,
         is_on_its_level.float().mean(1),
         (seen.speed_right.abs() / 60).clamp(max=2).flatten(),

@@ -25,10 +25,11 @@ from clearway.sector.observe import parts
 
 Values = Any  # an array or a tensor
 Pair = tuple[Values, Values]
-_MARGIN = 0.6  # NM over the separation, for what the prediction leaves out
+_MARGIN = 0.5  # NM over the separation, for what the prediction leaves out
 _HEIGHT_MARGIN = 10.0  # s either side of the time for which two are not vertically clear
 _SETTLED = 15.0  # s, before which a turn or a change of speed has made no difference
-_URGENT = 90.0  # s to a conflict at which it counts half as much as one that has begun
+_URGENT = 50.0  # s to a conflict at which it counts half as much as one that has begun
+_IN_THE_WAY = 8.5  # NM, within which a neighbour must pass before an aircraft can turn back to its exit
 _PARTS = parts()
 _TURNS = np.zeros((1, len(Clearance), 1), np.float32)
 _TURNS[0, FIRST_TURN:SLOWER, 0] = np.radians(TURNS)
@@ -53,6 +54,8 @@ class Outlook(NamedTuple):
     slant: Values
     """The tangent of its angle to its route, if it is sent direct to its exit a minute later.
     One that comes in too far from the side is abeam its exit before it is near."""
+    misses_by: Values
+    """The NM from its exit at which it would leave, if it turns back once its near neighbours have passed."""
     is_direct: Values
     mach_steps: Values
     levels_off: Values
@@ -78,10 +81,12 @@ def look_ahead(xp: ModuleType, seen: SimpleNamespace) -> Outlook:
     levels = xp.concatenate([seen.cleared_above, seen.next_above, seen.next_below, seen.exit_above], 1)
     level_from, level_until = (_by_clearance(xp, each) for each in _times_on_one_level(xp, seen, levels))
     others_leave_in = xp.where(seen.neighbour_leaves_in > 0, seen.neighbour_leaves_in + _SETTLED, 0.0)
-    until = xp.minimum(level_until, xp.minimum(leaves_in + 2 * _SETTLED, others_leave_in))
+    until = xp.minimum(level_until, xp.minimum(leaves_in + _SETTLED, others_leave_in))
     times = xp.maximum(level_from, xp.asarray(_FIRST_EFFECTS)), until
-    closest, starts_in = _closest(xp, seen, (ahead * speed, right * speed), times, SEPARATION + _MARGIN)
+    velocity = ahead * speed, right * speed
+    closest, closest_in, starts_in = _closest(xp, seen, velocity, times, SEPARATION + _MARGIN)
     depth = xp.clip(1 - (closest - SEPARATION) / _MARGIN, 0, 1) * (1 - xp.clip(closest, 0, SEPARATION) / 15)
+    held_for = xp.amax(closest_in * xp.clip(_IN_THE_WAY - closest, 0, 1), -1)[..., None] + _SETTLED
     level = _by_clearance(xp, levels)
     to_change = (abs(level) + abs(seen.exit_above - level)) / xp.clip(seen.climb_rate, 1, None) * 60
     beside = abs(ahead * to_exit[1] - right * to_exit[0]) * to_go
@@ -93,6 +98,7 @@ def look_ahead(xp: ModuleType, seen: SimpleNamespace) -> Outlook:
         off_course=(1 - alignment)[..., 0],
         passes_at=xp.where(alignment > 0, beside, to_go)[..., 0],
         slant=_slant(xp, seen, (ahead, right), xp.minimum(speed / 60, to_go / 2))[..., 0],
+        misses_by=_misses_by(xp, seen, (ahead, right), speed / 3600, held_for)[..., 0],
         is_direct=xp.clip(seen.is_direct * (1 - is_turned) + is_sent_direct, 0, 1)[..., 0],
         mach_steps=(seen.mach_steps + faster)[..., 0],
         levels_off=abs(seen.exit_above - level)[..., 0] / 1000,
@@ -109,7 +115,7 @@ def encounters(seen: SimpleNamespace, on_any_level: bool = False) -> tuple[Array
     leaves_in = np.minimum(
         np.hypot(seen.exit_ahead, seen.exit_right) / speed * 3600, seen.neighbour_leaves_in
     )
-    closest, seconds = _closest(np, seen, (speed, 0.0), (begins, np.minimum(ends, leaves_in)), SEPARATION)
+    closest, _, seconds = _closest(np, seen, (speed, 0.0), (begins, np.minimum(ends, leaves_in)), SEPARATION)
     return closest[:, 0], seconds[:, 0]
 
 
@@ -119,6 +125,17 @@ def _slant(xp: ModuleType, seen: SimpleNamespace, track: Pair, miles: Values) ->
     along = ahead * seen.route_ahead + right * seen.route_right
     across = ahead * seen.route_right - right * seen.route_ahead
     return xp.clip(abs(across) / xp.clip(along, HANDED_OFF_AT, None), 0, 3)
+
+
+def _misses_by(xp: ModuleType, seen: SimpleNamespace, track: Pair, speed: Values, seconds: Values) -> Values:
+    """After some seconds on a track, and then its tightest turn towards its exit. The speed is in NM/s."""
+    along = seen.exit_ahead * seen.route_ahead + seen.exit_right * seen.route_right - HANDED_OFF_AT
+    across = seen.exit_ahead * seen.route_right - seen.exit_right * seen.route_ahead
+    onward = xp.clip(track[0] * seen.route_ahead + track[1] * seen.route_right, 0.2, None)
+    drift = (track[0] * seen.route_right - track[1] * seen.route_ahead) / onward
+    radius = speed / xp.clip(seen.turn_rate * (np.pi / 180), 1e-3, None)
+    turning_for = xp.clip(along - speed * seconds * onward, 0, None)
+    return xp.clip(abs(across - drift * along) - turning_for**2 / (2 * radius), 0, None)
 
 
 def _is(xp: ModuleType, clearance: Clearance) -> Values:
@@ -173,8 +190,8 @@ def _spell(xp: ModuleType, begins: Values, ends: Values, first_gap: Values, last
 
 def _closest(
     xp: ModuleType, seen: SimpleNamespace, velocity: Pair, times: Pair, radius: float
-) -> tuple[Values, Values]:
-    """Between two times, at a new velocity: the least distance, and when it first falls within a radius."""
+) -> tuple[Values, Values, Values]:
+    """Between two times, at a new velocity: the least distance, its time, and the first within a radius."""
     (ahead, right), (begins, ends) = velocity, times
     lag_ahead, lag_right = seen.speed_ahead - ahead, seen.speed_right - right
     radians = xp.sqrt(lag_ahead**2 + lag_right**2) / xp.clip(seen.cleared_airspeed, 1, None)
@@ -187,4 +204,4 @@ def _closest(
     wait = xp.minimum(xp.maximum(closest_in, begins), ends) - closest_in
     closest = xp.where(begins < ends, xp.clip(xp.sqrt(miss_squared + closing * wait**2), 0, 20), 20.0)
     inside_for = xp.sqrt(xp.clip(radius**2 - miss_squared, 0, None) / closing)
-    return closest, xp.maximum(closest_in - inside_for, begins)
+    return closest, closest_in + wait, xp.maximum(closest_in - inside_for, begins)

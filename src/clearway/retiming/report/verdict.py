@@ -211,7 +211,7 @@ def _worse_off(period: PeriodResult) -> str:
     if not losses:
         return "No movement is clearly worse off."
     named = [f"{place(period, k)} by {loss:.0f} s" for loss, k in sorted(losses, reverse=True)]
-    return f"{_count(len(losses), 'is', 'are').capitalize()} worse off: {_some(named)}."
+    return f"{_count(len(losses), 'is', 'are').capitalize()} clearly worse off: {_some(named)}."
 
 
 def _pedestrians(period: PeriodResult) -> str:

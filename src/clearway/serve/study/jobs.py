@@ -174,6 +174,11 @@ def _films(period: PeriodResult) -> list[dict[str, Any]]:
                 Film(STREET, config, Noop(), HELD_OUT.start), _FILMED, stop_at=_FILMED[-1]
             )
     length = min(map(len, films.values()))
+    shown = {title: frames[:length] for title, frames in films.items()}
     return [
-        {"title": f"{title}, {period.name}", "frames": frames[:length]} for title, frames in films.items()
+        {
+            "title": f"{title}, {period.name}",
+            "frames": [each | {"horizon": frames[-1]["step"]} for each in frames],
+        }
+        for title, frames in shown.items()
     ]
