@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: demo demo-air demo-junction test test-quick install lint docs bench fidelity fidelity-scenes fidelity-synchro fidelity-bluesky corridors controllers papers-table sweep wheel-test llm-trial
+.PHONY: demo demo-air demo-junction test test-quick install lint docs bench fidelity fidelity-scenes fidelity-synchro fidelity-bluesky sector-agents corridors controllers papers-table sweep wheel-test llm-trial
 
 demo: .venv/.base ## Play the built-in controllers on held-out traffic, and leave a clip in out/
 	@$(MAKE) --no-print-directory --jobs=2 demo-air demo-junction
@@ -56,6 +56,12 @@ fidelity-synchro: .venv/.all ## The same on a quarter of an hour of every signal
 
 fidelity-bluesky: .venv/.all ## Set sector beside BlueSky, for tracks, losses and speed
 	$(BIN)/python scripts/bluesky_agreement.py
+
+# Real tracks, which are not ours to pass on either.
+AIR ?= ../shared/data/air
+
+sector-agents: .venv/.all ## Score the agents of sector in BlueSky, on generated traffic and a real morning
+	$(BIN)/python scripts/sector_agents.py $(AIR)/switzerland-morning.csv.gz $(AIR)/switzerland.geojson
 
 RETIMED ?= 43,44,45,46,47,516,49 178,180,181,183,184,186 18,224,17,10,7,225,3 228,229,231,232 66,51,20,42,19,12 \
 	127,113,106,94,93,82,76,64 120,121,122,123,124,125 85,86,87,88,89 116,115,114 86,104,109,105,120

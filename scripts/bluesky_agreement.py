@@ -52,7 +52,7 @@ PARTS = {"speed": print_speeds, "tracks": print_tracks, "losses": print_losses, 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--only", choices=PARTS, action="append")
-    parser.add_argument("--seeds", type=int, default=12, help="For mvp.")
+    parser.add_argument("--seeds", type=int, default=20, help="For mvp.")
     options = parser.parse_args()
     for part in options.only or PARTS:
         PARTS[part](range(FIRST_SEED, FIRST_SEED + options.seeds))

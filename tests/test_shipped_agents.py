@@ -25,10 +25,12 @@ FLIGHTS = {
 }
 # From docs/street.md: the mean delay in seconds, on the default grid.
 STREET = {"ppo": 55.3, "max-pressure": 60.5, "actuated": 67.9}
+# From docs/bluesky.md, for `busy`. Those are BlueSky's figures, and our model must come near them.
+SECTOR = {"losses_per_hour": 0.006, "missed_exits": 1.1, "extra_time": 0.6, "clearances_per_flight": 1.5}
 
 
 def test_every_task_has_published_figures():
-    assert {*JUNCTIONS, *FLIGHTS, "street"} == set(clearway.TASKS)
+    assert {*JUNCTIONS, *FLIGHTS, "street", "sector"} == set(clearway.TASKS)
 
 
 @pytest.mark.parametrize("name", JUNCTIONS)
@@ -62,3 +64,10 @@ def test_the_street_agent_is_ahead_of_the_two_best_rules_on_a_grid_that_it_never
     assert [row["agent"] for row in board.rows] == list(STREET)
     assert {row["agent"]: row["delay"] for row in board.rows} == pytest.approx(STREET, rel=0.01)
     assert board["ppo"]["versus_next"]["differs"]
+
+
+@pytest.mark.slow
+def test_the_sector_agent_keeps_a_busy_sector_apart_as_published():
+    row = clearway.score("sector", "ppo", 26, scenario="busy")["ppo"]
+    for column, room in zip(SECTOR, (0.005, 0.3, 0.1, 0.1), strict=True):
+        assert row[column] == pytest.approx(SECTOR[column], abs=room)

@@ -18,7 +18,8 @@ _WIDTH, _PER_CLEARANCE, _PER_AIRCRAFT = 13, 24, 64  # features of a row, and hid
 _REGRET, _IS_FLYING = 0, 0  # places in a clearance's row, and in the aircraft's
 _TRUST = 8.0  # times the feature of the rule's regret is taken from a logit, so that training starts near it
 _TOO_CLOSE = 5.2  # NM, within which training charges for each step
-_EMPHASES = 2.0, 6.0, 0.35, 1.0  # on the reward's terms in training
+_PER_STEP_TOO_CLOSE = 5  # the charge, for one that is at the separation
+_EMPHASES = 3.0, 6.0, 0.2, 1.2  # on the reward's terms in training
 
 
 class SectorPolicy(Policy):
@@ -114,7 +115,7 @@ def safety_first(state: StateView, terms: Mapping[str, Array], progress: float) 
     Losses are too rare to learn from alone, and cost nothing more once they have begun.
     """
     depth = np.clip((_TOO_CLOSE - state.closest) / (_TOO_CLOSE - SEPARATION), 0, 3) * state.is_flying
-    reward: Array = state.aircraft_terms @ _EMPHASES - 3 * depth
+    reward: Array = state.aircraft_terms @ _EMPHASES - _PER_STEP_TOO_CLOSE * depth
     return reward
 
 
