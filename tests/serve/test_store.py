@@ -250,7 +250,9 @@ def test_another_file_is_left_alone(tmp_path):
 
 
 def test_a_street_of_an_earlier_revision_is_kept_apart_and_not_replayed(tmp_path):
-    _, today = work.watch("street", {"scenario": "easy", "max_steps": 5}, "actuated", 1, work.Wanted(range(1)))
+    _, today = work.watch(
+        "street", {"scenario": "easy", "max_steps": 5}, "actuated", 1, work.Wanted(range(1))
+    )
     entry = entry_of(today, "play")
     earlier = entry._replace(recording=today.model_dump_json(exclude={"revision"}))
     with closing(Store(tmp_path / "episodes.db")) as store:
