@@ -26,7 +26,7 @@ FLIGHTS = {
 # From docs/street.md: the mean delay in seconds, on the default grid.
 STREET = {"ppo": 55.3, "max-pressure": 60.5, "actuated": 67.9}
 # From docs/bluesky.md, for `busy`. Those are BlueSky's figures, and our model must come near them.
-SECTOR = {"losses_per_hour": 0.006, "missed_exits": 1.1, "extra_time": 0.6, "clearances_per_flight": 1.5}
+SECTOR = {"losses_per_hour": 0.006, "missed_exits": 1.0, "extra_time": 0.6, "clearances_per_flight": 1.5}
 
 
 def test_every_task_has_published_figures():
