@@ -57,26 +57,29 @@ def test_the_batch_is_gymnasiums_own_vector_of_single_environments(task, mode):
     ours = gym.make_vec(task.id, 4, autoreset_mode=mode, max_steps=15)
     theirs = gym.make_vec(task.id, 4, "sync", vector_kwargs={"autoreset_mode": mode}, max_steps=15)
     assert ours.metadata["autoreset_mode"] is mode
-    assert_same_result(ours.reset(seed=3), theirs.reset(seed=3))
+    assert_same_result(task, ours.reset(seed=3), theirs.reset(seed=3))
     for step, actions in enumerate(actions_for(ours, 50)):
-        assert_same_result(result := ours.step(actions), theirs.step(actions))
+        result = ours.step(actions)
+        is_final = (result[2] | result[3]) & (mode is not AutoresetMode.SAME_STEP)
+        assert_same_result(task, result, theirs.step(actions), is_final)
         ended = result[2] | result[3] | [step == 4, False, False, False]
         if mode is AutoresetMode.DISABLED and ended.any():
-            assert_same_result(*(envs.reset(options={"reset_mask": ended}) for envs in (ours, theirs)))
+            assert_same_result(task, *(envs.reset(options={"reset_mask": ended}) for envs in (ours, theirs)))
 
 
-def assert_same_result(ours, theirs):
+def assert_same_result(task, ours, theirs, is_final=False):
     assert same(ours[:-1], theirs[:-1])
-    assert_same_info(ours[-1], theirs[-1])
+    assert_same_info(task, ours[-1], theirs[-1], is_final)
 
 
-def assert_same_info(ours, theirs):
+def assert_same_info(task, ours, theirs, is_final):
+    """A figure that is known only at the end is always there, and our flag says when it is known."""
     assert ours.keys() == theirs.keys()
     for key in (key for key in ours if not key.startswith("_")):
         present = theirs[f"_{key}"]
-        assert same(ours[f"_{key}"], present)
+        assert same(ours[f"_{key}"], present & is_final if key in task.final_fields else present)
         if isinstance(ours[key], dict):
-            assert_same_info(ours[key], theirs[key])
+            assert_same_info(task, ours[key], theirs[key], is_final | (key == "final_info"))
         else:
             np.testing.assert_array_equal(list(ours[key][present]), list(theirs[key][present]))
 

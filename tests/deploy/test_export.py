@@ -100,7 +100,8 @@ def test_overrides_go_into_the_file_and_come_back(cli, tmp_path, monkeypatch):
             agent.predict(gym.make(agent.id, grid="1x2").reset(seed=0)[0])
     with pytest.raises(InputError, match="does not fit these settings"):
         clearway.load_agent("street", file, grid="2x2")
-    monkeypatch.setattr(StreetConfig, "chosen_by_agents", ("each_second", "phase_pairs"))
+    others = tuple(name for name in StreetConfig.chosen_by_agents if name != "approaches")
+    monkeypatch.setattr(StreetConfig, "chosen_by_agents", others)
     with pytest.raises(InputError, match="sets approaches, which an agent may not"):
         clearway.load_agent(file)
 

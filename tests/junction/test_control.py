@@ -34,7 +34,7 @@ def test_golden_episode(golden):
         np.testing.assert_allclose(
             [step[field] for step in steps], expected, atol=1e-4, rtol=0, err_msg=field
         )
-    assert ["grade" in step for step in steps] == [False] * (len(steps) - 1) + [True]
+    assert [step["grade"] for step in steps[:-1]] == [0] * (len(steps) - 1)
     assert steps[-1]["grade"] == env.grade().value == pytest.approx(golden["grade"], abs=1e-4)
 
 

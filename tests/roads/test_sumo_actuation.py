@@ -126,7 +126,7 @@ def replay(model, vehicles):
             lights[signal.id].append(letters(model, street.signals.state.groups, j))
         run = SimpleNamespace(driving=len(seen))
         traffic = SimpleNamespace(run=[run], vehicles=seen, on_road=range(len(seen)))
-        read_loops(street.loops, traffic, street.signals.state.loops, now + 1)
+        read_loops(street.loops, traffic, street.signals.state.loops, noise=0.0, now=now + 1)
     return lights
 
 

@@ -31,7 +31,10 @@ def trajectories(batch: Batch, agent: Controller, seeds: Array) -> Iterator[Traj
     for frame in steps(batch, agent, seeds):
         if frames:
             actions.append(_played(batch, agent, allowed, masks[-1]))
-        frames.append(frame._replace(observation=batch.plain_observation))
+        observation = batch.plain_observation.copy()
+        if batch.layout.mask_offset is not None:  # which an `allow` hook has narrowed
+            observation[..., batch.layout.mask_offset :] = batch.plain_masks
+        frames.append(frame._replace(observation=observation))
         masks.append(batch.plain_masks.copy())
         allowed = batch.state.mask.copy()
     agent.finish(batch)

@@ -16,6 +16,7 @@ from clearway.sector.probe import Outlook, Values, look_ahead, read
 _RISK, _CLEARANCE, _OFF_COURSE, _WIDE_OF_EXIT, _MISSED_EXIT = 1600, 1.8, 660, 50, 190
 _LEVEL_OFF, _LATE_FOR_LEVEL, _SLOWER_STEP, _FASTER_STEP, _SLANT, _FREE_SLANT = 19, 120, 6, 1, 125, 0.6
 _RIVALS = 5  # the neighbours that an aircraft lets go first, if they have more to gain
+_TIE = 0.01  # gains closer than this are equal, so that rounding never decides who goes first
 _MASKED = 1e6
 _IS_A_CLEARANCE = np.sign(np.arange(len(Clearance), dtype=np.float32))
 
@@ -30,8 +31,8 @@ def costs(xp: ModuleType, seen: SimpleNamespace, outlook: Outlook) -> Values:
         + _CLEARANCE * (xp.asarray(_IS_A_CLEARANCE) + 1.2 * (1 - outlook.is_direct + is_off_level))
         + _OFF_COURSE * outlook.off_course
         + _WIDE_OF_EXIT * is_wide * xp.clip(2 - to_go / 15, 0, None)
-        + _MISSED_EXIT * xp.clip(2 * outlook.misses_by / EXIT_WIDTH - 1, 0, 1.5)
-        + _SLANT * xp.clip(outlook.slant - _FREE_SLANT, 0, 1.5)
+        + _MISSED_EXIT * xp.clip(2 * outlook.misses_by / EXIT_WIDTH - 1, 0.0, 1.5)
+        + _SLANT * xp.clip(outlook.slant - _FREE_SLANT, 0.0, 1.5)
         + _LEVEL_OFF * outlook.levels_off
         + _LATE_FOR_LEVEL * is_off_level * xp.clip(1 - outlook.time_to_spare / 150, 0, 1)
         + xp.maximum(-_SLOWER_STEP * outlook.mach_steps, _FASTER_STEP * outlook.mach_steps)
@@ -45,7 +46,9 @@ def rivals_gain(xp: ModuleType, seen: SimpleNamespace, gains: Values, first_rows
     `gains` has every row of every episode, and `first_rows` the place there of each aircraft's episode.
     """
     rows = first_rows[:, None] + xp.asarray(seen.neighbour_row[:, 0, :_RIVALS], dtype=xp.int64)
-    return xp.amax(xp.where(seen.neighbour_leaves_in[:, 0, :_RIVALS] > 0, gains[rows], 0.0), -1)
+    return xp.amax(
+        xp.where(seen.neighbour_leaves_in[:, 0, :_RIVALS] > 0, xp.clip(gains[rows] - _TIE, 0, None), 0.0), -1
+    )
 
 
 class ProbingController:

@@ -34,14 +34,17 @@ class RadarPainter(Painter):
     def see(self, batch: BatchView, row: int) -> None:
         self._fleet, self._episode = batch.arrays["fleet"][row].copy(), batch.episodes[row].copy()
         self._conflicts = conflicts(batch, row)
+        flying = [k for k, aircraft in enumerate(self._fleet) if aircraft.stage == FLYING]
+        self._flying = sorted(flying, key=lambda k: not self._conflicts[k])  # they get their labels first
+        places = {int(self._fleet[k].flight): self._place(self._fleet[k]) for k in self._flying}
+        self._labels = {int(self._fleet[k].flight): self._label(self._fleet[k]) for k in self._flying}
+        # Here, since a label keeps its last place, and a picture must not depend on which others were drawn.
+        self._boxes = self._labeller.place(
+            places, {flight: _size(lines) for flight, lines in self._labels.items()}
+        )
 
     def scene(self) -> Picture:
-        picture = Picture(self._backdrop)
-        flying = [k for k, aircraft in enumerate(self._fleet) if aircraft.stage == FLYING]
-        flying.sort(key=lambda k: not self._conflicts[k])  # they get their labels first
-        places = {int(self._fleet[k].flight): self._place(self._fleet[k]) for k in flying}
-        labels = {int(self._fleet[k].flight): self._label(self._fleet[k]) for k in flying}
-        boxes = self._labeller.place(places, {flight: _size(lines) for flight, lines in labels.items()})
+        picture, flying, labels, boxes = Picture(self._backdrop), self._flying, self._labels, self._boxes
         for k in flying:
             self._draw_aircraft(picture, k, boxes.get(self._fleet[k].flight))
         for k in flying:

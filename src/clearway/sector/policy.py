@@ -74,7 +74,7 @@ def _features(rows: Tensor, chosen: Tensor, capacity: int) -> Tensor:
         (outlook.risk * 20).log1p() / 2,
         ((outlook.risk - outlook.risk[:, :1]) * 10).tanh(),
         1 - outlook.conflict_in / LOOKAHEAD,
-        ((SEPARATION - outlook.closest) / 2).clamp(-1.5, 1),
+        ((SEPARATION - outlook.closest) / 2).clamp(-1.5, 1.0),
         (2 * outlook.off_course.clamp(min=0) + 1e-4).sqrt() * 2,
         (outlook.passes_at / EXIT_WIDTH).clamp(max=3) / 2,
         outlook.slant,
@@ -82,7 +82,7 @@ def _features(rows: Tensor, chosen: Tensor, capacity: int) -> Tensor:
         outlook.is_direct,
         outlook.mach_steps / 2,
         outlook.levels_off.clamp(max=4) / 2,
-        (1 - outlook.time_to_spare / 400).clamp(0, 1.5) * outlook.levels_off.clamp(max=1),
+        (1 - outlook.time_to_spare / 400).clamp(0.0, 1.5) * outlook.levels_off.clamp(max=1),
     ]
     to_go = (seen.exit_ahead**2 + seen.exit_right**2).sqrt().flatten()
     is_there = seen.neighbour_leaves_in[:, 0] > 0

@@ -85,7 +85,7 @@ def look_ahead(xp: ModuleType, seen: SimpleNamespace) -> Outlook:
     times = xp.maximum(level_from, xp.asarray(_FIRST_EFFECTS)), until
     velocity = ahead * speed, right * speed
     closest, closest_in, starts_in = _closest(xp, seen, velocity, times, SEPARATION + _MARGIN)
-    depth = xp.clip(1 - (closest - SEPARATION) / _MARGIN, 0, 1) * (1 - xp.clip(closest, 0, SEPARATION) / 15)
+    depth = xp.clip(1 - (closest - SEPARATION) / _MARGIN, 0, 1) * (1 - xp.clip(closest, 0.0, SEPARATION) / 15)
     held_for = xp.amax(closest_in * xp.clip(_IN_THE_WAY - closest, 0, 1), -1)[..., None] + _SETTLED
     level = _by_clearance(xp, levels)
     to_change = (abs(level) + abs(seen.exit_above - level)) / xp.clip(seen.climb_rate, 1, None) * 60
@@ -173,7 +173,7 @@ def _times_on_one_level(xp: ModuleType, seen: SimpleNamespace, levels: Values) -
     starts = xp.minimum(xp.minimum(spells[0][0], spells[1][0]), xp.where(stays, second, 2 * LOOKAHEAD))
     ends = xp.where(stays, LOOKAHEAD, xp.maximum(spells[0][1], spells[1][1]))
     starts, ends = starts - _HEIGHT_MARGIN, ends + _HEIGHT_MARGIN + PILOT_DELAY
-    return xp.clip(starts, 0, None), xp.clip(ends, 0, LOOKAHEAD)
+    return xp.clip(starts, 0, None), xp.clip(ends, 0.0, LOOKAHEAD)
 
 
 def _spell(xp: ModuleType, begins: Values, ends: Values, first_gap: Values, last_gap: Values) -> Values:

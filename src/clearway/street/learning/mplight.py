@@ -15,6 +15,7 @@ from clearway.street.config import StreetConfig
 from clearway.street.learning.movements import MovementReader
 
 _EMBEDDING, _DEMAND, _HIDDEN = 4, 16, 20  # units, as in the code of Zhang and others (2022)
+_TIE = 1e-4
 
 
 class MPLight(Policy):
@@ -48,6 +49,8 @@ class MPLight(Policy):
         is_real = serves.amax(-1)  # the others are padding
         is_rival = is_real[:, None] * (1 - torch.eye(serves.shape[1], device=features.device))
         scores = (self.contest(pairs)[..., 0] * is_rival).sum(-1)
+        # Phases with the same traffic have the same score. The first must win, however the sums are rounded.
+        scores = scores - _TIE * torch.arange(serves.shape[1], device=features.device)
         return masked_log_softmax(scores, mask), (self.critic(demand)[..., 0] * is_real).sum(-1)
 
 
