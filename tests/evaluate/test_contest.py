@@ -146,6 +146,18 @@ def test_a_student_checks_one_entry_on_any_task(cli, tmp_path):
     assert secret_seeds(result.err.split("--secret ")[1].split()[0], 2)[0] == board["seed0"]
 
 
+@pytest.mark.parametrize("second", ["ann", "bob"])
+def test_a_second_contest_does_not_record_into_the_folder_of_the_first(cli, tmp_path, second):
+    write(tmp_path, {"ann/agent.py": RULE, "bob/agent.py": RULE})
+    options = "--seeds=2", "--out", tmp_path / "page.html", "--record", tmp_path / "kept"
+    assert cli("contest flight4d --secret spring", tmp_path / "ann", *options).status == 0
+    refused = cli("contest flight4d --secret autumn", tmp_path / second, *options)
+    assert (refused.status, refused.out) == (2, "")
+    assert "record into a new folder" in refused.err
+    kept = {path.relative_to(tmp_path / "kept").as_posix() for path in (tmp_path / "kept").rglob("*")}
+    assert kept == {"ann", *(f"ann/{seed}.json" for seed in secret_seeds("spring", 2))}
+
+
 def test_a_student_whose_entry_fails_gets_the_cause(cli, tmp_path):
     write(tmp_path / "mine", {"agent.py": "import absent"})
     result = cli("contest fair_easy", tmp_path / "mine", "--out", tmp_path / "page.html")

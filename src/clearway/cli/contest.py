@@ -55,7 +55,7 @@ def contest(
     ] = 3,
     record: Annotated[
         Path | None,
-        typer.Option(help="Save every episode in this folder, so that clearway score can check the board."),
+        typer.Option(help="Save every episode in a new folder, so that clearway score can check the board."),
     ] = None,
     as_json: AsJson = False,
     csv: Annotated[

@@ -14,14 +14,14 @@ from clearway.contest.process import EntryProcess, Limits
 from clearway.core.agent import Controller
 from clearway.core.compile import Array
 from clearway.core.config import Config
-from clearway.core.errors import whole_number
+from clearway.core.errors import JobError, whole_number
 from clearway.core.files import check_writable, note_input, write_whole
 from clearway.core.seeds import DRAWN_FROM, DRAWN_TO, consecutive_seeds
 from clearway.core.task import Task
 from clearway.core.usercode import describe
 from clearway.evaluate.board import Board, remarks_on
 from clearway.evaluate.play import Outcomes, play
-from clearway.evaluate.recording import Recorder, Recording, Tape, check_names
+from clearway.evaluate.recording import Recorder, Recording, Tape, check_names, recording_files
 from clearway.scoring.progress import progress_bar
 
 MAX_SEEDS = 10_000  # every recording is held until the last entry has played
@@ -74,6 +74,11 @@ class Contest:
         names = [*self._entries, *self._baselines]
         if record:
             check_names(names)
+            if earlier := recording_files(record):
+                raise JobError(
+                    f"{str(earlier[0])!r} would be mixed with this contest's recordings; "
+                    "record into a new folder"
+                )
         self._recorders = {name: Recorder(record, name, self._seeds) for name in names if record}
 
     def play(self) -> Result:

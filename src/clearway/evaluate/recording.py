@@ -306,13 +306,16 @@ def _other_rules(task: Task[Any], recording: Recording) -> str:
     return f"{fault}, not of {task.rules}"
 
 
+def recording_files(folder: Path) -> list[Path]:
+    """Those that make up a folder's board. Archives made on a Mac add "._" files, which do not."""
+    found = [*folder.glob("*.json"), *folder.glob("*/*.json")]
+    return sorted(path for path in found if not path.name.startswith("."))
+
+
 def load_replays(task: Task[Any], source: Path) -> Sequence[Recorded]:
     """A controller for each agent in a recording, a folder of them, or a folder of such folders."""
-    found = [source] if source.is_file() else sorted([*source.glob("*.json"), *source.glob("*/*.json")])
     by_agent: dict[tuple[str, str, int], dict[Path, Recording]] = {}
-    for path in (
-        path for path in found if not path.name.startswith(".")
-    ):  # archives made on a Mac add "._" files
+    for path in [source] if source.is_file() else recording_files(source):
         recording = read_model(path, Recording, "recording")
         by_agent.setdefault((recording.agent, recording.id, recording.revision), {})[path] = recording
     if not by_agent:
