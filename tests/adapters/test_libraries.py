@@ -1,5 +1,6 @@
 """Minari and TorchRL, as their users would call them."""
 
+import json
 import pickle
 
 import gymnasium as gym
@@ -157,3 +158,12 @@ def test_the_reward_terms_are_still_dicts_to_other_readers():
     listed.reset(seed=0)
     first, _ = listed.step([0, 1])[-1]
     assert first["reward_terms"] == {name: terms[name][0] for name in clearway.TASKS["basic_flow"].terms}
+
+
+def test_the_info_of_a_last_step_can_be_written_as_json():
+    envs = gym.make_vec(clearway.TASKS["basic_flow"].id, 2, autoreset_mode="SameStep", max_steps=1)
+    envs.reset(seed=0)
+    _, rewards, *_, info = envs.step([0, 1])
+    terms = json.loads(json.dumps(info, default=lambda value: value.tolist()))["final_info"]["reward_terms"]
+    parts = [terms[name] for name in clearway.TASKS["basic_flow"].terms]
+    assert np.sum(parts, axis=0) == pytest.approx(rewards)

@@ -42,6 +42,10 @@ class BatchTerms(UserDict[str, Array]):
 
     __copy__ = copy
 
+    def tolist(self) -> dict[str, list[Any]]:
+        """`json` sees that this is no dict, and hands it to `default` as it does the arrays beside it."""
+        return {name: values.tolist() for name, values in self.items()}
+
     def numpy(self) -> Array:
         """[environment, term], without Gymnasium's flags."""
         return np.column_stack([values for name, values in self.items() if not name.startswith("_")])
