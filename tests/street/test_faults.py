@@ -8,6 +8,7 @@ import pytest
 
 import clearway
 from clearway import InputError
+from clearway.roads.sumo.tools import run_tool
 from clearway.street import MaxPressure, network_of
 
 STREET = clearway.TASKS["street"]
@@ -120,6 +121,32 @@ def test_an_incident_holds_a_lane_for_three_to_ten_minutes_through_its_greens(en
     assert 1 <= sum(seconds > 150 for seconds in blocked) <= 10
     assert blocked[-1] < 600 + 120
     assert not info["gridlocked"]
+
+
+@each_engine
+@pytest.mark.parametrize("length", [1, 10, 20])
+def test_an_incident_holds_a_lane_that_is_too_short_to_stop_in(engine, length, tmp_path):
+    """The light is always green, and one incident follows another, from the first minute on."""
+    files = {
+        "n.nod.xml": '<nodes><node id="a" x="0" y="0"/><node id="b" x="900" y="0"/>'
+        '<node id="c" x="930" y="0" type="traffic_light"/><node id="d" x="990" y="0"/></nodes>',
+        "n.edg.xml": f'<edges><edge id="far" from="a" to="b"/><edge id="near" from="b" to="c" '
+        f'length="{length}"/><edge id="out" from="c" to="d"/></edges>',
+        "n.add.xml": '<additional><tlLogic id="c" programID="green" type="static">'
+        '<phase duration="600" state="G"/></tlLogic></additional>',
+        "n.rou.xml": '<routes><flow id="f" from="far" to="out" end="100" period="10"/></routes>',
+        "n.sumocfg": '<configuration><net-file value="n.net.xml"/><route-files value="n.rou.xml"/>'
+        '<additional-files value="n.add.xml"/><end value="300"/></configuration>',
+    }
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    run_tool("netconvert", "-n", "n.nod.xml", "-e", "n.edg.xml", "-o", "n.net.xml", folder=tmp_path)
+
+    def arrivals(**faults):
+        board = clearway.score("street", "existing", 3, sumo=tmp_path / "n.sumocfg", engine=engine, **faults)
+        return board["existing"]["throughput"]
+
+    assert (arrivals(), arrivals(incidents=600)) == (10, 0)
 
 
 def test_a_robustness_table_has_a_column_for_no_fault_and_for_each(cli, tmp_path):

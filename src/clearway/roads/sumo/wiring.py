@@ -52,7 +52,7 @@ class Wiring:
         crossed = [] if network.sumo else [path for each in network.crossings for path in each.conflicts]
         self._crossed_rows = [roads.row_of[each] for each in crossed]
         self._crossed_turns = [(each.source.id, each.target.link.id) for each in crossed]
-        self._blockable: list[tuple[str, str]] = []  # the turns that an incident can stop
+        self._blockable: list[str] = []  # the lanes that an incident can block
         self._seconds: list[Second] = []  # not yet played
         self.is_empty = False
         """Whether every vehicle has come and gone."""
@@ -69,9 +69,9 @@ class Wiring:
             self.process.call("wire_approaches", self._roads.roads.lanes["approaches"].tolist())
         if rules.incidents:
             signalled = [each for signal in self._network.signals for each in signal.movements]
-            turns = {(each.source.id, each.target.link.id): each.source for each in signalled}
-            self._blockable = list(turns)
-            self._blockable_rows = np.array([self._roads.row_of[lane] for lane in turns.values()])
+            rows = {each.source.id: self._roads.row_of[each.source] for each in signalled}
+            self._blockable, self._blockable_rows = list(rows), np.array(list(rows.values()))
+            self.process.call("wire_incidents", self._blockable)
         self._shown: dict[str, str] = {}
         self._last_lights = b""
         self._seconds, self._last_look, self.is_empty = [], 0, False
@@ -81,7 +81,7 @@ class Wiring:
 
         With `counts_queues`, the queues at its end count for the longest, as they would in a `look`.
         """
-        changes, held = {}, []
+        changes, crossed, blocked = {}, [], []
         if (present := lights.tobytes()) != self._last_lights:
             self._last_lights, letters = present, _LETTER_BYTES[lights]
             for id, heads in self._set:
@@ -89,11 +89,11 @@ class Wiring:
                     changes[id] = self._shown[id] = state
         if self._crossed_rows:
             until = traffic.lanes["held_until"][self._crossed_rows]
-            held = [self._crossed_turns[k] for k in np.flatnonzero(now < until)]
+            crossed = [self._crossed_turns[k] for k in np.flatnonzero(now < until)]
         if self._blockable:
             until = traffic.lanes["blocked_until"][self._blockable_rows]
-            held += [self._blockable[k] for k in np.flatnonzero(now < until)]
-        self._seconds.append((changes, held, counts_queues))
+            blocked = [self._blockable[k] for k in np.flatnonzero(now < until)]
+        self._seconds.append((changes, crossed, blocked, counts_queues))
 
     def glance(self, traffic: Traffic, walkers: Array) -> Array:
         """Play the queued seconds, and return just the vehicles that the signals' detectors can see."""
