@@ -239,6 +239,21 @@ def test_a_new_phase_leaves_pedestrians_their_time(elm):
         read(elm(more + unused + only_its_phase), "a")
 
 
+def test_a_new_phase_leaves_time_for_a_crossing_that_is_longer_than_its_stated_clearance(elm):
+    more = """[alternative.a]
+junction.Second.NB = { lanes = "L(100) TR", protected = { L = 3, T = 8 } }
+junction.Second.timing.pedestrian_clearance = 15
+junction.Second.EB.crossing = 90
+"""
+    with pytest.raises(InputError, match=r"phase 4 can spare 1\.5 s"):  # 40 - 5.5, less a walk of 7 and 26
+        read(elm(more), "a")
+
+
+def test_a_new_phase_has_time_for_a_crossing_of_its_own(elm):
+    more = f"[alternative.a]\n{LEFT}\njunction.Second.SB = {{ crossing = 56, walk_phase = 5 }}\n"
+    assert splits(read(elm(more), "a"), "Second")[1][:2] == [(5, 28), (6, 52)]  # a walk of 7, 16 and 5
+
+
 @pytest.mark.parametrize(
     ("lines", "cause"),
     [

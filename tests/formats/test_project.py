@@ -245,6 +245,12 @@ def test_a_new_plan_leaves_time_to_cross_where_the_timing_has_no_walk(tmp_path):
     assert side_street.least == 7 + math.ceil(12 / WALKING_SPEED)
 
 
+def test_a_new_plan_leaves_time_for_a_crossing_of_which_only_the_phase_is_stated(tmp_path):
+    built = model(saved(tmp_path, PROJECT.replace('lanes = "T TR"', 'lanes = "T TR"\nwalk_phase = 4')))
+    side_street = retimable(built.designs[0], STREET.configure({})).greens[1]
+    assert side_street.least == 7 + math.ceil(3 * 12 * FOOT / WALKING_SPEED)
+
+
 @pytest.mark.parametrize("direction", ["east", "north"])
 def test_a_direction_that_joins_the_junctions_by_their_side_streets_is_doubted(
     cli, examples, tmp_path, direction

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from clearway.core.errors import InputError
 from clearway.formats.project.schema import TimingTable
 from clearway.formats.project.timing import PER_PHASE, controller_of, sides_of
-from clearway.roads.layout.phasing import with_walk
+from clearway.roads.layout.walking import with_time_to_cross
 from clearway.roads.network.corridor import Node, turned
 from clearway.roads.network.phases import Phase
 from clearway.roads.signals.clearance import MIN_GREEN
@@ -40,7 +40,8 @@ def with_phase(
     donor = max((phases[each] for each in others), key=lambda each: each.split)
     through = next((phases[each] for each in _through_phases(node, bound) if each in phases), donor)
 
-    least, room = MIN_GREEN + through.clearance, donor.split - _least_split(donor, controlled, walk)
+    added = Phase(number, "", donor.barrier, MIN_GREEN, MIN_GREEN, through.yellow, through.red_clearance)
+    least, room = _least_split(added, controlled, walk), donor.split - _least_split(donor, controlled, walk)
     if round(room - least, 3) < 0:
         raise InputError(
             f"there is no room for phase {number}: it needs {least:g} s, and phase {donor.number} can spare "
@@ -74,7 +75,5 @@ def _through_phases(node: Node, bound: str) -> tuple[int, ...]:
 
 
 def _least_split(phase: Phase, nodes: Sequence[Node], walk: float) -> float:
-    """A crossing that has no times in the phase still needs its walk, and the time to cross."""
-    to_cross = with_walk(nodes, phase, walk).pedestrian_green
-    green = max(phase.leading_walk + max(phase.min_green, 1), phase.pedestrian_green or to_cross)
-    return max(green + phase.clearance, phase.min_split)
+    green = max(phase.leading_walk + max(phase.min_green, 1), phase.pedestrian_green)
+    return max(green + phase.clearance, with_time_to_cross(nodes, phase, walk).min_split)

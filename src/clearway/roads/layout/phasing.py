@@ -3,18 +3,18 @@
 A "left" here is the turn across traffic, which is the right where traffic keeps left.
 """
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 
 from clearway.core.errors import InputError
-from clearway.roads.layout.junctions import crossing_length, crossing_phase
+from clearway.roads.layout.junctions import crossing_length
 from clearway.roads.layout.paths import CORNER
+from clearway.roads.layout.walking import with_walk
 from clearway.roads.network.corridor import Controller, Corridor, Node, turned
 from clearway.roads.network.phases import Phase
 from clearway.roads.network.programs import RingProgram
 from clearway.roads.settings import SimulationSettings
-from clearway.roads.signals.clearance import ALL_RED, MIN_GREEN, WALKING_SPEED, approach_yellow, time_to_clear
+from clearway.roads.signals.clearance import ALL_RED, MIN_GREEN, approach_yellow, time_to_clear
 
 # NEMA's numbers for each approach's through phase and left-turn phase, with north-south first.
 _NEMA = {"NB": (2, 5), "SB": (6, 1), "EB": (4, 7), "WB": (8, 3)}
@@ -158,20 +158,3 @@ def _width(node: Node, bound: str) -> float:
     return 2 * CORNER + max(
         (crossing_length(node, leg) for leg in across if leg in node.approaches), default=0
     )
-
-
-def with_walk(nodes: Sequence[Node], phase: Phase, walk: float) -> Phase:
-    """The phase with times for its longest crossing, if it has one.
-
-    A leg is known to have a crossing if it has pedestrians, or its length or its phase is stated.
-    """
-    lengths = [
-        crossing_length(node, leg)
-        for node in nodes
-        for leg, each in node.approaches.items()
-        if (each.pedestrians or each.crossing_length or each.walk_phase)
-        and crossing_phase(node, leg) == phase.number
-    ]
-    if not lengths:
-        return phase
-    return replace(phase, walk=walk, pedestrian_clearance=math.ceil(max(lengths) / WALKING_SPEED))

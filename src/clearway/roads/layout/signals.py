@@ -1,17 +1,16 @@
 """A controller's phases, as lights on the paths and crossings of its junctions."""
 
-import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from clearway.core.errors import InputError
 from clearway.roads.layout.junctions import LaidOut, crossing_phase
+from clearway.roads.layout.walking import stated_crossings, with_time_to_cross
 from clearway.roads.network.corridor import Controller
 from clearway.roads.network.lights import Head
 from clearway.roads.network.phases import Phase
 from clearway.roads.network.programs import RingProgram, Signal
-from clearway.roads.network.roads import Crossing, Movement
-from clearway.roads.signals.clearance import WALKING_SPEED
+from clearway.roads.network.roads import Movement
 from clearway.roads.signals.pretimed import with_each_phase
 
 
@@ -19,7 +18,7 @@ def signal_of(controller: Controller, junctions: Sequence[LaidOut], walk: float)
     timing = controller.timing
     driven = [(at, each) for at in junctions for each in at.movements if not at.turning(each).free]
     walked = {crossing: phase for at in junctions for crossing, phase in at.crossings.items()}
-    stated = _stated_crossings(junctions)
+    nodes = [each.node for each in junctions]
     if not driven:
         raise InputError(f"signal {controller.id} controls no lane")
 
@@ -30,7 +29,7 @@ def signal_of(controller: Controller, junctions: Sequence[LaidOut], walk: float)
     def laid_out(phase: Phase) -> Phase:
         over = _over_crossings(junctions, phase.number) if phase.leading_walk else set()
         return replace(
-            _with_time_to_cross(phase, walked, stated, walk),
+            with_time_to_cross(nodes, phase, walk),
             lights=lights(phase.number),
             over_crossing=tuple(k for k, (_, movement) in enumerate(driven) if movement in over),
         )
@@ -41,7 +40,7 @@ def signal_of(controller: Controller, junctions: Sequence[LaidOut], walk: float)
     existing = program if controller.on_the_street else None
     place = junctions[0].node.place
     signal = Signal(controller.id, place, heads, movements, program, existing, locked=controller.locked)
-    signal.outer_cycles, signal.stated_crossings = controller.outer_cycles, stated
+    signal.outer_cycles, signal.stated_crossings = controller.outer_cycles, stated_crossings(nodes)
     return signal
 
 
@@ -54,28 +53,6 @@ def _over_crossings(junctions: Sequence[LaidOut], phase: int) -> set[Movement]:
         if crossing_phase(junction.node, leg) == phase
         for movement in junction.over_crossing(leg)
     }
-
-
-def _stated_crossings(junctions: Sequence[LaidOut]) -> dict[int, float]:
-    longest: dict[int, float] = {}
-    for node in (each.node for each in junctions):
-        for leg, each in node.approaches.items():
-            if each.crossing_length and (phase := crossing_phase(node, leg)):
-                longest[phase] = max(longest.get(phase, 0), each.crossing_length)
-    return longest
-
-
-def _with_time_to_cross(
-    phase: Phase, crossings: Mapping[Crossing, int], stated: Mapping[int, float], walk: float
-) -> Phase:
-    """A new plan must let pedestrians cross, even if the phase has no times for them, or too little."""
-    length = stated.get(phase.number, 0)
-    if not phase.pedestrian_green:  # otherwise its times say more than a length that we worked out
-        length = max([length, *(each.length for each, number in crossings.items() if number == phase.number)])
-    if length / WALKING_SPEED <= phase.pedestrian_clearance + phase.clearance * bool(phase.pedestrian_green):
-        return phase
-    needed = (phase.walk or walk) + math.ceil(length / WALKING_SPEED) + phase.clearance
-    return replace(phase, min_split=max(phase.min_split, needed))
 
 
 def _head(junction: LaidOut, movement: Movement, timing: RingProgram) -> Head:
