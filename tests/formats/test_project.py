@@ -261,6 +261,46 @@ def test_a_direction_that_joins_the_junctions_by_their_side_streets_is_doubted(
     assert ("joined by their side streets" in result.out + result.err) == (direction == "north")
 
 
+def two_junctions(direction, side_traffic, more=""):
+    """Drivers who turn in at West pass East, if that is east of it."""
+    text = f'units = "metres"\ndirection = "{direction}"\n'
+    for name, at, keys, volumes in (
+        ("West", 0, "", f"EBT = 400, WBT = 400, NBR = {side_traffic}"),
+        ("East", 300, more, f"EBT = {400 + side_traffic}, WBT = 400, NBR = {side_traffic}"),
+    ):
+        text += f"""[[junction]]
+name = "{name}"
+at = {at}
+EB = {{ speed = 50, lanes = "T"{keys} }}
+WB = {{ speed = 50, lanes = "T" }}
+NB = {{ speed = 50, lanes = "R" }}
+period.AM.volumes = {{ {volumes} }}
+"""
+    return text
+
+
+def test_a_reversed_direction_is_doubted_where_the_counts_show_it(tmp_path):
+    def doubts(*keys):
+        return model(saved(tmp_path, two_junctions(*keys)), control="fixed-time").network.notes["doubt"]
+
+    assert doubts("east", 200) == doubts("west", 10) == []
+    assert doubts("west", 200) == [  # East sends 800 eastwards and West counts 400. Westwards, 400 balance
+        'the direction is "west", which puts East west of West, but neighbouring junctions\' counts '
+        "then differ by 33%, and by only 0% in the reverse order"
+    ]
+
+
+@pytest.mark.parametrize("direction", ["east", "west"])
+@pytest.mark.parametrize("has_coordinates", [False, True])
+def test_a_neighbour_that_lies_ahead_of_its_traffic_is_doubted(cli, tmp_path, direction, has_coordinates):
+    text = two_junctions(direction, 10, ', neighbour = "West"')
+    if has_coordinates:
+        text = text.replace("at = 300", f"at = [{300 if direction == 'east' else -300}, 40]")
+    result = cli("audit --project", saved(tmp_path, text))
+    assert result.status == 0
+    assert ("so the order may be reversed" in result.err) == (direction == "west")
+
+
 def test_a_project_in_feet_describes_the_same_junction_as_one_in_metres(cli, examples, tmp_path):
     lanes = {}
     for units in "feet", "metres":

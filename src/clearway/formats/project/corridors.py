@@ -5,13 +5,14 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import TypeVar
 
 from clearway.core.errors import InputError
 from clearway.formats.counts.turnings import allow_u_turns
 from clearway.formats.project.alternatives import Site, Version
 from clearway.formats.project.approaches import read_approaches
+from clearway.formats.project.direction import bound_of, doubts_about_direction, neighbours_ahead
 from clearway.formats.project.faults import FaultError, within
 from clearway.formats.project.new_phases import with_phase
 from clearway.formats.project.periods import CountFiles, Period
@@ -26,7 +27,6 @@ from clearway.roads.network.notes import Notes
 
 T = TypeVar("T")
 _CLOSEST = 20.0  # m between two junctions
-_SIDE_STREET_SHARE = 0.4  # of a junction's traffic, below which a street looks minor; our assumption
 
 
 @dataclass
@@ -48,6 +48,10 @@ class CorridorBuilder:
     def _index(self) -> dict[str, int]:
         return {name: k for k, name in enumerate(self._tables)}
 
+    @cached_property
+    def _in_line(self) -> list[JunctionTable]:
+        return sorted((each for each in self._tables.values() if len(each.at) == 1), key=lambda each: each.at)
+
     def corridor(self, title: str, period: Period) -> Corridor:
         names = tuple(each.name for each in self.periods)
         corridor = Corridor(title, self.file.units, {}, [], period.name, names)
@@ -56,7 +60,9 @@ class CorridorBuilder:
                 corridor.nodes[name] = self._node(site, period, corridor.notes)
         corridor.notes.add("doubt", *self.counts.doubts)
         self._link(corridor.nodes)
-        self._check_direction(corridor)
+        in_line = [corridor.nodes[each.name] for each in self._in_line]
+        corridor.notes.add("doubt", *doubts_about_direction(in_line, self.file.direction))
+        corridor.notes.add("doubt", *islice(neighbours_ahead(corridor.nodes), 1))
         for table in self._tables.values():
             if table.signal and table.controller in (None, table.name):
                 corridor.controllers.append(self._controller(table, period, corridor))
@@ -71,7 +77,7 @@ class CorridorBuilder:
         return corridor
 
     def _place(self, table: JunctionTable) -> tuple[float, float]:
-        along = heading(f"{self.file.direction[0].upper()}B")
+        along = heading(bound_of(self.file.direction))
         metres = scales(self.file.units)[0]
         place = metres * (complex(*table.at) if len(table.at) == 2 else table.at[0] * along)
         return round(place.real, 4), round(place.imag, 4)
@@ -129,11 +135,8 @@ class CorridorBuilder:
 
     def _link(self, nodes: dict[str, Node]) -> None:
         """Junctions that have one distance each are joined in that order. Others name their neighbours."""
-        onward = f"{self.file.direction[0].upper()}B"
-        in_line = sorted(
-            (each for each in self._tables.values() if len(each.at) == 1), key=lambda each: each.at
-        )
-        for before, after in pairwise(in_line):
+        onward = bound_of(self.file.direction)
+        for before, after in pairwise(self._in_line):
             for table, bound, far in (after, onward, before), (before, turned(onward, 4), after):
                 if bound not in nodes[table.name].approaches:
                     cause = f"{table.name} needs a table {bound} to join {far.name}; check direction and at"
@@ -156,23 +159,6 @@ class CorridorBuilder:
                     back = other.approaches[turned(bound, 4)]
                     if not back.neighbour:
                         back.neighbour, back.length = node.id, approach.length
-
-    def _check_direction(self, corridor: Corridor) -> None:
-        """The wrong one joins four-legged junctions by their side streets, and nothing else would show it."""
-        onward = f"{self.file.direction[0].upper()}B"
-
-        def is_side_street(node: Node) -> bool:
-            along = (each for bound, _, each in node.turnings() if bound in (onward, turned(onward, 4)))
-            total = sum(each.volume for *_, each in node.turnings())
-            return sum(each.volume for each in along) < _SIDE_STREET_SHARE * total
-
-        in_line = [corridor.nodes[name] for name, table in self._tables.items() if len(table.at) == 1]
-        if len(in_line) > 1 and all(map(is_side_street, in_line)):
-            corridor.notes.add(
-                "doubt",
-                f'the direction is "{self.file.direction}", but at every junction most of the traffic is on '
-                "the street that crosses it, so the junctions may be joined by their side streets",
-            )
 
     def _controller(self, table: JunctionTable, period: Period, corridor: Corridor) -> Controller:
         timing = table.timing_in(period.own)
