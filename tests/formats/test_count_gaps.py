@@ -92,6 +92,18 @@ def test_the_empty_rows_of_a_form_are_not_gaps(load, cell):
     assert counts.doubts[1].startswith("08:00 to 16:00 (from line 8) has no counts")
 
 
+@pytest.mark.parametrize(
+    ("stops", "doubt"),
+    [(7, "07:00 to 09:00 (after line 5)"), (9, None), (13, None), (16, "16:00 to 18:00 (after line 5)")],
+)
+def test_no_hour_spans_two_missing_hours_and_those_of_a_rush_hour_are_told(load, stops, doubt):
+    counts = load(
+        [HEADER, *rows([10, 10, 90, 90], 60 * stops - 60), *rows([95, 95, 10, 10], 60 * stops + 120)]
+    )
+    assert (counts.hour().start, counts.hour().total) == (clock(60 * stops + 120), 610)
+    assert counts.doubts == ([f"{doubt} has no rows, so a peak in that time is missed"] if doubt else [])
+
+
 def test_a_break_lasts_two_hours(load):
     def table(empty_rows):
         later = rows([50] * 4, AM + 60 + 15 * empty_rows)

@@ -11,12 +11,14 @@ from clearway.formats.counts.timeline import BREAK_MINUTES, Bin, Timeline, sum_b
 
 _MOST_OF_A_KIND = 3
 _FEWEST_RISING = 6  # bins in which no movement falls, before that is more than chance
+_RUSH_HOURS = 8 * 60, 17 * 60  # minutes of the day at which few counts would pause; our assumption
 
 
 def doubts_about(line: Timeline) -> list[str]:
     periods = list(_periods(line))
     kinds = (
         (f"{_span(line, run)} has no counts, so that time is taken as not counted" for run in line.uncounted),
+        _breaks_at_rush_hour(line),
         (doubt for period in periods for doubt in _sudden_zeros(line, period)),
         (doubt for period in periods for doubt in _running_totals(line, period)),
     )
@@ -39,6 +41,20 @@ def _periods(line: Timeline) -> Iterator[list[Bin]]:
             period.append(each)
     if period:
         yield period
+
+
+def _breaks_at_rush_hour(line: Timeline) -> Iterator[str]:
+    """Rows that are lost for long enough look like a break. One that has empty rows is told already."""
+    told = {(each.day, each.minute) for run in line.uncounted for each in run}
+    for before, after in pairwise(line.bins[time] for time in line.starts):
+        stops, resumes = before.minute + line.bin_minutes, after.minute
+        is_break = before.day == after.day and resumes - stops >= BREAK_MINUTES
+        if is_break and (before.day, stops) not in told and any(stops < at < resumes for at in _RUSH_HOURS):
+            day = f" on {before.day}" if before.day else ""
+            yield (
+                f"{clock(stops)} to {clock(resumes)}{day} (after {before.interval.place}) has no rows, "
+                "so a peak in that time is missed"
+            )
 
 
 def _volumes(line: Timeline, period: Sequence[Bin]) -> dict[str, list[int]]:
