@@ -314,6 +314,7 @@ def test_thirty_flights_that_are_left_out_are_all_named(read):
         (two_flights(), {"outline": {"type": "Polygon", "coordinates": SQUARE}}, "should be a list of rings"),
         (two_flights(), {"outline": polygon([*SQUARE[:2], [None, 1]])}, "corners that are numbers"),
         (with_cell(3, 3, "north"), {}, "line 5 has the latitude 'north'"),
+        (with_cell(3, 3, -122.3), {}, "line 5 has the latitude '-122.3'; .* not the longitude"),
         (with_cell(3, 4, 200), {}, "line 5 has the longitude '200'"),
         (with_cell(3, 5, "FL370"), {}, "line 5 has the altitude 'FL370'"),
         (with_cell(3, 0, "01/08/2018 09:00"), {}, "line 5 has the time '01/08/2018 09:00'"),

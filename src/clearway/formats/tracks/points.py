@@ -115,8 +115,11 @@ def _read_cells(cells: pd.DataFrame, table: _Table, path: Path) -> pd.DataFrame:
     points = pd.DataFrame({"aircraft": cells["aircraft"].str.upper(), "callsign": cells["callsign"]})
     for name in points:
         refuse(name, cells[name].str.contains("\n", regex=False, na=False), f"it {_OPEN_QUOTE}")
-    for name, limit in _LIMITS.items():
+    for name in _LIMITS:
         points[name] = numbers(name)
+    is_swapped = points["latitude"].abs().between(90, 180, "right") & (points["longitude"].abs() <= 90)
+    refuse("latitude", is_swapped, "it should be from -90 to 90, so check that it is not the longitude")
+    for name, limit in _LIMITS.items():
         wanted = (
             f"it should be a number from -{limit} to {limit}" if limit < np.inf else "it should be a number"
         )
