@@ -268,3 +268,16 @@ def test_hooks_reach_only_the_users_agents(examples):
 def test_a_bad_answer_names_the_agent(answer, cause):
     with pytest.raises(InputError, match=f"mine.*{cause}"):
         clearway.score("flight4d", {"mine": Watcher(answer=answer)})
+
+
+@pytest.mark.parametrize(("terminal", "tables"), [("1", 2), ("0", 1)])
+def test_a_board_is_printed_in_parts_that_fit_a_terminal(cli, monkeypatch, terminal, tables):
+    for name, value in {"TTY_COMPATIBLE": terminal, "COLUMNS": "60", "TERM": "dumb"}.items():
+        monkeypatch.setenv(name, value)
+    printed = cli("score flight4d --agent noop --agent rule-based --seeds 3").out.partition("Ranked by")[0]
+    headings = [line.split()[2:] for line in printed.splitlines() if line.startswith("#")]
+    assert len(headings) == tables
+    assert headings[0][-3:] == ["ahead", "of", "next?"]
+    columns = [*headings[0][:-3], *(name for later in headings[1:] for name in later)]
+    assert columns == ["failed", "congestion", "exit_miss", "clearances", "touched"]
+    assert (max(map(len, printed.splitlines())) <= 60) == (tables > 1)

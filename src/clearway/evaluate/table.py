@@ -1,12 +1,16 @@
 """The board as a table for people."""
 
 import io
+import math
+import shutil
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from rich import box
-from rich.console import Console, Group, RenderableType
+from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
+from rich.measure import Measurement
 from rich.table import Table
 from rich.text import Text
 
@@ -38,7 +42,9 @@ def plain_table(*headings: str, left: Sequence[int] = (0,)) -> Table:
 
 def as_text(drawing: RenderableType) -> str:
     text = io.StringIO()
-    Console(file=text, width=10_000, force_jupyter=False, color_system=None).print(drawing)
+    Console(file=text, width=10_000, force_jupyter=False, force_terminal=False, color_system=None).print(
+        drawing
+    )
     return "\n".join(line.rstrip() for line in text.getvalue().splitlines())
 
 
@@ -46,15 +52,10 @@ def draw_board(
     task: Task[Any], config: Config, seeds: Array, rows: Sequence[Row], rejected: Sequence[Row]
 ) -> RenderableType:
     columns = task.columns_for(config)
-    headings = [_heading(column) for column in columns]
-    table = plain_table("#", "agent", *headings, _VERDICT_HEADING, left=(1, len(headings) + 2))
-    for row in rows:
-        figures = [figure(column, row[column.name], row["intervals"][column.name]) for column in columns]
-        table.add_row(str(row["rank"] or "*"), _name(row), *figures, verdict(row["versus_next"]))
     explanations = [f"  {heading}: {meaning}" for heading, meaning in legend(task, config).items()]
     parts: list[RenderableType] = [Text(title(task, config, seeds), "bold")]
     if rows:
-        parts += [table, Text("\n".join([ranking_note(columns), *explanations]), "dim")]
+        parts += [_Rows(columns, rows), Text("\n".join([ranking_note(columns), *explanations]), "dim")]
     parts += [
         *map(Text, task.caveats(config)),
         *map(Text, notes_on_rows(rows)),
@@ -66,6 +67,37 @@ def draw_board(
             _draw_regret(gap_columns(columns), measured),
         ]
     return Group(*parts)
+
+
+@dataclass(frozen=True)
+class _Rows:
+    """One table, or several above each other in a terminal that would break its lines."""
+
+    columns: Sequence[Column]
+    rows: Sequence[Row]
+
+    def __rich_measure__(self, console: Console, options: ConsoleOptions) -> Measurement:
+        return console.measure(self._table(self.columns, True), options=options)
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        width = shutil.get_terminal_size().columns if console.is_terminal else math.inf
+        rest, is_first = self.columns, True
+        while rest:
+            for count in range(len(rest), 0, -1):
+                table = self._table(rest[:count], is_first)
+                if console.measure(table, options=options).maximum <= width:
+                    break
+            yield table if is_first else Group(Text(), table)
+            rest, is_first = rest[count:], False
+
+    def _table(self, columns: Sequence[Column], with_verdict: bool) -> Table:
+        last = [_VERDICT_HEADING] if with_verdict else []
+        table = plain_table("#", "agent", *map(_heading, columns), *last, left=(1, len(columns) + 2))
+        for row in self.rows:
+            cells = [figure(column, row[column.name], row["intervals"][column.name]) for column in columns]
+            cells += [verdict(row["versus_next"])] if with_verdict else []
+            table.add_row(str(row["rank"] or "*"), _name(row), *cells)
+        return table
 
 
 def _name(row: Row) -> Text:
