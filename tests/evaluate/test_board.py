@@ -8,6 +8,7 @@ from scipy import stats
 
 import clearway
 from clearway import Board, InputError
+from clearway.cli.common import show
 from clearway.contest.page import leaderboard_page
 from clearway.core.batch import Batch
 from clearway.core.task import Column
@@ -271,10 +272,12 @@ def test_a_bad_answer_names_the_agent(answer, cause):
 
 
 @pytest.mark.parametrize(("terminal", "tables"), [("1", 2), ("0", 1)])
-def test_a_board_is_printed_in_parts_that_fit_a_terminal(cli, monkeypatch, terminal, tables):
+def test_a_board_is_printed_in_parts_that_fit_a_terminal(capsys, monkeypatch, terminal, tables):
+    board = clearway.score("flight4d", ["noop", "rule-based"], 3, progress=False)
     for name, value in {"TTY_COMPATIBLE": terminal, "COLUMNS": "60", "TERM": "dumb"}.items():
         monkeypatch.setenv(name, value)
-    printed = cli("score flight4d --agent noop --agent rule-based --seeds 3").out.partition("Ranked by")[0]
+    show(board)
+    printed = capsys.readouterr().out.partition("Ranked by")[0]
     headings = [line.split()[2:] for line in printed.splitlines() if line.startswith("#")]
     assert len(headings) == tables
     assert headings[0][-3:] == ["ahead", "of", "next?"]
