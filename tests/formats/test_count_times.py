@@ -68,6 +68,15 @@ def test_times_in_doubt(save, times, message):
         read_counts(save(times))
 
 
+def test_a_first_bin_that_ends_at_one_is_not_taken_for_noon(save):
+    assert read_counts(save([f"{hour:02}:00" for hour in range(1, 13)], "End Time")).start == "11:00"
+    bare = [f"{hour}:00" for hour in range(1, 13)]
+    with pytest.raises(InputError, match="line 3: 1:00 could be AM or PM"):
+        read_counts(save(bare, "End Time"))
+    assert read_counts(save(bare[:3], "End Time", title="PM period")).start == "14:00"
+    assert read_counts(save(["12:30", "1:00", "1:30"], "End Time")).start == "12:30"
+
+
 def test_a_title_settles_only_what_is_in_doubt(save):
     assert read_counts(save(quarters(4, 5), title="PM period")).start == "17:00"
     assert read_counts(save(quarters(7, 8), title="Printed at 3:12 PM")).start == "08:00"

@@ -86,7 +86,7 @@ def _first_after_noon(rows: Sequence[Row]) -> int | None:
     dial = [_on_dial(row) for row in rows]
     steps_back = [k for k in range(1, len(rows)) if dial[k] < dial[k - 1]]
     if not steps_back:
-        starts_at_noon = dial[0] < 60
+        starts_at_noon = dial[0] < 60 and rows[0].stamp.minute >= NOON  # an end at 1:00 does not tell
         return 0 if starts_at_noon or (rows[0].titles.afternoon and _too_early(rows)) else None
     if len(steps_back) > 1 or 60 <= rows[0].stamp.minute < EARLIEST_MORNING:
         return None
