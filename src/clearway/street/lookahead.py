@@ -26,8 +26,10 @@ _WEIGHTS = 1.0, 0.6, 0.3  # of the time lost in each third of a trial. Its end i
 _SHORTEST_THIRD = 15  # s
 _NEAR = 200.0  # m of road, within which a signal answers for the time lost at another
 _HOLDS = 1, 5  # s for which a trial keeps the present green
-_FUTURES = 8  # on which a change is checked
+_FUTURES = 8  # on which a departure from `actuated` is checked
 _SHORTLIST = 2  # changes that are checked
+# The standard errors by which a choice must beat that of `actuated`: when that holds, and when it changes.
+_MARGIN_OVER_HOLD, _MARGIN_OVER_CHANGE = 1.0, 0.5
 _PLANNER_HOLDS = 6  # lengths of hold that the planner tries: 1 s, 3 s, 5 s and so on
 
 
@@ -38,6 +40,8 @@ class _Trials(NamedTuple):
     actuated_after: Array
     is_real: Array
     """False where a junction has fewer choices than there are trials."""
+    third: int
+    """The seconds in a third of every trial."""
 
 
 class _Signals:
@@ -48,9 +52,8 @@ class _Signals:
         self.blocks, self.serves = model.blocks, topology.serves
         self._tries_all = has_faulty_detectors  # since the observation may hide someone
         self.answers_for = np.eye(len(model.junctions), dtype=bool) | topology.within(_NEAR)
-        self.turns = _colours(self.answers_for @ self.answers_for)
-        self.round = int(self.turns.max()) + 1
-        """The seconds in which each has a turn."""
+        self._clashes = self.answers_for @ self.answers_for
+        self._colours = _colours(self._clashes)
         commitments = (
             own.design.longest_change + max(each.longest_hold for each in own.all) for own in model.choices
         )
@@ -67,6 +70,14 @@ class _Signals:
         changes[junctions, showing] = False
         return changes
 
+    def whose_turn(self, changes: Array, now: int) -> Array:
+        """Signals with `changes` to try, that can all be tried at once. Each second, another colour goes first."""
+        order = np.argsort((self._colours - now) % (self._colours.max() + 1), kind="stable")
+        is_due = np.zeros(len(changes), bool)
+        for j in order[changes[order].any(axis=1)]:
+            is_due[j] = not (self._clashes[j] & is_due).any()
+        return is_due
+
 
 def _colours(clashes: Array) -> Array:
     """The lowest number for each that no earlier one which clashes with it has."""
@@ -79,8 +90,8 @@ def _colours(clashes: Array) -> Array:
 class Lookahead(Controller):
     """It knows every vehicle that has set out, and draws the rest from the demand.
 
-    Holding can be undone a second later, and a change cannot. So each choice is tried on one future, and a
-    change that wins there must win on several more.
+    Each choice is tried on one future. One that beats the choice of `actuated` there may only have been
+    lucky, so it must win by a margin on several more.
     """
 
     overrides = MappingProxyType(
@@ -92,7 +103,7 @@ class Lookahead(Controller):
         require_our_engine(config, self._name)
         self._config, self._effort = config.replace(self.overrides), checked_effort(effort)
         self._holds: tuple[int, ...] = _HOLDS
-        self._futures = [1, math.ceil(_FUTURES * self._effort)]  # in each round of trials
+        self._futures = math.ceil(_FUTURES * self._effort)
         self._source: Batch | None = None
         self._forks: dict[int, Forks] = {}  # by their number
 
@@ -106,15 +117,14 @@ class Lookahead(Controller):
         actions: Array = batch.state.target.astype(np.int64)
         for row in np.flatnonzero(batch.running).tolist():
             showing, now = actions[row].copy(), int(batch.state.time[row])
-            for is_due in self._turns_at(now):
-                actions[row, is_due] = self._choose(batch, row, observation[row], showing, is_due)[is_due]
+            changes = self._signals.worth_trying(observation[row], showing)
+            while changes.any():
+                is_due = self._signals.whose_turn(changes, now)
+                actions[row, is_due] = self._choose(batch, row, showing, changes & is_due[:, None])[is_due]
+                changes[is_due] = False
+                if not self._config.protocol:  # under which the others cannot wait for the next second
+                    break
         return actions
-
-    def _turns_at(self, now: int) -> list[Array]:
-        """Which signals have a turn. Under a protocol all may change at the same moment, and at no other."""
-        signals = self._signals
-        turns = range(signals.round) if self._config.protocol else [now % signals.round]
-        return [signals.turns == turn for turn in turns]
 
     def finish(self, batch: Batch) -> dict[str, Array]:
         self._source, self._forks = None, {}
@@ -123,22 +133,36 @@ class Lookahead(Controller):
     def summarise(self, notes: Mapping[str, Array]) -> dict[str, Any]:
         return {"note": "It sees every vehicle that has set out, as no detector can, but not the future."}
 
-    def _choose(self, batch: Batch, row: int, observation: Array, showing: Array, is_due: Array) -> Array:
-        signals, now = self._signals, int(batch.state.time[row])
-        changes = signals.worth_trying(observation, showing) & is_due[:, None]
-        chosen, first_seed = showing, now * sum(self._futures)
-        for count in self._futures:
-            if not changes.any():
-                break
-            trials = self._trials(changes, showing)
-            seconds = int(signals.thirds[changes.any(axis=1)].max())
-            rewards = self._play(batch, row, trials, first_seed + np.arange(count), seconds)
-            ranked = np.take_along_axis(trials.actions, np.argsort(-rewards, axis=0, kind="stable"), axis=0)
-            chosen, first_seed = ranked[0], first_seed + count
-            changes = np.zeros_like(changes)
-            for j in np.flatnonzero(chosen != showing):
-                changes[j, ranked[ranked[:, j] != showing[j], j][:_SHORTLIST]] = True
+    def _choose(self, batch: Batch, row: int, showing: Array, changes: Array) -> Array:
+        futures = int(batch.state.time[row]) * (1 + self._futures) + np.arange(1 + self._futures)
+        ranked = self._rank(batch, row, showing, changes, futures[:1])
+        usual = self._choice_of_actuated(batch, row, showing, changes)
+        shortlist = np.zeros_like(changes)
+        for j in np.flatnonzero(ranked[0] != usual):
+            phases = dict.fromkeys([usual[j], *ranked[:, j]])
+            shortlist[j, [each for each in phases if each != showing[j]][:_SHORTLIST]] = True
+        if not shortlist.any():
+            return usual
+        trials = self._trials(shortlist, showing)
+        rewards, chosen = self._play(batch, row, trials, futures[1:]), usual.copy()
+        for j in np.flatnonzero(shortlist.any(axis=1)):
+            real = trials.is_real[:, j]
+            margin = _MARGIN_OVER_HOLD if usual[j] == showing[j] else _MARGIN_OVER_CHANGE
+            chosen[j] = _clear_winner(trials.actions[real, j], rewards[:, real, j], usual[j], margin)
         return chosen
+
+    def _rank(self, batch: Batch, row: int, showing: Array, changes: Array, future: Array) -> Array:
+        """[place, junction]: the actions of the trials, from the best to the worst on one future."""
+        trials = self._trials(changes, showing)
+        rewards = np.where(trials.is_real, self._play(batch, row, trials, future)[0], -np.inf)
+        return np.take_along_axis(trials.actions, np.argsort(-rewards, axis=0, kind="stable"), axis=0)
+
+    def _choice_of_actuated(self, batch: Batch, row: int, showing: Array, changes: Array) -> Array:
+        """For each junction: the change that it would start now, if that is in `changes`, or a hold."""
+        forks = self._fork(batch, row, np.zeros(1, int), seconds=1)
+        forks.play(showing[None], 1, actuated_after=0)
+        targets = forks.batch.state.target[0]
+        return np.where(changes[np.arange(len(targets)), targets], targets, showing)
 
     def _trials(self, changes: Array, showing: Array) -> _Trials:
         """The holds come first, so that they win a tie."""
@@ -146,28 +170,47 @@ class Lookahead(Controller):
         actions = np.tile(showing, (holds + counts.max(), 1))
         actuated_after = np.ones_like(actions)
         for j in np.flatnonzero(counts):
-            actuated_after[:holds, j] = np.add(self._holds, self._signals.round - 1)
+            actuated_after[:holds, j] = self._holds
             actions[holds : holds + counts[j], j] = np.flatnonzero(changes[j])
-        return _Trials(actions, actuated_after, np.arange(len(actions))[:, None] < holds + counts)
+        is_real = np.arange(len(actions))[:, None] < holds + counts
+        return _Trials(actions, actuated_after, is_real, int(self._signals.thirds[counts > 0].max()))
 
-    def _play(self, batch: Batch, row: int, trials: _Trials, futures: Array, third: int) -> Array:
-        """[trial, junction]: the reward at all that the junction answers for, summed over the futures."""
-        size = len(trials.actions) * len(futures)
+    def _play(self, batch: Batch, row: int, trials: _Trials, futures: Array) -> Array:
+        """[future, trial, junction]: the reward at all that the junction answers for."""
+        forks = self._fork(batch, row, futures.repeat(len(trials.actions)), trials.third * len(_WEIGHTS))
+        actions = np.tile(trials.actions, (len(futures), 1))
+        actuated_after = np.tile(trials.actuated_after, (len(futures), 1))
+        rewards = _WEIGHTS[0] * forks.play(actions, trials.third, actuated_after)
+        for weight in _WEIGHTS[1:]:
+            rewards += weight * forks.play(actions, trials.third, actuated_after=0)
+        own = rewards.reshape(len(futures), *trials.actions.shape)
+        answered_for: Array = own @ self._signals.answers_for
+        return answered_for
+
+    def _fork(self, batch: Batch, row: int, futures: Array, seconds: int) -> Forks:
+        """A copy of the episode for each seed in `futures`."""
+        size = len(futures)
         if size not in self._forks:
             self._forks[size] = Forks(batch, size, threads=batch.threads)
         forks = self._forks[size]
         if self.clairvoyant:
             forks.keep_future(row)
         else:
-            forks.draw_futures(futures.repeat(len(trials.actions)), row, seconds=third * len(_WEIGHTS))
+            forks.draw_futures(futures, row, seconds)
         forks.mend_detectors()
-        actions = np.tile(trials.actions, (len(futures), 1))
-        actuated_after = np.tile(trials.actuated_after, (len(futures), 1))
-        rewards = _WEIGHTS[0] * forks.play(actions, third, actuated_after)
-        for weight in _WEIGHTS[1:]:
-            rewards += weight * forks.play(actions, third, actuated_after=0)
-        own = rewards.reshape(len(futures), *trials.actions.shape).sum(axis=0)
-        return np.where(trials.is_real, own @ self._signals.answers_for, -np.inf)
+        return forks
+
+
+def _clear_winner(actions: Array, rewards: Array, usual: int, margin: float) -> int:
+    """The action whose gain over `usual` most exceeds `margin` standard errors, or else `usual`.
+
+    `rewards` is [future, trial]. Where several trials have the usual action, the best of them stands for it.
+    """
+    incumbent = np.where(actions == usual, rewards.mean(axis=0), -np.inf).argmax()
+    gains = rewards - rewards[:, [incumbent]]
+    errors = gains.std(axis=0) / math.sqrt(max(len(gains) - 1, 1))
+    sure_gains = gains.mean(axis=0) - margin * errors
+    return int(actions[sure_gains.argmax()] if sure_gains.max() > 0 else usual)
 
 
 class StreetPlanner(Lookahead):
@@ -180,7 +223,10 @@ class StreetPlanner(Lookahead):
         super().__init__(config, effort)
         lengths = math.ceil(_PLANNER_HOLDS * self._effort)
         self._holds = tuple(range(1, 2 * lengths, 2))
-        self._futures = [1]
+
+    def _choose(self, batch: Batch, row: int, showing: Array, changes: Array) -> Array:
+        best: Array = self._rank(batch, row, showing, changes, np.zeros(1, int))[0]
+        return best
 
     def summarise(self, notes: Mapping[str, Array]) -> dict[str, Any]:
         note = "It knows the traffic in advance, so it is not ranked. Its plans are not proven best."
