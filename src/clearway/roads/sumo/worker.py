@@ -378,14 +378,14 @@ class Worker:
         into a lane in `blocked`. Let all others go.
         """
         vehicle, speeds = self._sumo.vehicle, dict[str, float]()
-        lines = [(self._turning(lane, onward), 0.0) for lane, onward in crossed]
+        lines = [self._turning(lane, onward) for lane, onward in crossed]
         for lane in blocked:
-            lines += [(self._coming(lane, *way), _ROUNDING) for way in self._ways_in[lane].items()]
-        for line, leeway in lines:
+            lines += [self._coming(lane, *way) for way in self._ways_in[lane].items()]
+        for line in lines:
             for id, distance in line:
                 speed = vehicle.getSpeed(id)
                 stopping = vehicle.getStopSpeed(id, speed, distance - 0.1)
-                if stopping >= speed - vehicle.getDecel(id) - leeway:
+                if stopping >= speed - vehicle.getDecel(id) - _ROUNDING:
                     speeds[id] = min(stopping, speeds.get(id, vehicle.getAllowedSpeed(id)))
                     break
         for id, speed in speeds.items():
