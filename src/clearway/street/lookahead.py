@@ -71,7 +71,7 @@ class _Signals:
         return changes
 
     def whose_turn(self, changes: Array, now: int) -> Array:
-        """Signals with `changes` to try, that can all be tried at once. Each second, another colour goes first."""
+        """Signals whose `changes` can all be tried at once. Each second, another colour goes first."""
         order = np.argsort((self._colours - now) % (self._colours.max() + 1), kind="stable")
         is_due = np.zeros(len(changes), bool)
         for j in order[changes[order].any(axis=1)]:
