@@ -80,7 +80,7 @@ class _Signals:
 
 
 def _colours(clashes: Array) -> Array:
-    """The lowest number for each that no earlier one which clashes with it has."""
+    """A greedy graph colouring: each gets the lowest number that no earlier one that it clashes with has."""
     colours = np.zeros(len(clashes), int)
     for j, row in enumerate(clashes):
         colours[j] = min(set(range(j + 1)) - set(colours[:j][row[:j]].tolist()))
@@ -134,13 +134,15 @@ class Lookahead(Controller):
         return {"note": "It sees every vehicle that has set out, as no detector can, but not the future."}
 
     def _choose(self, batch: Batch, row: int, showing: Array, changes: Array) -> Array:
-        futures = int(batch.state.time[row]) * (1 + self._futures) + np.arange(1 + self._futures)
+        draws = 1 + self._futures  # one to rank the choices, and the rest to check the winner
+        futures = int(batch.state.time[row]) * draws + np.arange(draws)  # seeds that no other second uses
         ranked = self._rank(batch, row, showing, changes, futures[:1])
         usual = self._choice_of_actuated(batch, row, showing, changes)
         shortlist = np.zeros_like(changes)
         for j in np.flatnonzero(ranked[0] != usual):
-            phases = dict.fromkeys([usual[j], *ranked[:, j]])
-            shortlist[j, [each for each in phases if each != showing[j]][:_SHORTLIST]] = True
+            usual_then_best = dict.fromkeys([usual[j], *ranked[:, j]])
+            new_phases = [each for each in usual_then_best if each != showing[j]]  # holds are always tried
+            shortlist[j, new_phases[:_SHORTLIST]] = True
         if not shortlist.any():
             return usual
         trials = self._trials(shortlist, showing)

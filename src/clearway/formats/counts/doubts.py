@@ -44,12 +44,13 @@ def _periods(line: Timeline) -> Iterator[list[Bin]]:
 
 
 def _breaks_at_rush_hour(line: Timeline) -> Iterator[str]:
-    """Rows that are lost for long enough look like a break. One that has empty rows is told already."""
-    told = {(each.day, each.minute) for run in line.uncounted for each in run}
+    """Rows that are lost for long enough look like a break. One of empty rows has a warning of its own."""
+    empty_rows = {(each.day, each.minute) for run in line.uncounted for each in run}
     for before, after in pairwise(line.bins[time] for time in line.starts):
         stops, resumes = before.minute + line.bin_minutes, after.minute
         is_break = before.day == after.day and resumes - stops >= BREAK_MINUTES
-        if is_break and (before.day, stops) not in told and any(stops < at < resumes for at in _RUSH_HOURS):
+        spans_rush_hour = any(stops < at < resumes for at in _RUSH_HOURS)
+        if is_break and spans_rush_hour and (before.day, stops) not in empty_rows:
             day = f" on {before.day}" if before.day else ""
             yield (
                 f"{clock(stops)} to {clock(resumes)}{day} (after {before.interval.place}) has no rows, "

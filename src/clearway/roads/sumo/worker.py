@@ -16,7 +16,8 @@ from typing import Any, NamedTuple
 
 _STANDING = 0.1  # m/s
 _ROUNDING = 0.01  # m/s, by which one who brakes as hard as they can may seem unable to stop
-_SIGHT = 150.0  # m, in which a car at 100 km/h can react and stop
+_SIGHT = 150.0  # m, in which a car at 100 km/h can react and stop; our assumption
+_SHORT_OF_LINE = 0.1  # m before the stop line, at which a held driver stops
 # The lights that change in a second, by signal, the turns that pedestrians hold up in it, the lanes that
 # incidents block in it, and whether to count the queues at its end.
 Second = tuple[Mapping[str, str], Sequence[tuple[str, str]], Sequence[str], bool]
@@ -50,6 +51,77 @@ class Traits(NamedTuple):
     emergency: bool
     connected: bool
     entrance: int
+
+
+class _Holds:
+    """Stops drivers for what SUMO does not know of: our pedestrians, and our incidents."""
+
+    def __init__(self, sumo: Any) -> None:
+        self._sumo = sumo
+        self._held: set[str] = set()
+        # By blockable lane: those that lead to it, with the metres from each one's end to the stop line.
+        self._ways_in: dict[str, dict[str, float]] = {}
+
+    def find_ways_in(self, blockable: Sequence[str]) -> None:
+        """Find the lanes from which a driver must see that one of these is blocked, to stop in time."""
+        lanes, leading_to = self._sumo.lane, defaultdict[str, list[str]](list)
+        for id in lanes.getIDList():
+            for target, _, _, _, inside, *_ in lanes.getLinks(id):
+                leading_to[inside or target].append(id)
+        for blocked in blockable:
+            ways = self._ways_in[blocked] = {}
+            reached = [(0.0, blocked)]
+            while reached and reached[0][0] < _SIGHT:
+                beyond, id = heappop(reached)
+                if id not in ways:
+                    ways[id] = beyond
+                    for before in leading_to[id]:
+                        heappush(reached, (beyond + lanes.getLength(id), before))
+
+    def hold(self, crossed: Sequence[tuple[str, str]], blocked: Sequence[str]) -> None:
+        """Stop the first who can at the line, for each lane and next edge in `crossed`, and from each way
+        into a lane in `blocked`. Let all others go.
+        """
+        if not (crossed or blocked or self._held):
+            return
+        vehicle, speeds = self._sumo.vehicle, dict[str, float]()
+        approaching = [self._turning(lane, onward) for lane, onward in crossed]
+        for lane in blocked:
+            approaching += [self._coming(lane, *way) for way in self._ways_in[lane].items()]
+        for drivers in approaching:
+            for id, distance in drivers:
+                speed = vehicle.getSpeed(id)
+                stopping = vehicle.getStopSpeed(id, speed, distance - _SHORT_OF_LINE)
+                if stopping >= speed - vehicle.getDecel(id) - _ROUNDING:
+                    speeds[id] = min(stopping, speeds.get(id, vehicle.getAllowedSpeed(id)))
+                    break
+        for id, speed in speeds.items():
+            vehicle.setSpeed(id, speed)
+        for id in self._held.difference(speeds).intersection(vehicle.getIDList()):
+            vehicle.setSpeed(id, -1)
+        self._held = set(speeds)
+
+    def _turning(self, lane: str, onward: str) -> Iterator[tuple[str, float]]:
+        """Those on a lane whose next edge is `onward`."""
+        vehicle = self._sumo.vehicle
+        for id, distance in self._from_the_front(lane):
+            if vehicle.getRoute(id)[vehicle.getRouteIndex(id) + 1 :][:1] == (onward,):
+                yield id, distance
+
+    def _coming(self, blocked: str, lane: str, beyond: float) -> Iterator[tuple[str, float]]:
+        """Those on a lane who mean to pass the end of `blocked`, which is `beyond` metres past its own."""
+        # From inside a junction, SUMO lists only what comes after the lane that leads out of it.
+        first = self._sumo.lane.getLinks(lane)[0][0] if lane.startswith(":") else lane
+        for id, distance in self._from_the_front(lane):
+            onward = [link[0] for link in self._sumo.vehicle.getNextLinks(id)]
+            if blocked in [first, *onward][:-1]:
+                yield id, distance + beyond
+
+    def _from_the_front(self, lane: str) -> Iterator[tuple[str, float]]:
+        """Each vehicle on a lane, with its distance from the lane's end."""
+        length = self._sumo.lane.getLength(lane)
+        for id in reversed(self._sumo.lane.getLastStepVehicleIDs(lane)):
+            yield id, length - self._sumo.vehicle.getLanePosition(id)
 
 
 class Worker:
@@ -174,7 +246,7 @@ class Worker:
         self._lost: dict[str, float] = {}
         self._waited_outside: dict[str, float] = {}
         self._standing: set[str] = set()
-        self._held: set[str] = set()
+        self._holds = _Holds(self._sumo)
         self._walkers: set[tuple[str, int]] = set()
         self._counts: Counter[str] = Counter(arrived=0)
 
@@ -191,21 +263,7 @@ class Worker:
         self._entered, self._queued, self._longest_queue = entered, queued, 0
 
     def wire_incidents(self, blockable: Sequence[str]) -> None:
-        """Find the lanes from which a driver must see that one of these is blocked, to stop in time."""
-        lanes, leading_to = self._sumo.lane, defaultdict[str, list[str]](list)
-        for id in lanes.getIDList():
-            for target, _, _, _, inside, *_ in lanes.getLinks(id):
-                leading_to[inside or target].append(id)
-        self._ways_in: dict[str, dict[str, float]] = {}  # with the metres from each one's end to the line
-        for blocked in blockable:
-            ways = self._ways_in[blocked] = {}
-            reached = [(0.0, blocked)]
-            while reached and reached[0][0] < _SIGHT:
-                beyond, id = heappop(reached)
-                if id not in ways:
-                    ways[id] = beyond
-                    for before in leading_to[id]:
-                        heappush(reached, (beyond + lanes.getLength(id), before))
+        self._holds.find_ways_in(blockable)
 
     def glance(self, seconds: Sequence[Second], presence_only: bool) -> tuple[list[float], list[int]]:
         """Play these seconds, and return just what the signals' detectors need.
@@ -261,8 +319,7 @@ class Worker:
         for lights, crossed, blocked, counts_queues in seconds:
             for id, state in lights.items():
                 sumo.trafficlight.setRedYellowGreenState(id, state)
-            if crossed or blocked or self._held:
-                self._hold(crossed, blocked)
+            self._holds.hold(crossed, blocked)
             self._counts["travelled"] += sumo.vehicle.getIDCount()
             if self._approaches:
                 self._time_approaches()
@@ -372,49 +429,6 @@ class Worker:
                 counts[crossing] += person.getSpeed(id) < _STANDING
         self._counts["pedestrians"] = len(self._walkers)
         return counts
-
-    def _hold(self, crossed: Sequence[tuple[str, str]], blocked: Sequence[str]) -> None:
-        """Stop the first who can at the line, for each lane and next edge in `crossed`, and from each way
-        into a lane in `blocked`. Let all others go.
-        """
-        vehicle, speeds = self._sumo.vehicle, dict[str, float]()
-        lines = [self._turning(lane, onward) for lane, onward in crossed]
-        for lane in blocked:
-            lines += [self._coming(lane, *way) for way in self._ways_in[lane].items()]
-        for line in lines:
-            for id, distance in line:
-                speed = vehicle.getSpeed(id)
-                stopping = vehicle.getStopSpeed(id, speed, distance - 0.1)
-                if stopping >= speed - vehicle.getDecel(id) - _ROUNDING:
-                    speeds[id] = min(stopping, speeds.get(id, vehicle.getAllowedSpeed(id)))
-                    break
-        for id, speed in speeds.items():
-            vehicle.setSpeed(id, speed)
-        for id in self._held.difference(speeds).intersection(vehicle.getIDList()):
-            vehicle.setSpeed(id, -1)
-        self._held = set(speeds)
-
-    def _turning(self, lane: str, onward: str) -> Iterator[tuple[str, float]]:
-        """Those on a lane whose next edge is `onward`."""
-        vehicle = self._sumo.vehicle
-        for id, distance in self._from_the_front(lane):
-            if vehicle.getRoute(id)[vehicle.getRouteIndex(id) + 1 :][:1] == (onward,):
-                yield id, distance
-
-    def _coming(self, blocked: str, lane: str, beyond: float) -> Iterator[tuple[str, float]]:
-        """Those on a lane who mean to pass the end of `blocked`, which is `beyond` metres past its own."""
-        # From inside a junction, SUMO lists only what comes after the lane that leads out of it.
-        first = self._sumo.lane.getLinks(lane)[0][0] if lane.startswith(":") else lane
-        for id, distance in self._from_the_front(lane):
-            onward = [link[0] for link in self._sumo.vehicle.getNextLinks(id)]
-            if blocked in [first, *onward][:-1]:
-                yield id, distance + beyond
-
-    def _from_the_front(self, lane: str) -> Iterator[tuple[str, float]]:
-        """Each vehicle on a lane, with its distance from the lane's end."""
-        length = self._sumo.lane.getLength(lane)
-        for id in reversed(self._sumo.lane.getLastStepVehicleIDs(lane)):
-            yield id, length - self._sumo.vehicle.getLanePosition(id)
 
 
 def _import_libsumo() -> Any:
